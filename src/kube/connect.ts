@@ -1,0 +1,44 @@
+import { readFile } from 'node:fs/promises';
+import type { RequestOptions } from 'node:https';
+import type { Connection } from './transport.ts';
+
+const accountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** The pod's own service account. The kubelet replaces its token, so it is read again every minute. */
+export async function inClusterConnection(host: string, port: string): Promise<Connection> {
+  let token = { value: '', readAt: -Infinity };
+  return {
+    server: `https://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    ca: await readFile(`${accountFolder}/ca.crt`, 'utf8'),
+    async token() {
+      if (performance.now() - token.readAt > 60_000) {
+        token = { value: (await readFile(`${accountFolder}/token`, 'utf8')).trim(), readAt: performance.now() };
+      }
+      return token.value;
+    },
+  };
+}
+
+/** The user's own kubeconfig, with its plugins and proxies. The library takes 0.8 s to load, so it loads only here. */
+export async function userConnection(choice: { kubeconfig?: string; context?: string }): Promise<Connection> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const config = new KubeConfig();
+  if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);
+  else config.loadFromDefault();
+  if (choice.context) config.setCurrentContext(choice.context);
+  const cluster = config.getContextObject(config.getCurrentContext()) && config.getCurrentCluster();
+  if (!cluster) {
+    const known = config.getContexts().map(({ name }) => name);
+    throw new Error(
+      `the kubeconfig has no context "${config.getCurrentContext() ?? ''}". It has: ${known.join(', ') || 'none'}`,
+    );
+  }
+  return {
+    server: cluster.server,
+    async prepare(options: RequestOptions) {
+      await config.applyToHTTPSOptions(options);
+      // The library's agent opens a connection per request, so it is kept only where it leads through a proxy.
+      if (!cluster.proxyUrl) delete options.agent;
+    },
+  };
+}

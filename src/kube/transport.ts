@@ -1,0 +1,134 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createSecureContext } from 'node:tls';
+import { ApiError } from './errors.ts';
+
+/** How to reach and sign in to an API server. Certificates and keys are PEM text. */
+export type Connection = {
+  server: string;
+  ca?: string;
+  cert?: string;
+  key?: string;
+  serverName?: string;
+  insecure?: boolean;
+  /** A function is asked before each request, for tokens that rotate. */
+  token?: string | (() => Promise<string>);
+  /** Last say on each request, for what only a user's own kubeconfig can hold: plugins and proxies. */
+  prepare?: (options: https.RequestOptions) => Promise<void>;
+};
+
+export type Request = {
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+  accept?: string;
+  signal?: AbortSignal;
+  /** The longest silence to put up with, before the answer and within it. Zero waits for ever. */
+  idleMs?: number;
+  /** Takes a connection of its own, so that a watch or a log never holds one of the pool's. */
+  stream?: boolean;
+};
+
+const poolSize = 16;
+const defaultIdleMs = 30_000;
+
+/** Keep-alive HTTP to one API server. */
+export class Transport {
+  readonly #connection: Connection;
+  readonly #base: URL;
+  readonly #pool: http.Agent;
+  readonly #streams: http.Agent;
+  #closed = false;
+
+  constructor(connection: Connection) {
+    const { server, ca, cert, key, serverName, insecure } = connection;
+    this.#connection = connection;
+    this.#base = new URL(server);
+    const Agent = this.#base.protocol === 'http:' ? http.Agent : https.Agent;
+    const tls = connection.prepare
+      ? {}
+      : {
+          secureContext: createSecureContext({ ca, cert, key }),
+          rejectUnauthorized: !insecure,
+          ...(serverName && { servername: serverName }),
+        };
+    this.#pool = new Agent({ ...tls, keepAlive: true, maxSockets: poolSize });
+    this.#streams = new Agent(tls);
+  }
+
+  /** Resolves with a successful response, still unread. */
+  async open(request: Request): Promise<IncomingMessage> {
+    const response = await this.#send(request);
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+    throw ApiError.fromResponse(status, await readText(response));
+  }
+
+  async json<T>(request: Request): Promise<T> {
+    return JSON.parse(await readText(await this.open(request))) as T;
+  }
+
+  /** Ends every request in flight, and refuses new ones. */
+  close(): void {
+    this.#closed = true;
+    this.#pool.destroy();
+    this.#streams.destroy();
+  }
+
+  async #send(request: Request): Promise<IncomingMessage> {
+    const { token, prepare } = this.#connection;
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers: http.OutgoingHttpHeaders = {
+      accept: request.accept ?? 'application/json, */*',
+      'user-agent': 'petri',
+    };
+    if (token) headers.authorization = `Bearer ${typeof token === 'string' ? token : await token()}`;
+    if (body !== undefined) {
+      headers['content-type'] = request.contentType ?? 'application/json';
+      headers['content-length'] = Buffer.byteLength(body);
+    }
+    const agent = request.stream ? this.#streams : this.#pool;
+    const options: https.RequestOptions = {
+      hostname: this.#base.hostname.replace(/^\[|\]$/g, ''),
+      port: this.#base.port,
+      path: this.#base.pathname.replace(/\/$/, '') + request.path + queryOf(request.query),
+      method: request.method ?? 'GET',
+      timeout: request.idleMs ?? defaultIdleMs,
+      signal: request.signal,
+      headers,
+    };
+    await prepare?.(options);
+    options.agent ??= agent;
+    if (this.#closed) throw new Error(`the connection to ${this.#base.origin} is closed`);
+    return new Promise((resolve, reject) => {
+      let response: IncomingMessage | undefined;
+      const outgoing = (this.#base.protocol === 'http:' ? http : https).request(options, (answer) =>
+        resolve((response = answer)),
+      );
+      outgoing.on('timeout', () =>
+        (response ?? outgoing).destroy(new Error(`${this.#base.origin} did not answer in time`)),
+      );
+      outgoing.on('error', reject);
+      outgoing.end(body);
+    });
+  }
+}
+
+function queryOf(query: Request['query'] = {}): string {
+  const pairs = Object.entries(query).filter(([, value]) => value !== undefined);
+  return pairs.length
+    ? `?${pairs.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`).join('&')}`
+    : '';
+}
+
+export function readText(response: IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    let text = '';
+    response.setEncoding('utf8');
+    response.on('data', (chunk: string) => (text += chunk));
+    response.on('end', () => resolve(text));
+    response.on('error', reject);
+  });
+}

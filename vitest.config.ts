@@ -1,0 +1,44 @@
+import { defineConfig } from 'vitest/config';
+
+const env = { PETRI_OFFLINE: '1' };
+const minutes = 60_000;
+
+// The three tiers run one after another, since a lab wants the machine to itself.
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          env,
+          include: ['src/**/*.test.ts'],
+          testTimeout: 2 * minutes,
+          sequence: { groupOrder: 0 },
+        },
+      },
+      {
+        test: {
+          name: 'server',
+          env,
+          include: ['test/server/**/*.test.ts'],
+          globalSetup: 'test/support/setup.ts',
+          testTimeout: 3 * minutes,
+          hookTimeout: 5 * minutes,
+          sequence: { groupOrder: 1 },
+        },
+      },
+      {
+        test: {
+          name: 'lab',
+          env,
+          include: ['test/lab/**/*.test.ts'],
+          globalSetup: 'test/support/setup.ts',
+          fileParallelism: false,
+          testTimeout: 6 * minutes,
+          hookTimeout: 6 * minutes,
+          sequence: { groupOrder: 2 },
+        },
+      },
+    ],
+  },
+});
