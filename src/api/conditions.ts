@@ -1,0 +1,41 @@
+import * as z from 'zod';
+
+export const condition = z.strictObject({
+  type: z.string().max(63),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string().max(63),
+  message: z.string(),
+  lastTransitionTime: z.string(),
+  observedGeneration: z.int().optional(),
+});
+
+export type Condition = z.infer<typeof condition>;
+
+export type Conditioned = { conditions?: Condition[] };
+
+const longestMessage = 2000;
+
+export function clip(message: string): string {
+  return message.length > longestMessage ? `${message.slice(0, longestMessage - 3)}...` : message;
+}
+
+export function conditionOf(status: Conditioned | undefined, type: string): Condition | undefined {
+  return status?.conditions?.find((each) => each.type === type);
+}
+
+export function isTrue(status: Conditioned | undefined, type: string): boolean {
+  return conditionOf(status, type)?.status === 'True';
+}
+
+/** The transition time moves only when the truth of the condition does. */
+export function withCondition(
+  conditions: Condition[],
+  next: Omit<Condition, 'lastTransitionTime'>,
+  now: number,
+): Condition[] {
+  const previous = conditions.find(({ type }) => type === next.type);
+  const lastTransitionTime =
+    previous?.status === next.status ? previous.lastTransitionTime : new Date(now).toISOString();
+  const updated = { ...next, message: clip(next.message), lastTransitionTime };
+  return previous ? conditions.map((each) => (each === previous ? updated : each)) : [...conditions, updated];
+}

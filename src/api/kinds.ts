@@ -1,0 +1,34 @@
+import { componentSpec } from './component.ts';
+import type { KindDefinition } from './crd.ts';
+import { experimentSpec } from './experiment.ts';
+import { experimentStatus } from './status.ts';
+
+/** Every kind that Petri serves. `npm run generate` writes their CRDs to deploy/crds. */
+export const kinds: KindDefinition[] = [
+  {
+    kind: 'Experiment',
+    shortNames: ['exp'],
+    scope: 'Namespaced',
+    description: 'One run: clusters, the components on them, a workflow, and the removal of it all.',
+    spec: experimentSpec,
+    status: experimentStatus,
+    columns: [
+      { name: 'Phase', jsonPath: '.status.phase' },
+      { name: 'Verdict', jsonPath: '.status.verdict' },
+      { name: 'Cleanup', jsonPath: '.status.conditions[?(@.type=="CleanedUp")].reason' },
+      { name: 'Expires', jsonPath: '.status.expiresAt', wide: true },
+      { name: 'Message', jsonPath: '.status.message', wide: true },
+    ],
+  },
+  {
+    kind: 'Component',
+    shortNames: ['comp'],
+    scope: 'Cluster',
+    description: 'Something that experiments deploy: its sources and parameters.',
+    spec: componentSpec,
+    columns: [
+      { name: 'Type', jsonPath: '.spec.type' },
+      { name: 'Description', jsonPath: '.spec.description' },
+    ],
+  },
+];

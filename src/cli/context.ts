@@ -1,0 +1,36 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Verdict } from '../api/status.ts';
+
+export type Output = Writable & { isTTY?: boolean; columns?: number };
+
+/** All that a command knows of its process. Results go to `stdout`, and progress and errors to `stderr`. */
+export type Context = {
+  stdin: Readable;
+  stdout: Output;
+  stderr: Output;
+  env: NodeJS.ProcessEnv;
+  /** Takes over Ctrl-C and SIGTERM, for a command that has cleaning up to do. */
+  interruption(): AbortSignal;
+};
+
+export const exitCodes = {
+  passed: 0,
+  failed: 1,
+  badInput: 2,
+  inconclusive: 3,
+  error: 4,
+  leftovers: 5,
+  interrupted: 130,
+} as const satisfies Record<Verdict, number> & Record<string, number>;
+
+/** Printed as it is, with exit code 2. Any other error exits 4. */
+export class InputError extends Error {
+  override readonly name = 'InputError';
+}
+
+/** The flags of every command that talks to a hub. */
+export type HubOptions = { context?: string; kubeconfig?: string; namespace?: string; offline?: boolean };
+
+export function printJson({ stdout }: Context, document: unknown): void {
+  stdout.write(`${JSON.stringify(document, null, 2)}\n`);
+}

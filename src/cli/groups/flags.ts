@@ -1,0 +1,26 @@
+import { type Command, Option } from 'commander';
+import type { Context } from '../context.ts';
+
+/** Declares some commands. Each action imports its code when it runs, and hands its exit code to `finish`. */
+export type Group = (program: Command, context: Context, finish: (exitCode: number) => void) => void;
+
+export function withHubFlags(command: Command): Command {
+  return command
+    .option('--context <name>', "use this context's hub instead of the local one")
+    .option('--kubeconfig <file>', "use this kubeconfig's hub instead of the local one")
+    .option('-n, --namespace <name>', 'the namespace, unless the manifest names one (default: "default")');
+}
+
+export function jsonFlag(): Option {
+  return new Option('--json', 'print one JSON document on standard output');
+}
+
+export function clusterFlag(): Option {
+  return new Option('--cluster <type>', 'override the type of every cluster to be created').choices([
+    'local',
+    'kind',
+    'vcluster',
+    'gke',
+    'talos',
+  ]);
+}

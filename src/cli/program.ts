@@ -1,0 +1,40 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { packagePath } from '../api/package.ts';
+import { type Context, exitCodes, InputError } from './context.ts';
+import { authoring } from './groups/authoring.ts';
+import { savedResults } from './groups/saved-results.ts';
+import { printable } from './terminal.ts';
+
+export function buildProgram(context: Context, finish: (exitCode: number) => void): Command {
+  const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string };
+  const program = new Command('petri')
+    .description('Run experiments on throwaway Kubernetes clusters.')
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the usage.')
+    .configureOutput({
+      writeOut: (text) => context.stdout.write(text),
+      writeErr: (text) => context.stderr.write(text),
+    });
+  for (const group of [authoring, savedResults]) group(program, context, finish);
+  return program;
+}
+
+/** Resolves with the exit code. */
+export async function runProgram(args: string[], context: Context): Promise<number> {
+  let exitCode = 0;
+  try {
+    await buildProgram(context, (code) => (exitCode = code)).parseAsync(args, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode && exitCodes.badInput;
+    const message = printable(error instanceof Error ? error.message : String(error));
+    const code = error instanceof InputError ? exitCodes.badInput : exitCodes.error;
+    context.stderr.write(`${message}\n`);
+    if (context.env.PETRI_DEBUG && error instanceof Error) context.stderr.write(`${error.stack}\n`);
+    if (args.includes('--json'))
+      context.stdout.write(`${JSON.stringify({ error: message, exitCode: code }, null, 2)}\n`);
+    return code;
+  }
+}
