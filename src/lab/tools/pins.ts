@@ -1,0 +1,28 @@
+/** The lab's programs on conda-forge. Argo Workflows is pinned in assets/argo-workflows. */
+export const LAB_PACKAGES: Readonly<Record<string, string>> = {
+  'kubernetes-server': '1.34.3',
+  'kubernetes-client': '1.34.3',
+  'kubernetes-node': '1.34.3',
+  etcd: '3.4.16',
+  'argocd-cli': '3.4.3',
+  'kubernetes-helm': '4.2.0',
+  kustomize: '5.8.1',
+  runc: '1.4.1',
+  'cni-plugins': '1.3.0',
+  coredns: '1.8.4',
+  'redis-server': '8.8.0',
+  'minio-server': '2025.01.20.14.49.07',
+  k6: '1.2.3',
+  jq: '1.8.2',
+};
+
+/** Programs taken from the system, and the Debian package to unpack where one is missing. */
+export const SYSTEM_PACKAGES: Readonly<Record<string, readonly string[]>> = {
+  containerd: ['containerd', 'containerd-shim-runc-v2', 'ctr'],
+  iptables: ['iptables', 'iptables-save', 'iptables-restore'],
+  iproute2: ['ip'],
+  'busybox-static': ['busybox'],
+  passt: ['pasta'],
+};
+
+export const GO = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
