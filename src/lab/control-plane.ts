@@ -1,0 +1,173 @@
+// etcd, the API server and the controller manager. Each runs in the cluster's folder, so paths here are relative.
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Kube } from '../kube/client.ts';
+import { type Credentials, formatKubeconfig } from '../kube/kubeconfig.ts';
+import { type KubeObject, resource } from '../kube/objects.ts';
+import { readText } from '../kube/transport.ts';
+import { type Authority, type Certificate, createAuthority, createSigningKey, type Identity } from './certificates.ts';
+import type { ProgramSpec } from './program.ts';
+import { until } from './until.ts';
+
+export type ControlPlane = {
+  folder: string;
+  address: string;
+  port: number;
+  serviceRange: string;
+  /** The first address of `serviceRange`, which the `kubernetes` Service gets. */
+  serviceAddress: string;
+};
+
+export type Keys = {
+  authority: Authority;
+  admin: Credentials;
+  /** Gives a program its own certificate, in `<name>.kubeconfig`. */
+  enrol(name: string, identity: Identity, namespace?: string): Promise<Credentials>;
+};
+
+export const kubeletClient = 'kube-apiserver-kubelet-client';
+
+// etcd has no port at all, so not even a pod on the node's network reaches it. It wants `host:port` as the file name.
+const etcdSocket = 'unix://etcd.sock:0';
+const frontProxy = 'front-proxy-client';
+
+export async function writeKeys({ folder, address, port, serviceAddress }: ControlPlane): Promise<Keys> {
+  await mkdir(join(folder, 'pki'), { recursive: true, mode: 0o700 });
+  const [authority, proxyAuthority] = await Promise.all([createAuthority('petri'), createAuthority('front-proxy')]);
+  const service = [
+    'kubernetes',
+    'kubernetes.default',
+    'kubernetes.default.svc',
+    'kubernetes.default.svc.cluster.local',
+  ];
+  const signing = createSigningKey();
+
+  async function enrol(name: string, identity: Identity, namespace?: string): Promise<Credentials> {
+    const credentials = {
+      server: `https://${address}:${port}`,
+      ca: authority.cert,
+      ...(await authority.client(identity)),
+    };
+    await writePrivate(folder, `${name}.kubeconfig`, formatKubeconfig(name, credentials, namespace));
+    return credentials;
+  }
+
+  const [admin] = await Promise.all([
+    enrol('admin', { user: 'petri-admin', group: 'system:masters' }),
+    // It holds the keys that sign every token and certificate, so a narrower role would only slow its start.
+    enrol('controller-manager', { user: 'system:kube-controller-manager', group: 'system:masters' }),
+    writePair(folder, 'ca', authority),
+    writePair(folder, 'apiserver', authority.server('kube-apiserver', [address, serviceAddress, ...service])),
+    writePair(folder, 'kubelet-client', authority.client({ user: kubeletClient })),
+    writePair(folder, frontProxy, proxyAuthority.client({ user: frontProxy })),
+    writePrivate(folder, 'pki/front-proxy-ca.crt', proxyAuthority.cert),
+    writePrivate(folder, 'pki/tokens.key', signing.privateKey),
+    writePrivate(folder, 'pki/tokens.pub', signing.publicKey),
+  ]);
+  return { authority, admin, enrol };
+}
+
+export async function writePair(folder: string, name: string, pair: Certificate | Promise<Certificate>): Promise<void> {
+  const { cert, key } = await pair;
+  await Promise.all([writePrivate(folder, `pki/${name}.crt`, cert), writePrivate(folder, `pki/${name}.key`, key)]);
+}
+
+export function writePrivate(folder: string, name: string, text: string): Promise<void> {
+  return writeFile(join(folder, name), text, { mode: 0o600 });
+}
+
+export function flags(values: Record<string, string | number | boolean>): string[] {
+  return Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+}
+
+export function etcd(): ProgramSpec {
+  const args = flags({
+    'data-dir': 'etcd',
+    'listen-client-urls': etcdSocket,
+    'advertise-client-urls': etcdSocket,
+    'listen-peer-urls': 'unix://etcd-peer.sock:0',
+    'unsafe-no-fsync': true,
+    // A lone member still waits out one election before it serves.
+    'heartbeat-interval': 20,
+    'election-timeout': 100,
+    'enable-grpc-gateway': false,
+    logger: 'zap',
+  });
+  return { program: 'etcd', args, env: { ETCD_UNSUPPORTED_ARCH: process.arch === 'arm64' ? 'arm64' : undefined } };
+}
+
+export function apiServer(plane: ControlPlane, overrides: Record<string, string | boolean> = {}): ProgramSpec {
+  const args = flags({
+    'etcd-servers': etcdSocket,
+    // etcd 3.4 cannot serve streaming lists, and clients that ask for one never fill their caches.
+    'feature-gates': 'WatchList=false',
+    'bind-address': plane.address,
+    'advertise-address': plane.address,
+    'secure-port': plane.port,
+    'service-cluster-ip-range': plane.serviceRange,
+    'tls-cert-file': 'pki/apiserver.crt',
+    'tls-private-key-file': 'pki/apiserver.key',
+    'client-ca-file': 'pki/ca.crt',
+    'authorization-mode': 'Node,RBAC',
+    'enable-admission-plugins': 'NodeRestriction',
+    'allow-privileged': true,
+    'service-account-issuer': 'https://kubernetes.default.svc',
+    'service-account-key-file': 'pki/tokens.pub',
+    'service-account-signing-key-file': 'pki/tokens.key',
+    'kubelet-certificate-authority': 'pki/ca.crt',
+    'kubelet-client-certificate': 'pki/kubelet-client.crt',
+    'kubelet-client-key': 'pki/kubelet-client.key',
+    'kubelet-preferred-address-types': 'InternalIP',
+    'requestheader-client-ca-file': 'pki/front-proxy-ca.crt',
+    'requestheader-allowed-names': frontProxy,
+    'requestheader-username-headers': 'X-Remote-User',
+    'requestheader-group-headers': 'X-Remote-Group',
+    'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
+    'proxy-client-cert-file': `pki/${frontProxy}.crt`,
+    'proxy-client-key-file': `pki/${frontProxy}.key`,
+    'enable-aggregator-routing': true,
+    profiling: false,
+    ...overrides,
+  });
+  return { program: 'kube-apiserver', args };
+}
+
+export function controllerManager(overrides: Record<string, string> = {}): ProgramSpec {
+  const args = flags({
+    kubeconfig: 'controller-manager.kubeconfig',
+    'leader-elect': false,
+    'secure-port': 0,
+    'kube-api-qps': 500,
+    'kube-api-burst': 1000,
+    'root-ca-file': 'pki/ca.crt',
+    'service-account-private-key-file': 'pki/tokens.key',
+    'cluster-signing-cert-file': 'pki/ca.crt',
+    'cluster-signing-key-file': 'pki/ca.key',
+    // The default is a folder under /usr, which it would create.
+    'flex-volume-plugin-dir': 'volume-plugins',
+    ...overrides,
+  });
+  return { program: 'kube-controller-manager', args };
+}
+
+export function apiServerReady(kube: Kube, signal: AbortSignal): Promise<void> {
+  const ready = async (): Promise<boolean> => (await readText(await kube.transport.open({ path: '/readyz' }))) === 'ok';
+  return until('the API server', ready, { signal });
+}
+
+type Definition = KubeObject & {
+  spec: { group: string; names: { kind: string; plural: string }; versions: { name: string }[] };
+};
+
+/** Applies the objects all at once, and returns when the kinds that they define are served. */
+export async function install(kube: Kube, objects: KubeObject[], signal: AbortSignal): Promise<void> {
+  await Promise.all(
+    objects.map(async (object) => {
+      await kube.apply(object);
+      if (object.kind !== 'CustomResourceDefinition') return;
+      const { group, names, versions } = (object as Definition).spec;
+      const served = resource(`${group}/${versions[0]?.name}`, names.kind, names.plural);
+      await until(`${object.metadata.name} to be served`, () => kube.serves(served), { signal });
+    }),
+  );
+}
