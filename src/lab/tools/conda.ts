@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fingerprint, installOnce, withLock, type Installer } from './install-once.ts';
 import { findProgram, InstallError, isProgram, runProgram, systemFolders } from './programs.ts';
@@ -27,12 +28,20 @@ export async function createCondaPrefix(
     ...settings.hostEnv,
     MAMBA_ROOT_PREFIX: root,
     CONDA_PKGS_DIRS: join(root, 'pkgs'),
-    CONDA_REGISTER_ENVS: 'false',
+    // micromamba lists every prefix that it makes in ~/.conda. So it gets a home of its own, and the user's settings.
+    HOME: root,
+    MAMBARC: settings.hostEnv.MAMBARC ?? userFile(settings, '.mambarc'),
+    CONDARC: settings.hostEnv.CONDARC ?? userFile(settings, '.condarc'),
   };
   const channel = ['--override-channels', '--channel', 'conda-forge'];
-  const args = ['create', '--yes', '--quiet', ...channel, '--prefix', prefix, '--relocate-prefix', finalPrefix];
+  const args = ['create', '--yes', ...channel, '--prefix', prefix, '--relocate-prefix', finalPrefix];
   // Two micromambas that unpack the same package corrupt each other's copy.
   await withLock(installer, root, () => runProgram(micromamba, [...args, ...specs], { env, signal }));
+}
+
+function userFile({ hostEnv }: LabSettings, name: string): string | undefined {
+  const file = join(hostEnv.HOME ?? '/', name);
+  return existsSync(file) ? file : undefined;
 }
 
 export function condaFolder(settings: LabSettings, name: string, specs: readonly string[]): string {

@@ -26,3 +26,17 @@ export const SYSTEM_PACKAGES: Readonly<Record<string, readonly string[]>> = {
 };
 
 export const GO = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
+
+/** Versions in `petri.local` images. Any other package gets the newest there is when its image is first made. */
+export const IMAGE_PACKAGES: Readonly<Record<string, string>> = {
+  ...LAB_PACKAGES,
+  nginx: '1.31.1',
+  traefik: '3.7.1',
+  caddy: '2.11.2',
+  prometheus: '2.34.0',
+  jaeger: '1.31.0',
+  seaweedfs: '4.18',
+  'valkey-server': '9.1.0',
+  postgresql: '18.6',
+  opensearch: '3.5.0',
+};

@@ -59,6 +59,14 @@ export function pendingInstalls(settings: LabSettings): string[] {
   ];
 }
 
+/** A static busybox, for images. */
+export async function ensureBusybox(installer: Installer): Promise<string> {
+  const { folders } = await ensureSystemPrograms(installer);
+  const found = findProgram('busybox', [...folders, ...systemFolders(installer.settings.hostEnv)]);
+  if (!found) throw new InstallError("Images need a static busybox. Install it with this system's package manager.");
+  return found;
+}
+
 type Programs = { folders: string[]; env: Record<string, string> };
 
 function toolbox(settings: LabSettings, conda: string, more: Programs): Toolbox {
