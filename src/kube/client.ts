@@ -8,6 +8,9 @@ export type Page<T> = { items: T[]; resourceVersion: string };
 
 export type Preconditions = { uid?: string; resourceVersion?: string };
 
+/** The verbs on single objects, which are all that a reconciler needs. */
+export type Objects = Pick<Kube, 'get' | 'create' | 'replace' | 'patch' | 'remove'>;
+
 const pageSize = 250;
 
 /** The verbs of the Kubernetes API. For logs, proxies and discovery, use `transport`. */

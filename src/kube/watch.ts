@@ -6,7 +6,7 @@ import { type KubeObject, pathOf, type Resource } from './objects.ts';
 export type WatchEvent<T> =
   /** A full list starts. Whatever is not `changed` before the next `synced` was deleted unseen. */
   | { type: 'listing' }
-  | { type: 'synced' }
+  | { type: 'synced'; resourceVersion: string }
   | { type: 'changed'; object: T }
   | { type: 'deleted'; object: T }
   /** For the log only: the watch backs off and goes on by itself. */
@@ -34,14 +34,14 @@ export async function watch<T extends KubeObject>(
   let version: string | undefined;
   let failures = 0;
 
-  async function list(): Promise<string | undefined> {
-    let listed: string | undefined;
+  async function list(): Promise<string> {
+    let listed = '';
     emit({ type: 'listing' });
     for await (const page of kube.pages(resource, { namespace, ...selectors }, signal)) {
       for (const object of page.items) emit({ type: 'changed', object });
       listed = page.resourceVersion;
     }
-    emit({ type: 'synced' });
+    emit({ type: 'synced', resourceVersion: listed });
     return listed;
   }
 
