@@ -68,7 +68,10 @@ export async function hostRequest(
   return response;
 }
 
-function askProxy(proxy: URL, options: https.RequestOptions & { headers: Record<string, string> }): ClientRequest {
+function askProxy(
+  proxy: URL,
+  options: Omit<https.RequestOptions, 'headers'> & { headers: Record<string, string> },
+): ClientRequest {
   const login = Buffer.from(`${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`);
   const headers = {
     ...options.headers,

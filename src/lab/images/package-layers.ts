@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, readdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { didYouMean } from '../../api/problems.ts';
 import { createCondaPrefix } from '../tools/conda.ts';
 import { unpackDebianPackages } from '../tools/debian.ts';
 import type { Installer } from '../tools/install-once.ts';
+import { IMAGE_PACKAGES } from '../tools/pins.ts';
 import { ProgramFailed } from '../tools/programs.ts';
 import { ensureLayer, type Layer } from './layer.ts';
 import { BadImageName } from './names.ts';
@@ -92,8 +94,9 @@ function unknownCondaPackage(error: unknown): BadImageName | undefined {
   if (!name) return undefined;
   if (version && version !== '*') return new BadImageName(`conda-forge has no version ${version} of ${name}`);
   const known = KNOWN_AS.get(name);
-  const advice = known ? `Did you mean ${known}?` : `Check its spelling, or try Debian's: deb-${name}`;
-  return new BadImageName(`conda-forge has no package named ${name}. ${advice}`);
+  const guess = known ? ` Did you mean "${known}"?` : didYouMean(name, Object.keys(IMAGE_PACKAGES));
+  const advice = guess || ` Check its spelling, or try Debian's: deb-${name}`;
+  return new BadImageName(`conda-forge has no package named ${name}.${advice}`);
 }
 
 async function condaVersions(prefix: string): Promise<Record<string, string>> {
