@@ -5,20 +5,67 @@ import { apiVersion } from './names.ts';
 const helm = z.strictObject({
   releaseName: z.string().max(253).optional().describe("The Component's name by default."),
   parameters: z
-    .array(z.strictObject({ name: z.string().min(1), value: z.string(), forceString: z.boolean().optional() }))
+    .array(
+      z.strictObject({
+        name: z.string().min(1),
+        value: z.string(),
+        forceString: z.boolean().optional().describe('Keep a number or a boolean as text.'),
+      }),
+    )
     .max(500)
-    .optional(),
+    .optional()
+    .describe("As for `helm --set`. An experiment's `params` override them."),
   valuesFiles: z
-    .array(z.string())
+    .array(z.string().min(1))
     .max(50)
     .optional()
     .describe('Paths within the chart, or `$ref/path` within another source.'),
   values: opaque.optional().describe('Inline values.'),
+  skipCrds: z.boolean().optional().describe("Leave out the chart's `crds` folder."),
+});
+
+const patch = z.strictObject({
+  target: z
+    .strictObject({
+      group: z.string().optional(),
+      version: z.string().optional(),
+      kind: z.string().optional(),
+      name: z.string().optional(),
+      namespace: z.string().optional(),
+      labelSelector: z.string().optional(),
+      annotationSelector: z.string().optional(),
+    })
+    .optional()
+    .describe('The objects to patch.'),
+  merge: opaque.optional().describe('A strategic merge patch. Set one of `merge`, `ops` and `patch`.'),
+  ops: z.array(opaque).min(1).max(100).optional().describe('JSON Patch operations.'),
+  patch: z.string().min(1).optional().describe('A patch as text, as Kustomize takes it. It cannot use parameters.'),
+});
+
+const kustomize = z.strictObject({
+  namePrefix: z.string().optional(),
+  nameSuffix: z.string().optional(),
+  images: z.array(z.string().min(1)).max(50).optional().describe('Overrides such as `nginx=nginx:1.27`.'),
+  replicas: z
+    .array(z.strictObject({ name: z.string().min(1), count: z.string().min(1) }))
+    .max(50)
+    .optional(),
+  commonLabels: stringMap.optional(),
+  commonAnnotations: stringMap.optional(),
+  components: z.array(z.string().min(1)).max(50).optional().describe('Kustomize components, relative to `path`.'),
+  patches: z.array(patch).max(100).optional(),
+});
+
+const directory = z.strictObject({
+  recurse: z.boolean().optional().describe('Read subfolders too.'),
+  include: z.string().optional().describe('Only the files that match, such as `{web,db}.yaml`.'),
+  exclude: z.string().optional().describe('Not the files that match.'),
 });
 
 export const source = z.strictObject({
   repoURL: z
     .string()
+    .min(1)
     .max(2048)
     .optional()
     .describe('A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.'),
@@ -26,14 +73,21 @@ export const source = z.strictObject({
   path: z.string().max(2048).optional().describe('A folder of plain manifests, a Kustomize overlay or a chart.'),
   chart: z.string().max(253).optional().describe("A chart's name in a Helm or OCI repository."),
   ref: z.string().max(63).optional().describe('Lends this repository to `valuesFiles` as `$ref`.'),
-  helm: helm.optional(),
+  helm: helm.optional().describe('Marks the source as a chart. `{}` is enough for it to receive parameters.'),
+  kustomize: kustomize.optional().describe('Changes to a Kustomize overlay.'),
+  directory: directory.optional().describe('Which files of a plain folder to deploy.'),
+  substitutes: z
+    .array(z.string())
+    .max(200)
+    .optional()
+    .describe("The parameters that a snapshot's files use. The command line sets it."),
 });
 
 export const parameter = z.strictObject({
-  name: z.string().min(1).max(253),
-  type: z.enum(['string', 'int', 'bool']).optional().describe('`string` by default.'),
+  name: z.string().min(1).max(253).describe('A Helm value, or the NAME in `$(params.NAME)`.'),
+  type: z.enum(['string', 'int', 'number', 'bool']).optional().describe('Checks the value, and gives it that type.'),
   default: z.string().optional(),
-  required: z.boolean().optional(),
+  required: z.boolean().optional().describe('Every use must give a value, unless there is a default.'),
   description: z.string().optional(),
 });
 
@@ -61,5 +115,6 @@ export const component = z.strictObject({
 });
 
 export type Source = z.infer<typeof source>;
+export type Parameter = z.infer<typeof parameter>;
 export type ComponentSpec = z.infer<typeof componentSpec>;
 export type Component = z.infer<typeof component>;

@@ -1,0 +1,68 @@
+import type { Bundle } from '../api/bundle.ts';
+import type { ComponentSpec } from '../api/component.ts';
+import { componentName, type ComponentRef, type Target } from '../api/target.ts';
+import { type ArgoSource, sourcesOf } from './sources.ts';
+
+export type { ArgoSource };
+
+/** What one Application deploys. */
+export type Delivery = {
+  /** Undefined is the target's default namespace. */
+  namespace: string | undefined;
+  /** In the order of the target's list. `sources` are indexes into the Delivery's. */
+  components: { name: string; sources: number[]; podLabels?: Record<string, string> }[];
+  sources: ArgoSource[];
+  /** The whole list: Petri's own, as the Components changed and extended it. */
+  syncOptions: string[];
+  ignoreDifferences: object[];
+};
+
+export type Components = Required<Bundle>['components'];
+
+/** An entry of a target's `components`, with its position there and the Component that it names. */
+export type Use = { index: number; name: string; ref: ComponentRef; spec: ComponentSpec };
+
+const ownSyncOptions = ['CreateNamespace=true', 'ServerSideApply=true'];
+
+export function optionName(syncOption: string): string {
+  return syncOption.split('=', 1)[0] ?? '';
+}
+
+/** Names with no Component are left out: resolution reports them. */
+export function usesByNamespace(target: Target, components: Components): Map<string | undefined, Use[]> {
+  const groups = new Map<string | undefined, Use[]>();
+  for (const [index, ref] of (target.components ?? []).entries()) {
+    const name = componentName(ref);
+    const spec = components.find((each) => each.name === name)?.spec;
+    if (!spec) continue;
+    const named = ref.namespace ?? spec.namespace;
+    const namespace = named === 'default' ? undefined : named;
+    groups.set(namespace, [...(groups.get(namespace) ?? []), { index, name, ref, spec }]);
+  }
+  return groups;
+}
+
+export function deliveryOf(namespace: string | undefined, uses: Use[]): Delivery {
+  const refs = new Set<string>();
+  const sources: ArgoSource[] = [];
+  const components = uses.map(({ name, ref, spec }) => {
+    const indexes = sourcesOf(name, spec, ref.params ?? {}, refs).map((source) => sources.push(source) - 1);
+    const podLabels = spec.observability?.podLabels;
+    return { name, sources: indexes, ...(podLabels && { podLabels }) };
+  });
+  const options = [...ownSyncOptions, ...uses.flatMap(({ spec }) => spec.syncOptions ?? [])];
+  return {
+    namespace,
+    components,
+    sources,
+    syncOptions: [...new Map(options.map((option) => [optionName(option), option])).values()],
+    ignoreDifferences: uses.flatMap(({ spec }) => spec.ignoreDifferences ?? []),
+  };
+}
+
+/** One per Application: the default namespace's first, then the others in the order that they are named. */
+export function deliveriesOf(target: Target, components: Components): Delivery[] {
+  return [...usesByNamespace(target, components)]
+    .sort(([a], [b]) => Number(a !== undefined) - Number(b !== undefined))
+    .map(([namespace, uses]) => deliveryOf(namespace, uses));
+}
