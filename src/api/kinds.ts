@@ -1,6 +1,9 @@
+import { comparisonStatus } from './comparison-status.ts';
+import { comparisonSpec } from './comparison.ts';
 import { componentSpec } from './component.ts';
 import type { KindDefinition } from './crd.ts';
 import { experimentSpec } from './experiment.ts';
+import { scheduleSpec, scheduleStatus } from './schedule.ts';
 import { experimentStatus } from './status.ts';
 
 /** Every kind that Petri serves. `npm run generate` writes their CRDs to deploy/crds. */
@@ -17,6 +20,38 @@ export const kinds: KindDefinition[] = [
       { name: 'Verdict', jsonPath: '.status.verdict' },
       { name: 'Cleanup', jsonPath: '.status.conditions[?(@.type=="CleanedUp")].reason' },
       { name: 'Expires', jsonPath: '.status.expiresAt', wide: true },
+      { name: 'Message', jsonPath: '.status.message', wide: true },
+    ],
+  },
+  {
+    kind: 'Comparison',
+    shortNames: ['cmp'],
+    scope: 'Namespaced',
+    description: 'Variants of one experiment, each run many times, and a verdict on their difference.',
+    spec: comparisonSpec,
+    status: comparisonStatus,
+    columns: [
+      { name: 'Phase', jsonPath: '.status.phase' },
+      { name: 'Trials', jsonPath: '.status.progress.summary' },
+      { name: 'Verdict', jsonPath: '.status.verdict' },
+      { name: 'Cleanup', jsonPath: '.status.conditions[?(@.type=="CleanedUp")].reason' },
+      { name: 'Expires', jsonPath: '.status.expiresAt', wide: true },
+      { name: 'Message', jsonPath: '.status.message', wide: true },
+    ],
+  },
+  {
+    kind: 'Schedule',
+    shortNames: [],
+    scope: 'Namespaced',
+    description: 'An experiment that is run again at the times of a cron pattern.',
+    spec: scheduleSpec,
+    status: scheduleStatus,
+    columns: [
+      { name: 'Cron', jsonPath: '.spec.cron' },
+      { name: 'Zone', jsonPath: '.spec.timeZone' },
+      { name: 'Last', jsonPath: '.status.lastRunAt', type: 'date' },
+      { name: 'Verdict', jsonPath: '.status.history[0].verdict' },
+      { name: 'Next', jsonPath: '.status.nextRunAt' },
       { name: 'Message', jsonPath: '.status.message', wide: true },
     ],
   },
