@@ -1,0 +1,33 @@
+import type { BundledTemplate } from '../api/bundle.ts';
+import type { OperatorConfig } from '../api/config.ts';
+import { k6Template } from './k6.ts';
+import type { Template } from './template.ts';
+
+export const builtInNames = ['noop', 'k6-http'] as const;
+
+const publicImages = { busybox: 'busybox:1.37.0', k6: 'grafana/k6:1.2.3' };
+
+/** Cluster-scoped, so that a `templateRef` finds it with or without `clusterScope`. */
+export function builtInTemplate(name: string, config: Pick<OperatorConfig, 'images'>): BundledTemplate | undefined {
+  const only = (template: Template): BundledTemplate => ({
+    name,
+    clusterScope: true,
+    spec: { entrypoint: template.name, templates: [template] },
+  });
+  if (name === 'noop') return only({ name, container: { ...containerOf('busybox', config), command: ['true'] } });
+  return name === 'k6-http' ? only(k6Template(containerOf('k6', config))) : undefined;
+}
+
+function containerOf(program: keyof typeof publicImages, { images }: Pick<OperatorConfig, 'images'>): object {
+  return {
+    image: images[program] ?? (images.local ? `petri.local/${program}` : publicImages[program]),
+    imagePullPolicy: 'IfNotPresent',
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: 1000,
+      allowPrivilegeEscalation: false,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+  };
+}

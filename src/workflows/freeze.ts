@@ -1,0 +1,90 @@
+import type { BundledTemplate } from '../api/bundle.ts';
+import type { OperatorConfig } from '../api/config.ts';
+import type { ExperimentSpec } from '../api/experiment.ts';
+import { didYouMean, type Problem } from '../api/problems.ts';
+import { builtInNames, builtInTemplate } from './built-in.ts';
+import { checkWorkflow, problemIn } from './check.ts';
+import { isK6, k6Mistakes } from './k6.ts';
+import { callsOf, hookCalls, isDynamic, type Library, lookUp, reachedFrom, templateSpec } from './template.ts';
+
+/** Without `clusterScope` it looks in the Experiment's namespace first. */
+export type FindTemplate = (name: string, clusterScope?: boolean) => Promise<BundledTemplate | undefined>;
+
+export type FrozenTemplates = { templates: BundledTemplate[]; problems: Problem[] };
+
+/** Every template that the workflow needs, from the bundle, `find` or the built-ins, and what is wrong with them. */
+export async function freezeTemplates(
+  spec: ExperimentSpec,
+  find: FindTemplate,
+  config: Pick<OperatorConfig, 'images'>,
+): Promise<FrozenTemplates> {
+  if (!spec.workflow) return { templates: [], problems: [] };
+  const { template: rootName, params = {} } = spec.workflow;
+  const bundled = spec.bundle?.workflowTemplates ?? [];
+  const templates: BundledTemplate[] = [];
+  const libraries: Library[] = [];
+  const problems: Problem[] = [];
+
+  async function load(name: string, clusterScope: boolean | undefined, place: Omit<Problem, 'message'>): Promise<void> {
+    const found =
+      lookUp(bundled, name, clusterScope) ?? (await find(name, clusterScope)) ?? builtInTemplate(name, config);
+    if (!found) {
+      const hint = didYouMean(name, [...bundled.map((each) => each.name), ...builtInNames]);
+      const kind = clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
+      problems.push({
+        ...place,
+        message: `no ${kind} "${name}" is beside the manifest, on the hub or built in.${hint}`,
+      });
+      return;
+    }
+    const identity = { name, clusterScope: found.clusterScope ?? false };
+    if (templates.some((each) => each.name === name && (each.clusterScope ?? false) === identity.clusterScope)) return;
+    templates.push(found);
+    const parsed = templateSpec.safeParse(found.spec);
+    if (parsed.success) libraries.push({ ...identity, spec: parsed.data });
+    for (const { path, message } of parsed.error?.issues ?? [])
+      problems.push(problemIn(identity, ['spec', ...path.filter((part) => typeof part !== 'symbol')], message));
+  }
+
+  await load(rootName, undefined, { path: ['spec', 'workflow', 'template'] });
+  const [root] = libraries;
+  if (!root) return { templates, problems };
+  const asked = new Set<string>();
+  // Each library that is loaded brings more templates within reach.
+  for (let known = 0; known < libraries.length;) {
+    known = libraries.length;
+    for (const { library, ref, path } of referencesFrom(root, libraries)) {
+      const key = `${ref.clusterScope ?? false}/${ref.name}`;
+      if (asked.has(key)) continue;
+      asked.add(key);
+      const place = problemIn(
+        library,
+        path,
+        'templates are frozen when the run starts, so this name must be plain text',
+      );
+      if (isDynamic(ref.name)) problems.push(place);
+      else await load(ref.name, ref.clusterScope || undefined, place);
+    }
+  }
+  problems.push(...checkWorkflow(spec, root, libraries));
+  if (isK6(root.spec.templates[0])) {
+    const targets = spec.targets.map(({ name }) => name);
+    for (const [name, message] of k6Mistakes(params, targets))
+      problems.push({ path: ['spec', 'workflow', 'params', name], message });
+  }
+  return { templates, problems };
+}
+
+type Reference = { library: Library; ref: { name: string; clusterScope?: boolean }; path: Problem['path'] };
+
+function referencesFrom(root: Library, libraries: Library[]): Reference[] {
+  const callers = [
+    { library: root, calls: hookCalls(root.spec, ['spec']) },
+    ...reachedFrom(root, libraries).map(({ library, template, path }) => ({ library, calls: callsOf(template, path) })),
+  ];
+  return callers.flatMap(({ library, calls }) =>
+    calls.flatMap(({ site: { templateRef: ref }, path }) =>
+      ref ? [{ library, ref, path: [...path, 'templateRef', 'name'] }] : [],
+    ),
+  );
+}
