@@ -22,7 +22,7 @@ export const summary = z.strictObject({
   missing: z.int().describe('Trials that failed, or did not report this metric.'),
   median: z.number().optional(),
   interval: interval.optional(),
-  confidence: z.number().optional().describe("The interval's exact confidence, which is at least 0.95."),
+  confidence: z.number().optional().describe("The interval's own confidence, which is at least 0.95."),
 });
 
 export const change = z.strictObject({
