@@ -56,7 +56,7 @@ export async function createAuthority(name: string): Promise<Authority> {
       issue({ user }, [
         new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
         new x509.SubjectAlternativeNameExtension(
-          hosts.map((value) => ({ type: isIP(value) ? x509.IP : x509.DNS, value })),
+          hosts.map((value): x509.JsonGeneralName => ({ type: isIP(value) ? 'ip' : 'dns', value })),
         ),
       ]),
   };

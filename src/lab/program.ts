@@ -62,12 +62,12 @@ export function logTail(file: string, lines = 12): string {
 /** Runs a short command to its end, and resolves with what it printed. */
 export function run(
   [file = '', ...args]: string[],
-  { env, input, cwd }: { env: Environment; input?: string | Buffer; cwd?: string },
+  { env, input, label = basename(file) }: { env: Environment; input?: string | Buffer; label?: string },
 ): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { env, cwd, timeout: 120_000, maxBuffer: 64 * 2 ** 20 };
+    const options = { env, timeout: 120_000, maxBuffer: 64 * 2 ** 20 };
     const child = execFile(file, args, options, (error, stdout, stderr) => {
-      if (error) reject(new Error(`${basename(file)} failed: ${stderr.trim() || error.message}`));
+      if (error) reject(new Error(`${label} failed: ${stderr.trim() || error.message}`));
       else resolve(stdout);
     });
     // A command that fails early closes its input, and its own message says more than EPIPE would.

@@ -1,0 +1,99 @@
+// How commands use the lab. This file loads none of the code that runs one.
+import { spawn } from 'node:child_process';
+import { closeSync, existsSync, openSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { packagePath } from '../api/package.ts';
+import { type AttachOptions, Hold, LabError, type LabSession, type Release } from './hold.ts';
+import { ensureImage } from './images/assemble.ts';
+import { HUB_IMAGES, NODE_IMAGES } from './images/containerd.ts';
+import { isLocalImage } from './images/names.ts';
+import { tryLock } from './lock.ts';
+import { prerequisites } from './prerequisites.ts';
+import { logTail } from './program.ts';
+import { dial } from './protocol.ts';
+import { type Receipt, removeDeadLab } from './removal.ts';
+import type { LabSettings } from './settings.ts';
+import { StateFolder } from './state.ts';
+import { ensureTools } from './tools/toolbox.ts';
+
+export { LabError, prerequisites };
+export type { AttachOptions, LabSession, Receipt, Release };
+
+const retryMs = 20;
+
+export async function attach(settings: LabSettings, options: AttachOptions): Promise<LabSession | undefined> {
+  if (options.start) await prepare(settings, options);
+  else if (!mayHaveLab(settings)) return undefined;
+  const state = new StateFolder(settings.stateDir);
+  let spawned: { exit?: string } | undefined;
+  for (;;) {
+    // Not while its own supervisor starts: that one has to be told to go.
+    if (!spawned || spawned.exit !== undefined) options.signal?.throwIfAborted();
+    const channel = await dial(state.root);
+    const session = channel && (await new Hold(settings, state, channel).take(options));
+    if (session) return session;
+    if (spawned?.exit) throw new LabError(`The lab's supervisor ${spawned.exit}:\n${logTail(state.supervisorLog)}`);
+    if (!options.start) {
+      if (await removeDeadLab(settings, state)) return undefined;
+    } else if (!spawned || spawned.exit === '') {
+      spawned = spawnUnlessOwned(settings, state, options);
+    }
+    await sleep(retryMs);
+  }
+}
+
+/** Removes the lab and all that it made, whether its supervisor is alive, stuck or dead. */
+export async function down(settings: LabSettings): Promise<Receipt> {
+  if (!mayHaveLab(settings)) return { removed: [], leftovers: [] };
+  const state = new StateFolder(settings.stateDir);
+  for (;;) {
+    const channel = await dial(state.root);
+    const receipt = await (channel ? new Hold(settings, state, channel).end('down') : removeDeadLab(settings, state));
+    if (receipt) return { removed: receipt.removed, leftovers: receipt.leftovers };
+    await sleep(retryMs);
+  }
+}
+
+function mayHaveLab({ stateDir }: LabSettings): boolean {
+  return process.platform === 'linux' && existsSync(stateDir);
+}
+
+async function prepare(settings: LabSettings, options: AttachOptions): Promise<void> {
+  const problems = prerequisites(settings);
+  if (problems.length > 0) throw new LabError(problems.join('\n'));
+  const installer = { settings, progress: (text: string): void => options.progress(text), signal: options.signal };
+  await ensureTools(settings, installer.progress, installer.signal);
+  for (const image of new Set([...(options.images ?? []), ...NODE_IMAGES, ...HUB_IMAGES])) {
+    if (isLocalImage(image)) await ensureImage(installer, image);
+  }
+}
+
+/** `exit` is set once the process has ended: empty where it found that it was not needed. */
+function spawnUnlessOwned(
+  settings: LabSettings,
+  state: StateFolder,
+  options: AttachOptions,
+): { exit?: string } | undefined {
+  const lock = tryLock(state.lockFile, settings.hostEnv);
+  if (!lock) return undefined;
+  lock.release();
+  options.progress('Starting the local hub');
+  const [file = '', ...args] = options.supervisor ?? [process.execPath, packagePath('dist', 'supervisor.js')];
+  const env = {
+    ...settings.hostEnv,
+    PETRI_HOME: state.root,
+    PETRI_CACHE: settings.cacheDir,
+    PETRI_OFFLINE: settings.offline ? '1' : '0',
+    PETRI_ARGO_WORKFLOWS: settings.argoWorkflowsDir,
+    PETRI_LAB_CONFIG: settings.configFile,
+  };
+  const log = openSync(state.supervisorLog, 'a', 0o600);
+  // In a session of its own, so that Ctrl-C and a closed terminal reach only the command.
+  const child = spawn(file, args, { cwd: state.root, env, detached: true, stdio: ['ignore', log, log] });
+  closeSync(log);
+  child.unref();
+  const spawned: { exit?: string } = {};
+  child.once('error', (error) => (spawned.exit = `could not start (${error.message})`));
+  child.once('exit', (code, signal) => (spawned.exit = code === 0 ? '' : `ended with ${signal ?? `code ${code}`}`));
+  return spawned;
+}

@@ -1,0 +1,58 @@
+// Makes a cluster the hub. Each program starts as soon as what it needs is there, and none waits for the node.
+import { stringify } from 'yaml';
+import { configMap, type OperatorConfig, operatorConfig } from '../api/config.ts';
+import type { Credentials } from '../kube/kubeconfig.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { argoCdNamespace, argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
+import { argoCdCrds, argoWorkflowsCrds } from './argo-crds.ts';
+import { startWorkflowController, workflowsNamespace, workflowsObjects } from './argo-workflows.ts';
+import type { Cluster, Ground } from './cluster.ts';
+import { install } from './control-plane.ts';
+import { repoCredentialSecrets } from './credentials.ts';
+import { startStore, storeOn, storeReady } from './store.ts';
+
+export type Hub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
+
+/** Resolves once Experiments can be created. */
+export async function furnishHub(ground: Ground, cluster: Cluster, manifests: KubeObject[]): Promise<Hub> {
+  const { address, signal } = cluster;
+  const config = localConfig(address);
+  const node = await cluster.started;
+  const storeSecret = await startStore(node, config.namespaces.operator);
+  await startRepoServer(node, ground.wayOut?.env ?? {});
+  const operator = await node.keys.enrol('operator', { user: 'petri-operator', group: 'system:masters' });
+  const repositories = await repoCredentialSecrets(ground.settings, argoCdNamespace);
+
+  await cluster.serving;
+  const apply = (objects: KubeObject[]): Promise<void> => install(node.kube, objects, signal);
+  const inNamespace = (name: string, objects: KubeObject[]): Promise<void> =>
+    apply([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }]).then(() => apply(objects));
+  const published = {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: configMap.name, namespace: config.namespaces.operator },
+    data: { [configMap.key]: stringify(config, { compat: 'yaml-1.1' }) },
+  };
+  await Promise.all([
+    inNamespace(config.namespaces.operator, [...manifests, published, storeSecret]),
+    inNamespace(argoCdNamespace, [...argoCdCrds, ...argoCdObjects(), ...repositories]).then(() =>
+      startApplicationController(node),
+    ),
+    inNamespace(workflowsNamespace, [...argoWorkflowsCrds, ...workflowsObjects()]).then(() =>
+      startWorkflowController(node),
+    ),
+    storeReady(address, signal),
+  ]);
+  return { config, admin: node.keys.admin, operator };
+}
+
+/** Its one user is root on this machine already, so there is nothing to protect by refusing. */
+function localConfig(address: string): OperatorConfig {
+  return operatorConfig.parse({
+    namespaces: { argocd: argoCdNamespace },
+    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
+    hub: { address },
+    images: { local: true },
+    store: storeOn(address),
+  });
+}
