@@ -117,19 +117,23 @@ async function startNat(
   const subnet = `${labCidr.split('.', 2).join('.')}.190`;
   // Answers are addressed to the one address that pasta knows, hence the masquerade.
   const rules = [
-    ...['*nat', `-A POSTROUTING -o ${TAP} -j MASQUERADE`, 'COMMIT'],
-    ...['*filter', `-A FORWARD -o ${TAP} -d ${labCidr} -j REJECT`],
+    '*nat',
+    `-A POSTROUTING -o ${TAP} -j MASQUERADE`,
+    'COMMIT',
+    '*filter',
+    `-A FORWARD -o ${TAP} -d ${labCidr} -j REJECT`,
     // A cloud machine's credentials are served there, and are no business of an experiment's.
-    ...[`-A FORWARD -o ${TAP} -d 169.254.0.0/16 -j REJECT`, 'COMMIT'],
+    `-A FORWARD -o ${TAP} -d 169.254.0.0/16 -j REJECT`,
+    'COMMIT',
   ];
   await inside('iptables-restore', ['--noflush'], `${rules.join('\n')}\n`);
   const args = [
-    ...['--foreground', '--quiet', '--stderr', '--runas', '0', '--netns', netns, '--netns-only', '--no-netns-quit'],
-    ...['--ipv4-only', '--interface', outside, '--ns-ifname', TAP, '--config-net', '--no-dhcp', '--mtu', '1500'],
-    ...['--address', `${subnet}.2`, '--netmask', '30', '--gateway', `${subnet}.1`],
+    ['--foreground', '--quiet', '--stderr', '--runas', '0', '--netns', netns, '--netns-only', '--no-netns-quit'],
+    ['--ipv4-only', '--interface', outside, '--ns-ifname', TAP, '--config-net', '--no-dhcp', '--mtu', '1500'],
+    ['--address', `${subnet}.2`, '--netmask', '30', '--gateway', `${subnet}.1`],
     // By default pasta joins the two sides' ports, and shows the host's loopback at the gateway's address.
-    ...['--tcp-ports', 'none', '--udp-ports', 'none', '--tcp-ns', 'none', '--udp-ns', 'none', '--no-map-gw'],
-  ];
+    ['--tcp-ports', 'none', '--udp-ports', 'none', '--tcp-ns', 'none', '--udp-ns', 'none', '--no-map-gw'],
+  ].flat();
   await programs.start('pasta', args, async () => (await inside('ip', ['route', 'show', 'default'])).includes(TAP));
 }
 

@@ -12,7 +12,7 @@ export const HUB_IMAGES: readonly string[] = [ARGOEXEC_IMAGE, `${LOCAL_REGISTRY}
 /** Fills containerd's `config_path` folder, so that every pull goes to the lab's registry first. */
 export async function writeRegistryHosts(folder: string, registryUrl: string, { offline }: LabSettings): Promise<void> {
   const mirror = `[host."${registryUrl}"]\n  capabilities = ["pull", "resolve"]\n`;
-  const only = `server = "${registryUrl}"\n${mirror}`;
+  const only = `server = "${registryUrl}"\n[host]\n`;
   // With no `server`, containerd falls back on the image's own registry, and there a pod's pull secret counts.
   const hosts = { [LOCAL_REGISTRY]: only, _default: offline ? only : mirror };
   for (const [host, text] of Object.entries(hosts)) {

@@ -21,6 +21,9 @@ const FOR_COMPILERS = [
   'lib/jvm/lib/src.zip',
 ];
 
+/** Two thirds of Debian's Prometheus with its dependencies, and read by nothing. */
+const TIME_ZONE_SOURCES = 'share/javascript/moment-timezone/data/unpacked';
+
 /** The runtime layer has glibc, busybox stands in for the shell tools, and no install script will run. */
 const ASSUMED_IN_IMAGE = [
   'libc6',
@@ -81,7 +84,7 @@ export function debianLayer(installer: Installer, names: string[]): Promise<Laye
       const match = error instanceof ProgramFailed ? unknown.exec(error.output) : null;
       throw match ? new BadImageName(`Debian has no package named ${match[1] ?? match[2]}`) : error;
     });
-    for (const path of [...DOCUMENTATION, 'include']) await remove(join(root, 'usr', path));
+    for (const path of [...DOCUMENTATION, 'include', TIME_ZONE_SOURCES]) await remove(join(root, 'usr', path));
     return {
       packages: Object.fromEntries(Object.entries(versions).map(([name, version]) => [`deb-${name}`, version])),
     };
