@@ -27,6 +27,8 @@ export type ClusterAccess = {
   argoPlugin?: ExecPlugin;
   /** Where the workflow's pods reach the cluster's node ports. */
   address: string;
+  /** Set where the credentials reach only these namespaces, so that Argo CD does not try to watch the rest. */
+  namespaces?: string[];
 };
 
 export type ClusterState =

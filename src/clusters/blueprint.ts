@@ -1,0 +1,71 @@
+import type { Kube } from '../kube/client.ts';
+import type { Credentials } from '../kube/kubeconfig.ts';
+import type { KubeObject, ObjectMeta, Resource } from '../kube/objects.ts';
+import type { AddressType } from './inside.ts';
+import type { ClusterRequest } from './provider.ts';
+
+export type Condition = { type: string; status: string; reason?: string; message?: string };
+
+/** An object on the hub, with the status that its controller writes. */
+export type Part = KubeObject & { status?: { conditions?: Condition[]; [field: string]: unknown } };
+
+export type PartKind = Resource<Part> & { clusterScoped?: boolean };
+
+/** The name of a cluster and of its parts, the namespace that it has to itself on the hub, and its marks. */
+export type Site = Required<Pick<ObjectMeta, 'name' | 'namespace' | 'labels' | 'annotations'>>;
+
+export type Setback = { kind: 'creating'; waitingFor: string } | { kind: 'failed'; message: string };
+
+/** A type of cluster that a controller on the hub makes from objects. `DeclaredProvider` does the rest. */
+export type Blueprint = {
+  type: string;
+  nameLimit: number;
+  leaksResources: boolean;
+  /** False where the admin has not set it up, so that the operator may have no right to read its kinds. */
+  configured: boolean;
+  /**
+   * The kinds that stand for something real, in the order of deletion: each goes only once the one before has
+   * gone. Whatever else `objects` holds goes with the namespace, last.
+   */
+  parts: PartKind[];
+  /** How many of `parts` a whole cluster has. */
+  partCount: number;
+  namespaceLabels?: Record<string, string>;
+
+  /** What is missing, each with its remedy. Without a hub, only what the configuration lacks. */
+  problems(request: ClusterRequest, hub?: Kube): Promise<string[]>;
+  /** Fails if the cluster, once made, could not be signed in to. */
+  beforeCreating?(): Promise<void>;
+  /** In the order of creation, with the parts last. `present` are those that an earlier attempt made. */
+  objects(request: ClusterRequest, site: Site, hub?: Kube, present?: Part[]): Promise<KubeObject[]>;
+  /** Undefined once the controller says that the cluster is up. */
+  setback(parts: Part[]): Setback | undefined;
+  /** The Secret in the site's namespace that `credentials` reads, if any, so that rotation is noticed. */
+  secretName?(site: Site): string;
+  /** Throws, saying why, while there are none yet. */
+  credentials(hub: Kube, site: Site, parts: Part[], request: ClusterRequest): Promise<Credentials>;
+  /** Where node ports are: on the cluster's own nodes, of which so many must be Ready, or somewhere else. */
+  nodePorts(request: ClusterRequest): { nodes: number; type: AddressType } | { address(hub: Kube): Promise<string> };
+};
+
+export function conditionOn(part: Part | undefined, type: string): Condition | undefined {
+  return part?.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function nameOf({ kind, metadata }: KubeObject): string {
+  return `${kind} ${metadata.name}`;
+}
+
+/** A wait for one object, with its controller's own words on one line. */
+export function waitingOn(part: Part, words?: string): Setback {
+  const detail = words?.replace(/\s+/g, ' ').trim().slice(0, 500);
+  return { kind: 'creating', waitingFor: nameOf(part) + (detail ? `: ${detail}` : '') };
+}
+
+export async function unserved(hub: Kube, needs: [Resource, install: string][]): Promise<string[]> {
+  const served = await Promise.all(needs.map(([resource]) => hub.serves(resource)));
+  const missing = new Map(needs.filter((_, index) => !served[index]).map(([resource, install]) => [install, resource]));
+  return [...missing].map(
+    ([install, { kind, apiVersion }]) => `the hub does not serve ${kind} (${apiVersion}). Install ${install}`,
+  );
+}

@@ -1,0 +1,88 @@
+// The `kind` program, and the container engine that it drives.
+import { execFile } from 'node:child_process';
+import { accessSync, constants } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { stringify } from 'yaml';
+
+export const kindRelease = { program: 'kind', module: 'sigs.k8s.io/kind', version: 'v0.32.0' } as const;
+
+export type Engine = 'docker' | 'podman';
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Node host names add `-control-plane` to it, and must fit in 63 characters. */
+export const kindNameLimit = 49;
+
+/** Looks only at PATH, and runs nothing. */
+export function findEngine(env: Environment, wanted?: Engine): Engine | undefined {
+  const suffix = process.platform === 'win32' ? '.exe' : '';
+  const holds = (folder: string, engine: Engine): boolean => {
+    try {
+      accessSync(join(folder, engine + suffix), constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
+  const engines: Engine[] = wanted ? [wanted] : ['docker', 'podman'];
+  return engines.find((engine) => folders.some((folder) => holds(folder, engine)));
+}
+
+export type KindNode = { role: 'control-plane' | 'worker'; image?: string; [field: string]: unknown };
+
+export function kindConfiguration(nodes: KindNode[]): string {
+  return stringify({ apiVersion: 'kind.x-k8s.io/v1alpha4', kind: 'Cluster', nodes }, { compat: 'yaml-1.1' });
+}
+
+/** One cluster's `kind`. Every call that would touch a kubeconfig is given the cluster's own. */
+export class KindCommand {
+  readonly #program: string;
+  readonly #env: Environment;
+  readonly #name: string;
+  readonly kubeconfig: string;
+
+  constructor(options: { program: string; engine: Engine; env: Environment; name: string; folder: string }) {
+    this.kubeconfig = join(options.folder, 'kubeconfig');
+    this.#program = options.program;
+    this.#name = options.name;
+    this.#env = { ...options.env, KIND_EXPERIMENTAL_PROVIDER: options.engine, KUBECONFIG: this.kubeconfig };
+  }
+
+  /** Asks the engine. */
+  async exists(): Promise<boolean> {
+    return (await this.#run(['get', 'clusters'])).split(/\r?\n/).includes(this.#name);
+  }
+
+  /** Without `--wait`, which only warns when its time is up. The caller waits for the nodes. */
+  async create(configFile: string, signal?: AbortSignal): Promise<void> {
+    const flags = ['--name', this.#name, '--config', configFile, '--kubeconfig', this.kubeconfig];
+    await this.#run(['create', 'cluster', ...flags], signal);
+  }
+
+  async load(archive: string, signal?: AbortSignal): Promise<void> {
+    await this.#run(['load', 'image-archive', '--name', this.#name, archive], signal);
+  }
+
+  async delete(): Promise<void> {
+    await this.#run(['delete', 'cluster', '--name', this.#name, '--kubeconfig', this.kubeconfig]);
+  }
+
+  /** Settles only once the program has ended, so that a deletion never races a creation that was called off. */
+  #run(args: string[], signal?: AbortSignal): Promise<string> {
+    signal?.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const stop = (): boolean => child.kill();
+      const child = execFile(this.#program, args, { env: this.#env, maxBuffer: 2 ** 26 }, (error, stdout, stderr) => {
+        signal?.removeEventListener('abort', stop);
+        if (!error) return resolve(stdout);
+        const words = stderr
+          .slice(Math.max(0, stderr.indexOf('ERROR:')))
+          .replace(/\s+/g, ' ')
+          .trim()
+          .slice(0, 600);
+        reject(new Error(`kind ${args.slice(0, 2).join(' ')} failed: ${words || error.message}`));
+      });
+      signal?.addEventListener('abort', stop);
+    });
+  }
+}
