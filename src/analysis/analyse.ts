@@ -4,7 +4,7 @@ import { type ComparisonSpec, defaultMargin, marginOf } from '../api/comparison.
 import { holm } from './holm.ts';
 import { criticalU } from './mann-whitney.ts';
 import { medianOf } from './median.ts';
-import { decide, type Series, weigh } from './verdict.ts';
+import { decide, type Evidence, type Series, weigh } from './verdict.ts';
 
 /** One trial's value of one metric. Without a finite `value` it is a trial that failed or did not report it. */
 export type Sample = { variant: string; metric: string; value?: number };
@@ -24,20 +24,44 @@ export type AnalysisOptions = {
 export const maxSamples = 2000;
 
 /** Judges each variant against the baseline on each metric. Throws a RangeError for more than `maxSamples`. */
-export function analyse(samples: Sample[], judged: MetricToJudge[], options: AnalysisOptions = {}): Analysis {
+export function analyse(samples: Sample[], metrics: MetricToJudge[], options: AnalysisOptions = {}): Analysis {
+  return finished(steps(samples, metrics, options));
+}
+
+export function analyseTrials(spec: ComparisonSpec, trials: TrialStatus[]): Analysis {
+  return finished(analysisSteps(spec, trials));
+}
+
+/** Pauses after each test, which can take a second at hundreds of trials, so that a server stays responsive. */
+export function analysisSteps(spec: ComparisonSpec, trials: TrialStatus[]): Generator<void, Analysis> {
+  const metrics = spec.metrics.map((metric) => ({ ...metric, margin: marginOf(metric.margin ?? spec.margin) }));
+  return steps(samplesOf(trials, metrics), metrics, { variants: variantNames(spec), baseline: spec.baseline });
+}
+
+function finished(work: Generator<void, Analysis>): Analysis {
+  let step = work.next();
+  while (!step.done) step = work.next();
+  return step.value;
+}
+
+function* steps(samples: Sample[], judged: MetricToJudge[], options: AnalysisOptions): Generator<void, Analysis> {
   const named = options.variants ?? samples.map(({ variant }) => variant);
   const baseline = options.baseline ?? named[0] ?? '';
   const variants = [...new Set([baseline, ...named])];
   const metrics = judged.map((metric) => ({ ...metric, margin: metric.margin ?? options.margin ?? defaultMargin }));
   const critical = remembered(criticalU);
   const summaries: Summary[] = [];
-  const evidence = metrics.flatMap((metric) => {
+  const evidence: Evidence[] = [];
+  for (const metric of metrics) {
     const own = samples.filter((sample) => sample.metric === metric.name);
     const first = seriesOf(own, baseline);
     const others = variants.slice(1).map((variant) => seriesOf(own, variant));
     summaries.push(...[first, ...others].map((series) => summarise(metric.name, series)));
-    return others.map((other) => weigh(metric, first, other, critical));
-  });
+    for (const other of others) {
+      evidence.push(weigh(metric, first, other, critical));
+      yield;
+    }
+  }
   const ps = holm(evidence.map(({ p }) => p));
   const worstPs = holm(evidence.map(({ worstP }) => worstP));
   const comparisons = evidence.map((each, index) =>
@@ -53,15 +77,6 @@ export function samplesOf(trials: TrialStatus[], metrics: { name: string }[]): S
     .flatMap(({ variant, outcome, values }) =>
       metrics.map(({ name }) => ({ variant, metric: name, value: outcome === 'passed' ? values?.[name] : undefined })),
     );
-}
-
-export function metricsOf(spec: ComparisonSpec): AnalysedMetric[] {
-  return spec.metrics.map((metric) => ({ ...metric, margin: marginOf(metric.margin ?? spec.margin) }));
-}
-
-export function analyseTrials(spec: ComparisonSpec, trials: TrialStatus[]): Analysis {
-  const options = { variants: variantNames(spec), baseline: spec.baseline };
-  return analyse(samplesOf(trials, spec.metrics), metricsOf(spec), options);
 }
 
 function seriesOf(samples: Sample[], variant: string): Series {

@@ -5,6 +5,8 @@ export type Median = { median: number; interval?: number[]; confidence?: number 
 
 /** Above this, benchstat approximates the binomial, and the same choice keeps the two programs' intervals equal. */
 const largestExact = 30;
+/** Of two equally good intervals benchstat takes the lower, except at this size, where its rounding tips it. */
+const leansUpAt = 24;
 
 export function middleOf(sorted: ArrayLike<number>): [number, number] {
   const last = sorted.length - 1;
@@ -20,7 +22,7 @@ export function medianOf(values: number[]): Median {
   const [below, above] = middleOf(sorted);
   const median = below / 2 + above / 2;
   for (let width = 1; width < sorted.length; width++) {
-    const first = Math.floor((sorted.length + 1 - width) / 2);
+    const first = (sorted.length === leansUpAt ? Math.ceil : Math.floor)((sorted.length + 1 - width) / 2);
     const confidence = coverage(sorted.length, first, first + width);
     if (confidence >= 1 - alpha)
       return { median, interval: [sorted[first - 1] ?? NaN, sorted[first + width - 1] ?? NaN], confidence };
