@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { isNode, LineCounter, parseDocument } from 'yaml';
-import { z } from 'zod';
+import { isNode, LineCounter, parseDocument, visit } from 'yaml';
+import * as z from 'zod';
 import type { LabSettings } from './settings.ts';
 
 export type Login = { username: string; password: string };
@@ -55,6 +55,15 @@ export async function readLabConfig({ configFile, hostEnv }: LabSettings): Promi
     throw new LabConfigError(
       `${at(syntax.pos[0])}: this is not valid YAML (${syntax.code.toLowerCase().replaceAll('_', ' ')})`,
     );
+  visit(document, {
+    // A password that starts with a star reads as an alias, and the parser's own error would quote it.
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        throw new LabConfigError(
+          `${at(alias.range?.[0] ?? 0)}: this is not valid YAML (quote a value that starts with *)`,
+        );
+    },
+  });
   const refuse: Refuse = (path, cause) => {
     const nodes = path.map((_, index) => document.getIn(path.slice(0, index + 1), true));
     throw new LabConfigError(

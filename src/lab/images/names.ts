@@ -36,7 +36,8 @@ export function recipeOf(image: string): Recipe {
   const parts = [...new Set(path.split('/'))];
   if (parts.length > MAX_PACKAGES) refuse(`an image holds at most ${MAX_PACKAGES} packages`);
   for (const part of parts) {
-    if (!PACKAGE.test(part) || FILE_NAME.test(part)) refuse(`${JSON.stringify(part)} is not a package's name`);
+    if (!PACKAGE.test(part.replace(/^deb-/, '')) || FILE_NAME.test(part))
+      refuse(`${JSON.stringify(part)} is not a package's name`);
   }
   if (parts.includes('redis-server') && parts.includes('valkey-server')) {
     refuse('valkey-server brings a redis-server of its own, which is Valkey. Use an image for each');

@@ -23,7 +23,6 @@ export type RegistryOptions = {
   log: (text: string) => void;
   /** Images to assemble at once, rather than on their first pull. */
   prepare?: readonly string[];
-  toolbox?: unknown;
 };
 
 export type Registry = { url: string; close(): Promise<void> };

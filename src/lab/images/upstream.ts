@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../kube/errors.ts';
 import type { LabConfig, Login } from '../lab-config.ts';
 import type { LabSettings } from '../settings.ts';
