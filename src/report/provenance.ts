@@ -28,14 +28,14 @@ function images(list: TargetRecord['images']): Content {
   );
 }
 
-export function targetFacts(target: TargetRecord): Markup {
+export function targetFacts(target: TargetRecord, remark = ''): Markup {
   const source = (each: Source): Content =>
     aside(html`${placeOf(each)} at <code>${each.revision ?? `${each.targetRevision ?? 'HEAD'} (not resolved)`}</code>`);
   const components = target.components.map(
     ({ name, namespace, health, sources }) =>
       html`<div><b>${name}</b> in ${namespace}${health && `, ${health}`}${sources.map(source)}</div>`,
   );
-  return html`<h3>Target ${target.name}</h3>
+  return html`<h3>Target ${target.name}${remark}</h3>
     ${definitions([
       ['Cluster', [target.type, target.clusterName].filter(Boolean).join(', ')],
       ['Kubernetes', target.kubernetesVersion],
@@ -63,7 +63,7 @@ export function provenanceSection({ uid, workflow, cost, resultsURL, targets, ma
         ['Estimated cost', cost?.total !== undefined && `${cost.total.toFixed(2)} ${cost.currency}`],
         ['Stored at', resultsURL && html`<code>${resultsURL}</code>`],
       ]),
-      targets.map(targetFacts),
+      targets.map((target) => targetFacts(target)),
       manifestText(manifest),
     ],
   };

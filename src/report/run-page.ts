@@ -41,7 +41,9 @@ function reasons(result: Result): Markup {
 
 function criteriaSection(result: Result): Section | undefined {
   const rows = criteriaOf(result).map((each) => [badge(each), [each.rule, aside(each.description)], each.actual]);
-  return rows.length ? { title: 'Criteria', body: table(['Outcome', 'Criterion', '>Measured'], rows) } : undefined;
+  return rows.length
+    ? { title: 'Criteria', body: table(['Outcome', 'Criterion', '>Measured'], rows, 'criteria') }
+    : undefined;
 }
 
 function tiles(result: Result): Content {

@@ -66,13 +66,16 @@ nav a { color: inherit; text-decoration: none; } nav a:hover { color: var(--link
 
 const data = `
 .scroll { overflow-x: auto; }
+.scroll + .scroll { margin-top: 1rem; }
+.criteria td:first-child { width: 8.5rem; }
+.trials td:first-child { white-space: nowrap; }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; overflow-wrap: break-word; }
 th, td { padding: .45rem 1rem .45rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: baseline; }
 th { color: var(--soft); font-size: .8rem; font-weight: 500; white-space: nowrap; }
 th:last-child, td:last-child { padding-right: 0; }
 td code { overflow-wrap: anywhere; }
 .figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
-.figure + :not(.figure) { padding-left: 1rem; }
+.figure + td:not(.figure), .figure + th:not(.figure) { padding-left: 1rem; }
 dl { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: .3rem 1rem; font-size: .92rem; align-items: baseline; }
 dt { color: var(--soft); }
 dd > div + div { margin-top: .25rem; }
@@ -105,13 +108,16 @@ figcaption .aside { display: inline; margin-left: .4rem; }
 .bars .group rect { opacity: .35; }
 .bars .phase { font-weight: 600; }
 .forest td { vertical-align: middle; }
+.forest td:nth-child(5) { width: 38%; }
 .interval { display: block; width: 100%; min-width: 13rem; height: 2.4rem; overflow: visible; }
 .interval .margin { fill: var(--soft); opacity: .16; }
 .interval .zero { stroke: var(--soft); }
 .interval .range { stroke: var(--tone); stroke-width: 3; stroke-linecap: round; }
 .interval circle { fill: var(--tone); stroke: var(--page); stroke-width: 1.5; }
-.interval path { fill: var(--tone); }
+.interval .track { stroke: var(--rule); }
 .interval text { fill: var(--soft); font-size: .7rem; }
+.charts + .charts { margin-top: 1rem; }
+.median { color: var(--ink); }
 .lost { color: var(--bad); }`;
 
 const media = `
@@ -128,7 +134,7 @@ const media = `
   .badge { white-space: normal; } td .badge { white-space: nowrap; }
   .forest thead { display: none; }
   .forest tr { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); padding: .6rem 0; border-bottom: 1px solid var(--rule); }
-  .forest td, .forest .figure + td { padding: .2rem 0; border: 0; text-align: left; white-space: normal; }
+  .forest tr > td:nth-child(n) { width: auto; padding: .2rem 0; border: 0; text-align: left; white-space: normal; }
   .forest td::before { content: attr(data-label); display: block; color: var(--soft); font-size: .75rem; }
   .forest td:has(.interval) { grid-column: 1 / -1; order: 1; }
 }

@@ -1,6 +1,8 @@
 // Made-up results, for the tests of everything that reads them.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { analyse, samplesOf } from '../../src/analysis/analyse.ts';
+import type { ComparisonResult, TrialResult } from '../../src/analysis/result.ts';
 import { type Points, type Result, result } from '../../src/results/format.ts';
 
 const start = Date.parse('2026-03-02T09:30:00Z');
@@ -102,6 +104,53 @@ export function sampleRun(changes: Partial<Result> = {}, text = (plain: string):
     },
     ...changes,
   });
+}
+
+/** Two warm-up trials, then ten rounds in which the second variant's p95 is a fifth higher and its rps the same. */
+export function sampleTrials(variants = ['direct', 'proxied']): TrialResult[] {
+  return Array.from({ length: 11 * variants.length }, (_, index) => {
+    const round = Math.floor(index / variants.length);
+    const which = (index + round) % variants.length;
+    return {
+      number: index + 1,
+      variant: variants[which]!,
+      warmup: round === 0 || undefined,
+      experiment: `proxy-${index + 1}`,
+      outcome: 'passed',
+      values: { p95: (7 + 1.4 * which) * (1 + 0.05 * Math.sin(index ** 2)), rps: 5600 + 90 * Math.cos(index ** 3) },
+      startedAt: at(10 + 20 * index),
+      finishedAt: at(29 + 20 * index),
+    };
+  });
+}
+
+export function sampleComparison(trials = sampleTrials(), changes: Partial<ComparisonResult> = {}): ComparisonResult {
+  const metrics = changes.metrics ?? [
+    { name: 'p95', unit: 'ms', better: 'lower', margin: 0.05 },
+    { name: 'rps', unit: '1/s', better: 'higher', margin: 0.05 },
+  ];
+  const variants = changes.variants ?? [...new Set(trials.map(({ variant }) => variant))];
+  return {
+    formatVersion: 1,
+    kind: 'Comparison',
+    name: 'proxy',
+    namespace: 'default',
+    uid: '0b6f6c1a-2d0c-4f0e-8a55-6f1f3c7d9e21',
+    verdict: 'passed',
+    createdAt: at(0),
+    endedAt: at(460),
+    seed: 7,
+    ...analyse(samplesOf(trials, metrics), metrics, { variants }),
+    trials,
+    receipt: sampleRun().cleanup!,
+    manifest: {
+      apiVersion: 'experiments.illm.io/v1alpha1',
+      kind: 'Comparison',
+      metadata: { name: 'proxy', namespace: 'default' },
+      spec: { title: 'What does the proxy cost?' },
+    },
+    ...changes,
+  };
 }
 
 export async function writeFolder(dir: string, files: Record<string, string | object>): Promise<string> {

@@ -1,5 +1,54 @@
-import type { Group } from './flags.ts';
+import { Option } from 'commander';
+import type { CompareOptions } from '../commands/compare.ts';
+import type { ReportOptions } from '../commands/report.ts';
+import { type Group, jsonFlag } from './flags.ts';
 
-export const savedResults: Group = (program) => {
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const compareExamples = `
+Each folder is one run's result, a folder of those, or a comparison's (DIR:VARIANT picks one variant).
+
+Examples:
+  petri compare results/main results/branch --fail-if 'p95 > +5%'
+  petri compare --csv trials.csv --higher-is-better throughput --margin 2%
+
+With --fail-if it exits 1 for a shown regression, and 3 where the data cannot tell.`;
+
+export const savedResults: Group = (program, context, finish) => {
   program.commandsGroup('Work on saved results:');
+
+  program
+    .command('report')
+    .description('write a saved result as a page, Markdown, JUnit XML or CSV')
+    .argument('<dir>', 'the result folder of a run or a comparison')
+    .addOption(
+      new Option('--format <format>', "by default html, or what --out's extension says").choices([
+        'html',
+        'markdown',
+        'junit',
+        'csv',
+      ]),
+    )
+    .option('-o, --out <file>', 'where to write; by default DIR/report.html for html, else standard output (-)')
+    .action(async (dir: string, options: ReportOptions) => {
+      const { report } = await import('../commands/report.ts');
+      finish(await report(dir, options, context));
+    });
+
+  program
+    .command('compare')
+    .description('judge the difference between saved results, or the variants in a CSV file')
+    .argument('[dirs...]', 'the baseline, then what to judge against it')
+    .option('--csv <file>', 'read the columns variant,metric,value; the first variant is the baseline')
+    .option('--fail-if <rule>', "fail on a change such as 'p95 > +5%' (repeatable)", repeated)
+    .option('--metric <name>', 'judge only this metric (repeatable)', repeated)
+    .option('--margin <percent>', 'a change within this does not matter (default: 5%)')
+    .option('--higher-is-better <metric>', 'a rise in this metric is an improvement (repeatable)', repeated)
+    .option('--lower-is-better <metric>', 'a fall is, as for most metrics by default (repeatable)', repeated)
+    .addOption(jsonFlag())
+    .addHelpText('after', compareExamples)
+    .action(async (dirs: string[], options: CompareOptions) => {
+      const { compare } = await import('../commands/compare.ts');
+      finish(await compare(dirs, options, context));
+    });
 };

@@ -1,0 +1,159 @@
+// What every format says about a comparison, in the same words.
+import type { Gate } from '../analysis/gate.ts';
+import type { ComparisonResult, TrialResult } from '../analysis/result.ts';
+import type { AnalysedMetric, Analysis, Change, ChangeVerdict, Summary } from '../api/comparison-status.ts';
+import { capitalised, counted, formatChange, formatExact, formatValue } from './figures.ts';
+import { type Judgement, type Tone, verdictOf } from './run-facts.ts';
+
+/** One variant on one metric. The baseline has no `change`. */
+export type Finding = { metric: AnalysedMetric; summary: Summary; change?: Change };
+
+export const changeTones: Record<ChangeVerdict, Tone> = {
+  better: 'good',
+  worse: 'bad',
+  equivalent: 'same',
+  inconclusive: 'unsure',
+};
+
+export function findingsOf({ summaries, comparisons }: Analysis, metric: AnalysedMetric): Finding[] {
+  const changes = comparisons.filter((change) => change.metric === metric.name);
+  return summaries
+    .filter((summary) => summary.metric === metric.name)
+    .map((summary) => ({ metric, summary, change: changes.find(({ variant }) => variant === summary.variant) }));
+}
+
+export function judgementOf({ verdict }: Change): Judgement {
+  return { tone: changeTones[verdict], word: capitalised(verdict) };
+}
+
+/** `10`, or `8 of 10` where some gave no value. */
+export function trialsText({ n, missing }: Summary): string {
+  return missing ? `${n} of ${n + missing}` : String(n);
+}
+
+export function medianText({ metric, summary }: Finding): string {
+  return summary.median === undefined ? 'no value' : formatValue(summary.median, metric.unit);
+}
+
+export function medianIntervalText({ metric, summary }: Finding): string | undefined {
+  return summary.interval?.map((end) => formatValue(end, metric.unit)).join(' to ');
+}
+
+/** In percent, or in the metric's unit where the baseline is zero. Either part is absent where the data gives none. */
+export function changeText(change: Change, unit?: string): { estimate?: string; interval?: string } {
+  if (change.change !== undefined)
+    return { estimate: formatChange(change.change), interval: change.interval?.map(formatChange).join(' to ') };
+  const signed = (amount: number): string => (amount > 0 ? '+' : '') + formatValue(amount, unit);
+  return {
+    estimate: change.difference === undefined ? undefined : signed(change.difference),
+    interval: change.differenceInterval?.map(signed).join(' to '),
+  };
+}
+
+export function changeSentence({ metrics }: Analysis, change: Change): string {
+  const { estimate, interval } = changeText(change, metrics.find(({ name }) => name === change.metric)?.unit);
+  return `${change.metric} ${estimate ?? 'has no value'}${interval ? ` (95% interval ${interval})` : ''}`;
+}
+
+export function marginText(margin: number): string {
+  return `±${formatExact(margin, 'ratio')}`;
+}
+
+function listed(names: string[]): string {
+  return names.length > 1 ? `${names.slice(0, -1).join(', ')} and ${names.at(-1)}` : (names[0] ?? '');
+}
+
+function grouped<T>(items: T[], keyOf: (item: T) => string | undefined): [string, T[]][] {
+  const keys = new Set(items.map(keyOf).filter((key) => key !== undefined));
+  return [...keys].map((key) => [key, items.filter((item) => keyOf(item) === key)]);
+}
+
+/** The rules that the verdicts follow, which a reader must know to check them. */
+export function termsOf({ metrics, comparisons }: Analysis): string[] {
+  const each = (keyOf: (metric: AnalysedMetric) => string): string => {
+    const groups = grouped(metrics, keyOf);
+    const scope = (members: AnalysedMetric[]): string =>
+      groups.length > 1 ? ` for ${listed(members.map(({ name }) => name))}` : '';
+    return groups.map(([key, members]) => key + scope(members)).join('; ');
+  };
+  return [
+    `${capitalised(each(({ better }) => `${better} is better`))}.`,
+    `Margin ${each(({ margin }) => marginText(margin))}.`,
+    ...(comparisons.length > 1 ? [`p is adjusted for ${comparisons.length} tests.`] : []),
+  ];
+}
+
+/** Each distinct note once, with what it is about. */
+export function notesOf({ comparisons, variants }: Analysis): string[] {
+  return grouped(comparisons, ({ note }) => note).map(([note, changes]) => {
+    if (changes.length === comparisons.length) return `${capitalised(note)}.`;
+    const subjects = changes.map(({ metric, variant }) => (variants.length > 2 ? `${metric} of ${variant}` : metric));
+    return `${listed(subjects)}: ${note}.`;
+  });
+}
+
+type Standing = ChangeVerdict | 'mixed';
+
+/** One variant over all metrics. It is equivalent only if it is so on every one. */
+function standingOf(changes: Change[]): Standing {
+  const has = (verdict: ChangeVerdict): boolean => changes.some((change) => change.verdict === verdict);
+  if (has('worse')) return has('better') ? 'mixed' : 'worse';
+  if (has('better')) return 'better';
+  return has('inconclusive') || !changes.length ? 'inconclusive' : 'equivalent';
+}
+
+function answerFor(variant: string, baseline: string, changes: Change[]): Judgement {
+  const standing = standingOf(changes);
+  const on = (verdict: ChangeVerdict): string => {
+    const names = changes.filter((change) => change.verdict === verdict).map(({ metric }) => metric);
+    if (names.length === changes.length) return '';
+    return ` on ${names.length > 3 ? counted(names.length, 'metric') : listed(names)}`;
+  };
+  const word = {
+    better: `${variant} is better than ${baseline}${on('better')}`,
+    worse: `${variant} is worse than ${baseline}${on('worse')}`,
+    mixed: `${variant} is better than ${baseline}${on('better')}, and worse${on('worse')}`,
+    equivalent: `${variant} is equivalent to ${baseline}`,
+    inconclusive: `${variant} against ${baseline} is inconclusive${on('inconclusive')}`,
+  }[standing];
+  return { tone: standing === 'mixed' ? 'unsure' : changeTones[standing], word };
+}
+
+/** What the data says, in one line. */
+export function answerOf({ baseline, comparisons }: Analysis): Judgement {
+  const variants = grouped(comparisons, ({ variant }) => variant);
+  const [only] = variants;
+  if (!only) return { tone: 'unsure', word: 'Nothing was compared' };
+  if (variants.length === 1) return answerFor(only[0], baseline, only[1]);
+  const standings = grouped(variants, ([, changes]) => standingOf(changes));
+  const parts = standings.map(([standing, members]) => {
+    const names = members.length > 2 ? `${members.length} variants` : listed(members.map(([name]) => name));
+    return `${names} ${members.length > 1 ? 'are' : 'is'} ${standing}`;
+  });
+  const tones = new Set(variants.map(([name, changes]) => answerFor(name, baseline, changes).tone));
+  const [tone = 'unsure'] = tones;
+  return { tone: tones.size === 1 ? tone : 'same', word: `Against ${baseline}, ${parts.join('; ')}` };
+}
+
+/** A failed gate or a run that did not go through comes before what the data says, as it does in the exit code. */
+export function headlineOf(result: ComparisonResult): Judgement {
+  const answer = answerOf(result);
+  const verdict =
+    result.verdict === 'passed' || result.gate?.verdict === 'failed' ? result.gate?.verdict : result.verdict;
+  if (!verdict) return answer;
+  const { tone, word } = verdictOf({ verdict });
+  return { tone, word: `${verdict === result.gate?.verdict ? `Gate ${verdict}` : word}: ${answer.word}` };
+}
+
+export function checkText({ rule, variant, message }: Gate['checks'][number]): string {
+  return `'${rule}' on ${variant}: ${message}`;
+}
+
+export function outcomeOf({ outcome }: TrialResult): Judgement {
+  if (outcome === undefined) return { tone: 'unsure', word: 'Unfinished' };
+  return outcome === 'cancelled' ? { tone: 'unsure', word: 'Cancelled' } : verdictOf({ verdict: outcome });
+}
+
+export function titleOf({ manifest, name }: ComparisonResult): string {
+  return manifest.spec.title ?? name;
+}
