@@ -5,7 +5,8 @@ const address = z.url({ protocol: /^https?$/ }).regex(/^[a-z]+:\/\/[^/@?#]+\/?$/
 
 export const storeConfig = z
   .strictObject({
-    endpoint: address.describe('The S3 endpoint, as the operator and workflow pods reach it.'),
+    endpoint: address.describe('The S3 endpoint, as workflow pods reach it.'),
+    operatorEndpoint: address.optional().describe('The same store as the operator reaches it, where that differs.'),
     publicEndpoint: address.optional().describe("The same store as users' machines reach it, where that differs."),
     bucket: z.string().regex(/^[a-z0-9][-a-z0-9.]{1,61}[a-z0-9]$/, 'must be an S3 bucket name'),
     region: z.string().default('us-east-1'),
@@ -14,7 +15,7 @@ export const storeConfig = z
       .describe("A Secret in the operator's namespace, with `accessKey` and `secretKey`."),
     artifacts: z
       .strictObject({
-        stsEndpoint: address.optional().describe('Where to call AssumeRole. By default `endpoint`, as on MinIO.'),
+        stsEndpoint: address.optional().describe('Where to call AssumeRole. By default the store itself, as on MinIO.'),
         roleArn: z.string().optional().describe('The role to assume. AWS needs one.'),
         maxSession: duration.default('12h').describe('The longest session that the role allows.'),
         secret: objectName

@@ -139,6 +139,8 @@ const fields = z.object({
   criteria: listOf(criterion),
   /** Reasons to fail, such as a breached k6 threshold. */
   breaches: listOf(z.string()),
+  /** Data to judge by that was absent, such as an empty query. These are in `missing` too. */
+  gaps: listOf(z.string()),
   /** In words: each metric, log or artifact that should be here and is not. */
   missing: listOf(z.string()),
   metrics: z.record(z.string(), z.number()).default({}),
@@ -170,6 +172,8 @@ const fields = z.object({
   cleanup: z.object({ removed: receiptItems, pending: receiptItems, leftovers: receiptItems }).optional(),
   cost: z.object({ currency: z.string(), hourly: z.number().optional(), total: z.number().optional() }).optional(),
   resultsURL: text,
+  /** Set once collection has run to its end, with nothing lost. */
+  collectedAt: text,
 });
 
 export const result = fields.loose();
@@ -203,7 +207,7 @@ export function parseResult(json: string, origin: string): Result {
     throw new ResultError(`${origin} has formatVersion ${version}; this Petri reads ${formatVersion}. Upgrade Petri.`);
   const parsed = result.safeParse(data);
   if (parsed.success) return parsed.data;
-  const [{ path = [], message = '' } = {}] = parsed.error.issues;
+  const { path, message } = parsed.error.issues[0] ?? { path: [], message: 'it is not valid' };
   throw new ResultError(`${origin}: ${formatPath(path.filter((part) => typeof part !== 'symbol'))}: ${message}`);
 }
 
@@ -214,4 +218,9 @@ export async function readResult(dir: string): Promise<Result> {
     throw new ResultError(absent ? `${dir} is not a result folder: it has no ${resultFile}` : error.message);
   });
   return parseResult(json, file);
+}
+
+/** Indented, but with each point of a series on one line. */
+export function formatResult(data: Result): string {
+  return `${JSON.stringify(data, null, 2).replace(/\[\n\s+([-+.\de]+),\n\s+([-+.\de]+)\n\s+\]/g, '[$1, $2]')}\n`;
 }

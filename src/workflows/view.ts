@@ -1,3 +1,4 @@
+import { redactor } from '../api/redact.ts';
 import { hasEnded, hasFailed, nodesOf, stepName, type Workflow, type WorkflowNode } from './workflow.ts';
 
 export type WorkflowView = {
@@ -17,11 +18,12 @@ export const stopPatch = { spec: { shutdown: 'Stop' } } as const;
 
 export function viewOf(workflow: Workflow): WorkflowView {
   const { metadata, spec, status } = workflow;
+  const message = explain(workflow);
   return {
     name: metadata.name,
     uid: metadata.uid ?? '',
     phase: status?.phase || 'Pending',
-    message: explain(workflow),
+    message: message && redactor()(message),
     startedAt: status?.startedAt ?? undefined,
     finishedAt: status?.finishedAt ?? undefined,
     stopping: Boolean(spec?.shutdown),

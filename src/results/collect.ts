@@ -1,0 +1,201 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import { artifactPrefix, resultPrefix } from '../api/config-store.ts';
+import { type Experiment, ownerFor } from '../api/experiment.ts';
+import type { Findings } from '../api/measurements.ts';
+import { runNamespace } from '../api/names.ts';
+import { type Redact, redactAll, redactor } from '../api/redact.ts';
+import type { Kube } from '../kube/client.ts';
+import { hasStatus, messageOf } from '../kube/errors.ts';
+import { pathOf, type Ref } from '../kube/objects.ts';
+import { viewOf } from '../workflows/view.ts';
+import { nodesOf, type Workflow, type WorkflowNode, workflows } from '../workflows/workflow.ts';
+import { onlyFileIn } from './archive.ts';
+import { removeArtifacts, saveArtifacts } from './artifacts.ts';
+import { credentialsIn } from './credentials.ts';
+import { saveEvents, saveTarget, saveWorkflowPods } from './evidence.ts';
+import { formatResult, parseResult, type Result, resultFile } from './format.ts';
+import { k6Readings } from './k6-summary.ts';
+import { objectIn, outputReadings } from './outputs.ts';
+import { queryReadings } from './prometheus.ts';
+import { mergeReadings, type Readings } from './readings.ts';
+import { resultOf, withStatus } from './record.ts';
+import { stepsOf } from './steps.ts';
+import type { Store } from './store.ts';
+import type { CollectTarget } from './target.ts';
+import { Upload } from './upload.ts';
+import { type Usage, usageReadings } from './usage.ts';
+
+export type { CollectTarget };
+
+export type CollectRequest = {
+  experiment: Experiment;
+  hub: Kube;
+  store: Store | undefined;
+  /** Undefined where none was submitted. */
+  workflow: Ref | undefined;
+  /** Asks for the targets' Events, and the logs of their unhealthy pods. */
+  failed: boolean;
+  targets: CollectTarget[];
+  usage?: Usage;
+  /** The deadline. */
+  signal: AbortSignal;
+};
+
+/** Past the deadline result.json still gets this long, as the files already stored are of no use without it. */
+const lastWriteMs = 2000;
+
+type Measured = { workflow?: Workflow; unread?: string; outputs: Record<string, string>; readings: Required<Readings> };
+
+/** Finds the metrics and, with a store, writes the result folder. It never rejects, and may be called again. */
+export async function collect(request: CollectRequest): Promise<Findings> {
+  const { experiment, store, signal } = request;
+  let lost: string | undefined;
+  const earlier = store && storedResult(store, experiment.metadata.uid, signal).catch((error: unknown) => void (lost = messageOf(error)));
+  // The metrics do not wait for the store, so that one that hangs costs only the files.
+  const measured = await measure(request).catch((error: unknown): Measured => {
+    const unread = `the metrics could not be read: ${messageOf(error)}`;
+    return { unread, outputs: {}, readings: mergeReadings([{ metrics: [], gaps: [unread] }]) };
+  });
+  const found = (): Findings => redactAll({ metrics: valuesOf(measured.readings), breaches: measured.readings.breaches, gaps: measured.readings.gaps }, redactor());
+  const before = await earlier;
+  if (!store) return found();
+  const resultsURL = store.urlOf(experiment.metadata.uid);
+  if (before?.collectedAt) return { ...findingsOf(before), resultsURL };
+  if (lost) return { ...found(), lost };
+  try {
+    return await keep(request, store, measured);
+  } catch (error) {
+    return { ...found(), lost: messageOf(error) };
+  }
+}
+
+function valuesOf({ metrics }: Readings): Record<string, number> {
+  return Object.fromEntries(metrics.map(({ name, value }) => [name, value]));
+}
+
+function findingsOf({ metrics, breaches, gaps }: Result): Findings {
+  return { metrics, breaches, gaps };
+}
+
+export async function storedResult(store: Store, uid: string, signal?: AbortSignal): Promise<Result | undefined> {
+  const json = await store.read(resultPrefix(uid) + resultFile, signal);
+  return json && parseResult(json.toString(), store.urlOf(uid) + resultFile);
+}
+
+async function measure({ experiment, hub, store, workflow: ref, targets, usage, signal }: CollectRequest): Promise<Measured> {
+  const workflow = ref && (await readWorkflow(hub, ref, signal));
+  const outputs = Object.fromEntries((workflow?.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value]));
+  const { startedAt, finishedAt } = workflow?.status ?? {};
+  // Argo's times are cut to the second.
+  const end = Math.min(Date.now(), finishedAt ? Date.parse(finishedAt) + 1000 : Infinity) / 1000;
+  const window = startedAt ? { start: Math.min(Date.parse(startedAt) / 1000, end), end } : undefined;
+  const watched = ref && experiment.spec.targets.some(({ observability }) => observability?.enabled);
+  const unsampled = { components: [], missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [] };
+  const fetched = await Promise.all([
+    workflow && store ? summaryArtifacts(store, experiment, workflow, signal) : { metrics: [] },
+    window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
+  ]);
+  const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
+  const readings = [outputReadings(outputs), ...fetched, usageReadings(usage ?? unsampled), { metrics: [], gaps }];
+  return { workflow, outputs, readings: mergeReadings(readings) };
+}
+
+async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<Workflow | undefined> {
+  for (let pause = 100; ; pause = Math.min(2 * pause, 2000)) {
+    try {
+      return await hub.transport.json<Workflow>({ path: pathOf(workflows, ref), signal });
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      if (signal.aborted || hasStatus(error, 403)) throw error;
+      // The verdict hangs on this one read, so an API server that restarts is waited for.
+      await sleep(pause, undefined, { signal }).catch(() => undefined);
+    }
+  }
+}
+
+/** k6's summary may also come as a global artifact whose name ends in `summary`. */
+async function summaryArtifacts(store: Store, { metadata }: Experiment, workflow: Workflow, signal: AbortSignal): Promise<Readings> {
+  const limit = 4 * 2 ** 20;
+  const read = async (name: string, key: string): Promise<Readings> => {
+    const bytes = await store.read(key, signal, `0-${limit}`);
+    if (!bytes) throw new Error('it is not in the store');
+    // Something this large is some other kind of summary.
+    if (bytes.length > limit) return { metrics: [] };
+    const file = bytes[0] === 0x1f ? onlyFileIn(gunzipSync(bytes, { maxOutputLength: 8 * limit })) : bytes;
+    return k6Readings(name, objectIn(file?.toString() ?? '')) ?? { metrics: [] };
+  };
+  const readings = (workflow.status?.outputs?.artifacts ?? []).flatMap(({ name, s3 }) =>
+    name.endsWith('summary') && s3?.key?.startsWith(artifactPrefix(metadata.uid))
+      ? [read(name, s3.key).catch((error: unknown) => ({ metrics: [], gaps: [`the artifact "${name}" could not be read: ${messageOf(error)}`] }))]
+      : [],
+  );
+  return mergeReadings(await Promise.all(readings));
+}
+
+function draft({ experiment, usage }: CollectRequest, { workflow, outputs, readings }: Measured): { result: Result; nodes: WorkflowNode[] } {
+  const { nodes = [], unavailable } = workflow ? nodesOf(workflow) : {};
+  const result: Result = {
+    ...resultOf(experiment),
+    metrics: valuesOf(readings),
+    metricDetails: Object.fromEntries(readings.metrics.map(({ name, detail }) => [name, detail])),
+    series: readings.series,
+    breaches: readings.breaches,
+    gaps: readings.gaps,
+    missing: [...readings.gaps, ...readings.missing, ...(unavailable ? [`the workflow's steps: ${unavailable}`] : [])],
+    usage: usage?.components ?? [],
+    outputs,
+    steps: stepsOf(nodes, workflow?.metadata.name ?? ''),
+  };
+  if (workflow) {
+    const { name, phase, message, startedAt, finishedAt } = viewOf(workflow);
+    result.workflow = { name, template: experiment.spec.workflow?.template, phase, message, startedAt, finishedAt, images: [] };
+  }
+  return { result, nodes };
+}
+
+async function redactorFor({ experiment, hub, signal }: CollectRequest, store: Store): Promise<Redact> {
+  const given = await credentialsIn(hub, runNamespace(ownerFor(experiment)), signal);
+  return redactor([...given, (await store.keys(signal)).secretKey]);
+}
+
+async function keep(request: CollectRequest, store: Store, measured: Measured): Promise<Findings> {
+  const { experiment, hub, targets, signal } = request;
+  const { workflow, unread } = measured;
+  const { result, nodes } = draft(request, measured);
+  const redact = await redactorFor(request, store);
+  const upload = new Upload(store, result, redact, signal);
+  const failed = request.failed || result.breaches.length > 0;
+  const namespace = runNamespace(ownerFor(experiment));
+  const covered = targets.some(({ kube, shared, namespaces }) => kube && shared && namespaces.includes(namespace));
+  let saved: string[] = [];
+
+  async function saveWorkflow(): Promise<void> {
+    saved = await saveArtifacts(upload, workflow, nodes);
+    if (workflow) await saveWorkflowPods(upload, hub, workflow, nodes);
+    if (workflow && failed && !covered) await saveEvents(upload, hub, 'workflow', [namespace]);
+  }
+
+  const outcomes = await Promise.allSettled([request.workflow && saveWorkflow(), ...targets.map((target) => saveTarget(upload, target, failed))]);
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  const lost = failure ? redact(signal.aborted ? 'the deadline passed before every log and artifact was stored' : messageOf(failure.reason)) : unread;
+  if (lost) result.missing.push(lost);
+  else result.collectedAt = new Date().toISOString();
+  const order = new Map(result.steps.map(({ id }, index) => [id, index]));
+  const rank = ({ step = '' }: { step?: string }): number => order.get(step) ?? order.size;
+  for (const files of [result.logs, result.artifacts]) files.sort((a, b) => rank(a) - rank(b) || a.path.localeCompare(b.path));
+  const resultsURL = store.urlOf(result.uid);
+  const final = redactAll({ ...result, missing: [...new Set(result.missing)], resultsURL }, redact);
+  await store.put(upload.keyOf(resultFile), formatResult(final), signal.aborted ? AbortSignal.timeout(lastWriteMs) : signal);
+  // The results are safe whether or not this succeeds.
+  if (!lost) await removeArtifacts(store, result.uid, signal, saved).catch(() => undefined);
+  return { ...findingsOf(final), resultsURL, ...(lost && { lost }) };
+}
+
+/** Writes the verdict and the receipt into result.json, or the whole file where there is none. Rejects if the store fails. */
+export async function finish(store: Store, experiment: Experiment, signal?: AbortSignal): Promise<void> {
+  const { uid } = experiment.metadata;
+  const stored = await storedResult(store, uid, signal);
+  const result = stored ? withStatus(stored, experiment) : resultOf(experiment);
+  await store.put(resultPrefix(uid) + resultFile, formatResult({ ...result, resultsURL: store.urlOf(uid) }), signal);
+}

@@ -1,0 +1,106 @@
+// The part of a result that an Experiment says by itself.
+import { readFileSync } from 'node:fs';
+import type { Bundle } from '../api/bundle.ts';
+import { conditionOf } from '../api/conditions.ts';
+import { bundleOf, type Experiment } from '../api/experiment.ts';
+import { group } from '../api/names.ts';
+import { packagePath } from '../api/package.ts';
+import { redactAll, redactor } from '../api/redact.ts';
+import { timingsOf } from '../api/status.ts';
+import { componentName } from '../api/target.ts';
+import { formatVersion, type Result, result as resultSchema, type TargetRecord } from './format.ts';
+
+/** A result from the Experiment alone, with no logs or artifacts, and only the metrics that fit in its status. */
+export function resultOf(experiment: Experiment): Result {
+  const { metadata, spec, status } = experiment;
+  const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string };
+  const bare = resultSchema.parse({
+    formatVersion,
+    petriVersion: version,
+    name: metadata.name,
+    namespace: metadata.namespace,
+    uid: metadata.uid,
+    title: spec.title,
+    description: spec.description,
+    tags: spec.tags,
+    createdAt: metadata.creationTimestamp,
+    phase: status?.phase ?? 'Pending',
+    claim: spec.hypothesis?.claim,
+    criteria: spec.hypothesis?.successCriteria,
+    targets: targetsOf(experiment),
+    manifest: manifestOf(experiment),
+  });
+  return withStatus(redactAll(bare, redactor()), experiment);
+}
+
+/** Brings in the verdict, the timeline and the receipt. What collection found stays. */
+export function withStatus(result: Result, { metadata, spec, status }: Experiment): Result {
+  if (!status) return result;
+  const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactAll(status, redactor());
+  const times = status.timeline ?? {};
+  const starts: Record<string, string | undefined> = {
+    pending: metadata.creationTimestamp,
+    provision: times.admitted,
+    deploy: times.provisioned,
+    workflow: times.submitted,
+    collect: times.ended,
+    teardown: times.teardown,
+  };
+  const timeline = Object.entries(timingsOf(metadata.creationTimestamp, times)).flatMap(([name, seconds]) => {
+    const startedAt = starts[name];
+    return startedAt ? [{ phase: name, startedAt, finishedAt: new Date(Date.parse(startedAt) + Math.round(seconds * 1000)).toISOString() }] : [];
+  });
+  const collected = conditionOf(status, 'ResultsCollected');
+  const lost = collected?.status === 'False' && verdict && !result.collectedAt ? [collected.message] : [];
+  const { uid: _, ...workflow } = workflowStatus ?? { name: '' };
+  return {
+    ...result,
+    phase,
+    verdict,
+    reason,
+    message,
+    criteria: criteria ?? result.criteria,
+    metrics: Object.keys(result.metrics).length ? result.metrics : (status.metrics ?? {}),
+    missing: [...new Set([...result.missing, ...lost.filter(Boolean)])],
+    timeline,
+    workflow: workflowStatus ? { images: [], template: spec.workflow?.template, ...result.workflow, ...workflow } : result.workflow,
+    cleanup,
+    cost,
+    resultsURL: resultsURL ?? result.resultsURL,
+  };
+}
+
+function manifestOf(experiment: Experiment): object {
+  const { apiVersion, kind, metadata, spec } = experiment;
+  // Petri's own marks steer one run, and kubectl's holds a second copy of the manifest.
+  const users = (all: Record<string, string> = {}): object | undefined => {
+    const kept = Object.entries(all).filter(([key]) => !key.startsWith(`${group}/`) && !key.startsWith('kubectl.kubernetes.io/'));
+    return kept.length ? Object.fromEntries(kept) : undefined;
+  };
+  const bundle: Bundle = Object.fromEntries(Object.entries(bundleOf(experiment)).filter(([, items]) => items.length));
+  const { name, namespace } = metadata;
+  return { apiVersion, kind, metadata: { name, namespace, labels: users(metadata.labels), annotations: users(metadata.annotations) }, spec: { ...spec, bundle } };
+}
+
+function targetsOf(experiment: Experiment): TargetRecord[] {
+  const { components: known } = bundleOf(experiment);
+  return experiment.spec.targets.map(({ name, cluster, components: refs = [] }) => {
+    const seen = experiment.status?.targets?.find((each) => each.name === name);
+    const unclaimed = [...(seen?.components ?? [])];
+    const components = refs.map((ref) => {
+      const spec = known.find((each) => each.name === componentName(ref))?.spec;
+      const index = unclaimed.findIndex((each) => each.name === componentName(ref));
+      const [state] = index < 0 ? [] : unclaimed.splice(index, 1);
+      const sources = (spec?.sources ?? []).map(({ repoURL, path, chart, targetRevision }, position) => ({
+        repoURL,
+        path,
+        chart,
+        targetRevision,
+        revision: state?.revisions?.[position] || undefined,
+      }));
+      const namespace = state?.namespace ?? ref.namespace ?? spec?.namespace ?? 'default';
+      return { name: componentName(ref), namespace, health: state?.health, sources };
+    });
+    return { name, type: cluster.type, clusterName: seen?.clusterName, nodes: [], components, images: [] };
+  });
+}

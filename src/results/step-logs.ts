@@ -1,0 +1,80 @@
+// The logs of a Workflow that is still on the hub, read from its pods.
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { redactor } from '../api/redact.ts';
+import type { Kube } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { pathOf, type Ref } from '../kube/objects.ts';
+import { hasEnded, stepName, workflows } from '../workflows/workflow.ts';
+import { credentialsIn } from './credentials.ts';
+import { listSome, type Pod, pods, workflowLabel } from './target.ts';
+
+export type StepLine = { step: string; line: string };
+
+export type StepLogOptions = { follow?: boolean; failedOnly?: boolean; signal?: AbortSignal };
+
+const pollMs = 500;
+
+/** Step by step in the order that they began. With `follow`, as the lines come, until the Workflow ends. */
+export async function* stepLogs(hub: Kube, workflow: Ref, options: StepLogOptions = {}): AsyncGenerator<StepLine> {
+  const done = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, done.signal]) : done.signal;
+  const lines = new PassThrough({ objectMode: true });
+  // Each step that is followed may wait for the reader.
+  lines.setMaxListeners(0);
+  pump(hub, workflow, { ...options, signal }, lines).then(
+    () => lines.end(),
+    (error: Error) => (signal.aborted ? lines.end() : lines.destroy(error)),
+  );
+  try {
+    yield* lines as AsyncIterable<StepLine>;
+  } finally {
+    done.abort();
+  }
+}
+
+async function pump(hub: Kube, ref: Ref, options: StepLogOptions & { signal: AbortSignal }, lines: PassThrough): Promise<void> {
+  const { follow, failedOnly, signal } = options;
+  // Whoever may not read the run's Secrets still gets what is recognised by its shape.
+  const redact = redactor(await credentialsIn(hub, ref.namespace ?? '', signal).catch(() => []));
+  const seen = new Set<string>();
+  const running: Promise<void>[] = [];
+
+  async function copy(pod: Pod, container: string): Promise<void> {
+    const name = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? pod.metadata.name;
+    const templateName = pod.metadata.name.slice(ref.name.length + 1).replace(/-\d+$/, '') || undefined;
+    const step = stepName({ name, templateName }, ref.name) + (container === 'main' ? '' : ` (${container})`);
+    const request = { path: `${pathOf(pods, pod.metadata)}/log`, query: { container, follow }, stream: true, idleMs: 0, signal };
+    const input = await hub.transport.open(request).catch((error: unknown) => {
+      if (!hasStatus(error, 400, 404)) throw error;
+    });
+    if (!input) return;
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+      // Argo's executor shares the container, and marks its own lines.
+      if (/^time=.* argo=true\b/.test(line)) continue;
+      if (!lines.write({ step, line: redact(line) })) await once(lines, 'drain', { signal });
+    }
+  }
+
+  for (let last = false; !last; ) {
+    const workflow = follow ? await hub.get(workflows, ref) : undefined;
+    last = !workflow || hasEnded(workflow.status ?? {});
+    const found = await listSome(hub, pods, { namespace: ref.namespace, labelSelector: `${workflowLabel}=${ref.name}` }, signal);
+    const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
+    for (const pod of found.sort((a, b) => began(a).localeCompare(began(b)))) {
+      for (const { name, state } of pod.status?.containerStatuses ?? []) {
+        const key = `${pod.metadata.uid}/${name}`;
+        const wanted = failedOnly ? state?.terminated?.exitCode : (state?.running ?? state?.terminated);
+        if (name === 'wait' || !wanted || seen.has(key)) continue;
+        seen.add(key);
+        // A followed log breaks off when its pod is deleted, which ends it as well as anything.
+        if (follow && state?.running) running.push(copy(pod, name).catch(() => undefined));
+        else await copy(pod, name);
+      }
+    }
+    if (!last) await sleep(pollMs, undefined, { signal });
+  }
+  await Promise.all(running);
+}
