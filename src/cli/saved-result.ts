@@ -33,8 +33,9 @@ async function readComparison(file: string): Promise<ComparisonResult> {
   const version = data?.formatVersion;
   if (typeof version === 'number' && version > comparisonResult.shape.formatVersion.value)
     throw new InputError(`${file} has formatVersion ${version}, which is newer than this Petri. Upgrade Petri.`);
-  const { path, message } = parsed.error.issues[0] ?? { path: [], message: 'is not valid' };
-  throw new InputError(`${file}: ${formatPath(path.filter((part) => typeof part !== 'symbol'))}: ${message}`);
+  const [issue] = parsed.error.issues;
+  const path = issue?.path.filter((part) => typeof part !== 'symbol') ?? [];
+  throw new InputError([file, formatPath(path), issue?.message].filter(Boolean).join(': '));
 }
 
 /** A comparison stands without its trials' own folders, so one that is absent, damaged or a link is passed over. */

@@ -160,7 +160,7 @@ function evidenceOf(groups: Group[], variants: string[]): Evidence {
     notes: [
       ...groups.flatMap(({ notes }) => notes),
       ...failures.slice(0, 10).map(({ name, failure }) => `${name} gives no value: ${failure}`),
-      ...(failures.length > 10 ? [`So it is with ${counted(failures.length - 10, 'more run')}.`] : []),
+      ...(failures.length > 10 ? [`Also without a value: ${counted(failures.length - 10, 'more run')}.`] : []),
     ],
     differences: runs.every((each) => each.length) ? provenanceDifferences(runs) : undefined,
   };
@@ -205,7 +205,7 @@ function likeForLike(sides: Group[][], paths: string[]): Evidence {
     optional: parts.flatMap(({ optional }) => optional),
     notes: [
       ...parts.flatMap(({ notes }) => notes),
-      ...[...unshared].map((name) => `The variant ${name} is not in every folder, and is left out.`),
+      ...(unshared.size ? [`Left out, as they are not in every folder: ${[...unshared].join(', ')}.`] : []),
     ],
     differences: parts.every(({ differences }) => differences)
       ? parts.flatMap(({ differences }) => differences ?? [])

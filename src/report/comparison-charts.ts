@@ -1,8 +1,8 @@
-import type { Markish, SymbolName } from '@observablehq/plot';
+import type { Markish, ScaleOptions, SymbolName } from '@observablehq/plot';
 import type { ComparisonResult } from '../analysis/result.ts';
 import type { AnalysedMetric, Change } from '../api/comparison-status.ts';
 import { changeText, changeTones, findingsOf, marginText } from './comparison-facts.ts';
-import { formatExact, scaleFor } from './figures.ts';
+import { formatExact, scaleFor, unitName } from './figures.ts';
 import { type Content, html, type Markup, plainText } from './markup.ts';
 import { figure, legend, type Plotter, seriesClass } from './plot.ts';
 
@@ -46,10 +46,15 @@ export function intervalChart(metric: AnalysedMetric, change: Change, peers: Cha
 
 type Dot = { number: number; variant: number; value: number; warmup: boolean };
 
-/** One metric's trials, with values scaled for display. `lost` has the numbers of those that gave none. */
-type Scatter = { dots: Dot[]; lost: number[]; factor: number; unit: string };
+/**
+ * One metric's trials, with values scaled for display. `lost` has the numbers of those that gave none, and `margin`
+ * the two ends of the margin around the baseline's median.
+ */
+type Scatter = { dots: Dot[]; lost: number[]; margin: number[]; factor: number; unit: string };
 
-function scatterOf({ trials, variants }: ComparisonResult, { name, unit }: AnalysedMetric): Scatter {
+function scatterOf(result: ComparisonResult, metric: AnalysedMetric): Scatter {
+  const { trials, variants } = result;
+  const { name, unit } = metric;
   const dots: Dot[] = [];
   const lost: number[] = [];
   for (const { number, variant, outcome, values, warmup = false } of trials) {
@@ -57,21 +62,25 @@ function scatterOf({ trials, variants }: ComparisonResult, { name, unit }: Analy
     if (typeof value === 'number') dots.push({ number, variant: variants.indexOf(variant), value, warmup });
     else lost.push(number);
   }
-  const { factor, suffix } = scaleFor(Math.max(0, ...dots.map(({ value }) => Math.abs(value))), unit);
-  return { dots: dots.map((dot) => ({ ...dot, value: dot.value * factor })), lost, factor, unit: suffix.trim() };
+  const scale = scaleFor(Math.max(0, ...dots.map(({ value }) => Math.abs(value))), unit);
+  const { factor } = scale;
+  const median = findingsOf(result, metric)[0]?.summary.median;
+  const margin = median === undefined ? [] : [-1, 1].map((side) => median * factor * (1 + side * metric.margin));
+  return {
+    dots: dots.map((dot) => ({ ...dot, value: dot.value * factor })),
+    lost,
+    margin,
+    factor,
+    unit: unitName(scale),
+  };
 }
 
-/** Values that never vary would leave the scale with no length. */
-function valueScale(dots: Dot[]): {
-  label: null;
-  grid: true;
-  tickSize: 0;
-  tickFormat: (at: number) => string;
-  domain: number[];
-} {
-  const [low, high] = [Math.min(...dots.map(({ value }) => value)), Math.max(...dots.map(({ value }) => value))];
+/** It spans the margin at least, so that noise which does not matter does not fill the chart. */
+function valueScale(dots: Dot[], margin: number[]): ScaleOptions {
+  const values = [...dots.map(({ value }) => value), ...margin];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
   const domain = low < high ? [low, high] : [Math.min(0, low), Math.max(0, 2 * high) || 1];
-  return { label: null, grid: true, tickSize: 0, tickFormat: (at) => formatExact(at), domain };
+  return { label: null, grid: true, nice: true, tickSize: 0, tickFormat: (at: number) => formatExact(at), domain };
 }
 
 const tip = ({ number, value }: Dot): string => `Trial ${number}: ${formatExact(Number(value.toPrecision(5)))}`;
@@ -120,9 +129,9 @@ function spreadChart(
     ];
   });
   return draw(`${metric.name} in every trial, by variant`, {
-    height: Math.max(190, 40 + 50 * rows.length),
-    marginLeft: 12,
-    x: { ...valueScale(dots.length ? dots : scatter.dots), nice: true, ticks: 5 },
+    height: Math.max(190, 40 + 56 * rows.length),
+    marginLeft: 18,
+    x: { ...valueScale(dots.length ? dots : scatter.dots, scatter.margin), ticks: 5 },
     y: { axis: null, domain: [rows.length - 0.55, -0.5] },
     marks: rows,
   });
@@ -132,7 +141,7 @@ function orderChart(
   { Plot, draw }: Plotter,
   result: ComparisonResult,
   metric: AnalysedMetric,
-  { dots, lost }: Scatter,
+  { dots, lost, margin }: Scatter,
 ): Markup {
   const last = Math.max(2, ...result.trials.map(({ number }) => number));
   const position = { x: 'number', y: 'value' };
@@ -149,7 +158,7 @@ function orderChart(
   });
   return draw(`${metric.name} in running order`, {
     x: { label: null, domain: [1, last], inset: 8, ticks: Math.min(last - 1, 8), tickFormat: 'd' },
-    y: { ...valueScale(dots), nice: true, ticks: 4, insetBottom: lost.length ? 18 : 6 },
+    y: { ...valueScale(dots, margin), ticks: 4, insetBottom: lost.length ? 18 : 6 },
     marks: [
       series,
       Plot.dot(lost, {

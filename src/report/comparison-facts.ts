@@ -70,22 +70,24 @@ function grouped<T>(items: T[], keyOf: (item: T) => string | undefined): [string
 
 /** The rules that the verdicts follow, which a reader must know to check them. */
 export function termsOf({ metrics, comparisons }: Analysis): string[] {
-  const each = (keyOf: (metric: AnalysedMetric) => string): string => {
-    const groups = grouped(metrics, keyOf);
-    const scope = (members: AnalysedMetric[]): string =>
-      groups.length > 1 ? ` for ${listed(members.map(({ name }) => name))}` : '';
-    return groups.map(([key, members]) => key + scope(members)).join('; ');
-  };
+  const names = (members: AnalysedMetric[]): string => listed(members.map(({ name }) => name));
+  const directions = grouped(metrics, ({ better }) => better).map(([better, members], index, all) =>
+    all.length > 1 ? `${better}${index ? '' : ' is better'} for ${names(members)}` : `${better} is better`,
+  );
+  const margins = grouped(metrics, ({ margin }) => marginText(margin)).map(([margin, members], _, all) =>
+    all.length > 1 ? `${margin} for ${names(members)}` : margin,
+  );
   return [
-    `${capitalised(each(({ better }) => `${better} is better`))}.`,
-    `Margin ${each(({ margin }) => marginText(margin))}.`,
-    ...(comparisons.length > 1 ? [`p is adjusted for ${comparisons.length} tests.`] : []),
+    `${capitalised(directions.join('; '))}.`,
+    `Margin ${margins.join('; ')}.`,
+    ...(comparisons.length > 1 ? [`p adjusted for ${comparisons.length} tests.`] : []),
   ];
 }
 
 /** Each distinct note once, with what it is about. */
 export function notesOf({ comparisons, variants }: Analysis): string[] {
-  return grouped(comparisons, ({ note }) => note).map(([note, changes]) => {
+  const remarks = comparisons.flatMap((change) => change.note?.split('; ').map((note) => ({ ...change, note })) ?? []);
+  return grouped(remarks, ({ note }) => note).map(([note, changes]) => {
     if (changes.length === comparisons.length) return `${capitalised(note)}.`;
     const subjects = changes.map(({ metric, variant }) => (variants.length > 2 ? `${metric} of ${variant}` : metric));
     return `${listed(subjects)}: ${note}.`;
@@ -126,13 +128,17 @@ export function answerOf({ baseline, comparisons }: Analysis): Judgement {
   if (!only) return { tone: 'unsure', word: 'Nothing was compared' };
   if (variants.length === 1) return answerFor(only[0], baseline, only[1]);
   const standings = grouped(variants, ([, changes]) => standingOf(changes));
-  const parts = standings.map(([standing, members]) => {
+  const parts = standings.map(([standing, members], index) => {
     const names = members.length > 2 ? `${members.length} variants` : listed(members.map(([name]) => name));
-    return `${names} ${members.length > 1 ? 'are' : 'is'} ${standing}`;
+    const relation = { better: 'than', worse: 'than', equivalent: 'to' }[standing] ?? 'against';
+    return `${names} ${members.length > 1 ? 'are' : 'is'} ${standing}${index ? '' : ` ${relation} ${baseline}`}`;
   });
   const tones = new Set(variants.map(([name, changes]) => answerFor(name, baseline, changes).tone));
   const [tone = 'unsure'] = tones;
-  return { tone: tones.size === 1 ? tone : 'same', word: `Against ${baseline}, ${parts.join('; ')}` };
+  return {
+    tone: tones.size === 1 ? tone : tones.has('bad') ? 'bad' : tones.has('unsure') ? 'unsure' : 'good',
+    word: parts.join('; '),
+  };
 }
 
 /** A failed gate or a run that did not go through comes before what the data says, as it does in the exit code. */

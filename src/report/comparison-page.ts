@@ -16,7 +16,7 @@ import {
   titleOf,
   trialsText,
 } from './comparison-facts.ts';
-import { capitalised, counted, formatElapsed, formatP, formatTime, formatValue } from './figures.ts';
+import { counted, formatElapsed, formatP, formatTime, formatValue } from './figures.ts';
 import { type Content, html, type Markup } from './markup.ts';
 import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
 import { loadPlotter } from './plot.ts';
@@ -35,7 +35,7 @@ function elapsed(from = '', to = ''): string | undefined {
 }
 
 function causeOf(result: ComparisonResult): string {
-  if (result.verdict !== 'passed') return capitalised(result.message ?? result.reason ?? '');
+  if (result.verdict !== 'passed') return result.message ?? result.reason ?? '';
   const decided = result.comparisons.filter(({ verdict }) => verdict === 'worse' || verdict === 'better');
   const telling = (decided.length ? decided : result.comparisons).slice(0, 3);
   const subject = (variant: string): string => (result.variants.length > 2 ? `${variant}: ` : '');
@@ -50,7 +50,7 @@ function reasons(result: ComparisonResult): Markup {
   );
   return definitions([
     ['Gate', checks],
-    ['Trials', unpassed > 0 && html`<a href="#trials">${unpassed} of ${result.trials.length} did not pass</a>`],
+    ['Trials', unpassed > 0 && html`<a href="#trials">${counted(unpassed, 'trial')} did not pass</a>`],
     ['Cleanup', html`${badge(cleanup)}&ensp;${cleanup.detail}`],
   ]);
 }
@@ -74,7 +74,7 @@ function changesSection(result: ComparisonResult): Section {
       ];
     });
   });
-  const headings = ['Metric', 'Verdict', '>Median', '>Change', '95% interval against the margin', '>p'];
+  const headings = ['Metric', 'Verdict', '>Median', '>Change', '95% interval against the margin', '>Adjusted p'];
   return {
     title: 'Changes',
     note: `Against the baseline, ${result.baseline}. ${termsOf(result).join(' ')}`,
@@ -131,7 +131,7 @@ const methodSection: Section = {
     ['Sample', 'One value from each trial, never one from each request.'],
     [
       'Change',
-      "The middle one of the changes between every pair of a baseline's trial and a variant's, so it can differ from the change between the medians.",
+      'The median change over all pairs of one trial from each side. It can differ from the change between the medians.',
     ],
     ['p', "From a two-sided Mann-Whitney test, with Holm's correction across all metrics and variants."],
     ['Better, worse', 'p is at most 0.05, and the change is larger than the margin.'],

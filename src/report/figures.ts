@@ -15,6 +15,11 @@ export function scaleFor(size: number, unit = ''): Scale {
   return { factor: 1024 ** -power, suffix: ` ${byteUnits[power]}` };
 }
 
+/** For a chart's caption. */
+export function unitName({ suffix }: Scale): string {
+  return suffix === '/s' ? 'per second' : suffix.trim();
+}
+
 /** To `digits` significant digits, but never rounding the whole part. `Intl` would cost more to load than a page. */
 export function formatNumber(value: number, digits = 3): string {
   const size = Math.abs(value);

@@ -1,5 +1,5 @@
 import type { Points, Result } from '../results/format.ts';
-import { formatElapsed, formatExact, formatValue, scaleFor } from './figures.ts';
+import { formatElapsed, formatExact, formatValue, scaleFor, unitName } from './figures.ts';
 import { type Content, html, type Markup, plainText } from './markup.ts';
 import { figure, legend, loadPlotter, type Plotter, seriesClass } from './plot.ts';
 import { unitOf } from './run-facts.ts';
@@ -23,7 +23,7 @@ function latencyBars(result: Result): Content {
   const bar = ({ name, value }: (typeof bars)[number]): Markup =>
     html`<div>${name}</div>
       <svg class="s1" aria-hidden="true">
-        <rect width="${Math.max(0.4, (100 * value) / longest).toFixed(2)}%" y="7" height="12" rx="3" />
+        <rect width="${Math.max(0.4, (100 * value) / longest).toFixed(2)}%" y="50%" height="12" rx="3" />
       </svg>
       <div class="figure">${formatValue(value, unitOf(result, name))}</div>`;
   return figure('Request duration', undefined, html`<div class="bars">${bars.map(bar)}</div>`);
@@ -73,8 +73,11 @@ function lineChart({ Plot, draw }: Plotter, { title, unit, lines: all }: Chart):
     .slice(0, dashes.length);
   const times = lines.flatMap(({ points }) => points.map(([time]) => time * 1000));
   const origin = Math.min(...times);
-  const { factor, suffix } = scaleFor(Math.max(...lines.map(peak)), unit);
-  const position = { x: ([time]: Points[0]) => time * 1000 - origin, y: ([, value]: Points[0]) => value * factor };
+  const scale = scaleFor(Math.max(...lines.map(peak)), unit);
+  const position = {
+    x: ([time]: Points[0]) => time * 1000 - origin,
+    y: ([, value]: Points[0]) => value * scale.factor,
+  };
   const chart = draw(`${title} over time`, {
     x: { label: null, ticks: timeTicks(Math.max(...times) - origin), tickFormat: formatElapsed },
     y: { label: null, grid: true, zero: true, nice: true, ticks: 4, tickSize: 0, tickFormat: (at) => formatExact(at) },
@@ -94,7 +97,7 @@ function lineChart({ Plot, draw }: Plotter, { title, unit, lines: all }: Chart):
     key: html`<path d="M0 6h24" stroke="currentColor" stroke-width="2" stroke-dasharray="${dashes[index]}" />`,
     label,
   }));
-  const note = [suffix.trim(), all.length > lines.length && `the ${lines.length} highest of ${all.length} series`];
+  const note = [unitName(scale), all.length > lines.length && `the ${lines.length} highest of ${all.length} series`];
   return figure(title, note.filter(Boolean).join(', '), [chart, keys.some(({ label }) => label) && legend(keys)]);
 }
 

@@ -17,7 +17,7 @@ export function verdictOf({ verdict }: Pick<Result, 'verdict'>): Judgement {
 }
 
 export function causeOf({ verdict, message, reason, phase }: Result): string {
-  if (message) return capitalised(message);
+  if (message) return message;
   return verdict ? (reason ?? '') : `The run was saved while ${phase}, before it was judged.`;
 }
 

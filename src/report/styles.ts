@@ -69,11 +69,12 @@ const data = `
 .scroll + .scroll { margin-top: 1rem; }
 .criteria td:first-child { width: 8.5rem; }
 .trials td:first-child { white-space: nowrap; }
+.trials .badge + .aside { min-width: 12rem; }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; overflow-wrap: break-word; }
 th, td { padding: .45rem 1rem .45rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: baseline; }
 th { color: var(--soft); font-size: .8rem; font-weight: 500; white-space: nowrap; }
 th:last-child, td:last-child { padding-right: 0; }
-td code { overflow-wrap: anywhere; }
+td code { display: inline-block; min-width: 5rem; overflow-wrap: anywhere; }
 .figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .figure + td:not(.figure), .figure + th:not(.figure) { padding-left: 1rem; }
 dl { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: .3rem 1rem; font-size: .92rem; align-items: baseline; }
@@ -94,17 +95,19 @@ pre { max-height: 32rem; overflow: auto; padding: .75rem .9rem; background: var(
 
 const charts = `
 .charts { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1.25rem 2rem; }
+figure:only-child:has(.bars) { grid-column: 1 / -1; }
 figcaption { margin-bottom: .25rem; font-size: .92rem; font-weight: 600; }
-figcaption .aside { display: inline; margin-left: .4rem; }
+figcaption .aside, .label .aside { display: inline; margin-left: .4rem; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; color: var(--soft); font: inherit; font-size: 12px; }
 .legend { margin: .25rem 0 .5rem; }
+section > .legend { margin-bottom: 1rem; }
 .legend svg { width: 1.5rem; height: .75rem; margin-right: .3rem; vertical-align: -.05rem; overflow: visible; }
 .bars { display: grid; grid-template-columns: fit-content(32%) minmax(0, 1fr) auto; column-gap: 1rem; font-size: .88rem; }
 .bars > * { align-content: center; min-height: 1.6rem; }
 .bars > svg { width: 100%; height: 100%; contain: size; overflow: visible; }
 .bars .axis { font-size: .75rem; fill: var(--soft); }
 .bars line { stroke: var(--rule); }
-.bars rect { fill: var(--tone, currentColor); }
+.bars rect { fill: var(--tone, currentColor); transform: translateY(-6px); }
 .bars .group rect { opacity: .35; }
 .bars .phase { font-weight: 600; }
 .forest td { vertical-align: middle; }
@@ -133,16 +136,18 @@ const media = `
   .bars .minor { display: none; }
   .badge { white-space: normal; } td .badge { white-space: nowrap; }
   .forest thead { display: none; }
-  .forest tr { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); padding: .6rem 0; border-bottom: 1px solid var(--rule); }
+  .forest tr { display: grid; grid-template-columns: 3fr 4fr 2fr; column-gap: .5rem; padding: .6rem 0; border-bottom: 1px solid var(--rule); }
   .forest tr > td:nth-child(n) { width: auto; padding: .2rem 0; border: 0; text-align: left; white-space: normal; }
-  .forest td::before { content: attr(data-label); display: block; color: var(--soft); font-size: .75rem; }
-  .forest td:has(.interval) { grid-column: 1 / -1; order: 1; }
+  .forest td:nth-child(2) { grid-column: span 2; }
+  .forest .figure::before { content: attr(data-label); display: block; color: var(--soft); font-size: .75rem; }
+  .forest td:nth-child(5) { grid-column: 1 / -1; order: 1; }
 }
 @media print {
   html { font-size: 13px; }
   body { max-width: none; padding: 0; font-size: 1rem; print-color-adjust: exact; }
   nav { display: none; }
   pre { max-height: none; }
+  details:not(:has(pre))::details-content { content-visibility: visible; }
   .scroll { overflow: visible; }
   figure, tr, .verdict, .tiles { break-inside: avoid; }
   h2, h3, .note { break-after: avoid; }

@@ -25,7 +25,7 @@ function stepRow(step: Step): Row {
   // A group only repeats its child's message.
   const message = step.type === 'Pod' && step.message ? `: ${step.message}` : '';
   return {
-    label: [failed && sign('bad'), step.name, step.phase !== 'Succeeded' && aside(step.phase + message)],
+    label: [failed && sign('bad'), `${step.name} `, step.phase !== 'Succeeded' && aside(step.phase + message)],
     start: Date.parse(step.startedAt ?? ''),
     end: Date.parse(step.finishedAt ?? ''),
     look: `${failed ? 'bad' : 's1'} ${step.type === 'Pod' ? '' : 'group'}`,
@@ -57,7 +57,7 @@ function gantt(rows: Row[]): Markup {
     const width = percent(Math.max(end - start, span / 300));
     return html`<div class="label d${depth} ${depth ? '' : 'phase'}">${label}</div>
       <svg class="${look}" aria-hidden="true">
-        ${grid}${timed && html`<rect x="${percent(start - origin)}" width="${width}" y="7" height="12" rx="3" />`}
+        ${grid}${timed && html`<rect x="${percent(start - origin)}" width="${width}" y="50%" height="12" rx="3" />`}
       </svg>
       <div class="figure">${timed && formatElapsed(end - start)}</div>`;
   };

@@ -5,6 +5,7 @@ import { didYouMean } from '../api/problems.ts';
 import type { Result } from '../results/format.ts';
 import { readNumbers } from './csv-numbers.ts';
 import { CsvError, type CsvRecord, decode, formatCsv, parseCsv, unguarded } from './csv.ts';
+import { plainText } from './markup.ts';
 
 const required = ['variant', 'metric', 'value'] as const;
 const columns = [...required, 'trial', 'outcome', 'unit', 'better', 'margin'] as const;
@@ -69,17 +70,17 @@ function rowsOf([header, ...records]: CsvRecord[]): Row[] {
   const names = header?.cells.map((cell) => cell.toLowerCase()) ?? [];
   const twice = columns.find((name) => names.indexOf(name) !== names.lastIndexOf(name));
   if (twice) throw new CsvError(header?.line, `there are two columns named "${twice}".`);
-  const isComment = ({ cells }: CsvRecord): boolean =>
-    cells[0]?.startsWith('#') === true && !cells[names.indexOf('value')];
+  // A comment, or the fence of a block pasted from Markdown.
+  const isRemark = ({ cells }: CsvRecord): boolean => /^(#|```)/.test(cells[0] ?? '') && cells.length < names.length;
   const isHeader = ({ cells }: CsvRecord): boolean => cells.join().toLowerCase() === names.join();
   return records
-    .filter((record) => !isHeader(record) && !(isComment(record) && record.cells.filter(Boolean).length < 3))
+    .filter((record) => !isHeader(record) && !isRemark(record))
     .map(({ line, cells }) => {
       if (cells.slice(names.length).some(Boolean)) {
         const fix = 'Put quotes around a cell that holds the separator.';
         throw new CsvError(line, `this row has ${cells.length} cells, and the header has ${names.length}. ${fix}`);
       }
-      const cell = (name: string): string => unguarded(cells[names.indexOf(name)] ?? '').normalize();
+      const cell = (name: string): string => unguarded(plainText(cells[names.indexOf(name)] ?? '')).normalize();
       const row = { ...Object.fromEntries(columns.map((name) => [name, cell(name)])), line } as Row;
       const outcome = row.outcome.toLowerCase();
       // Only a row that says how its trial ended may be without a value.
@@ -119,6 +120,26 @@ function describe(name: string, rows: Row[]): DescribedMetric {
   return { name, unit: agreed('unit')?.unit, better, margin };
 }
 
+/** In the order of their first rows. One odd spelling would otherwise be a variant of its own, perhaps the baseline. */
+function namesIn(rows: Row[], column: 'variant' | 'metric'): string[] {
+  const counts = new Map<string, number>();
+  for (const { [column]: name } of rows) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const commonest = new Map<string, [string, number]>();
+  for (const [name, count] of [...counts].sort(([, a], [, b]) => b - a)) {
+    const key = name
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/\s+|\.$/g, '');
+    const [usual, often] = commonest.get(key) ?? [name, count];
+    if (count < often) {
+      const line = rows.find((row) => row[column] === name)?.line;
+      throw new CsvError(line, `the ${column} "${name}" is spelled "${usual}" on other rows. Use one spelling.`);
+    }
+    commonest.set(key, [usual, often]);
+  }
+  return [...counts.keys()];
+}
+
 export type Trials = { variants: string[]; metrics: DescribedMetric[]; samples: Sample[] };
 
 /** Throws a CsvError. */
@@ -137,8 +158,8 @@ export function readTrialsCsv(bytes: Uint8Array): Trials {
   );
   const values = new Map(valued.map((row, index) => [row, numbers[index]]));
   return {
-    variants: [...new Set(rows.map(({ variant }) => variant))],
-    metrics: [...new Set(rows.map(({ metric }) => metric))].map((name) =>
+    variants: namesIn(rows, 'variant'),
+    metrics: namesIn(rows, 'metric').map((name) =>
       describe(
         name,
         rows.filter(({ metric }) => metric === name),

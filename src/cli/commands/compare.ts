@@ -154,8 +154,7 @@ export async function compare(dirs: string[], options: CompareOptions, context: 
     .filter((name) => !analysis.metrics.some((each) => each.name === name));
   const notes = [...evidence.notes];
   if (unjudged.length && !options.metric) notes.push(`Not judged, unless named with --metric: ${unjudged.join(', ')}.`);
-  if (dirs.length > 1)
-    notes.push('Saved runs did not take turns, so a change in the machines between them also counts as a difference.');
+  if (dirs.length > 1) notes.push('Unless these runs took turns, drift in the machines counts as a difference too.');
   if (options.json) {
     printJson(context, { ...analysis, gate, provenance: evidence.differences, notes, exitCode: exitCodes[verdict] });
   } else {
