@@ -207,8 +207,9 @@ export function parseResult(json: string, origin: string): Result {
     throw new ResultError(`${origin} has formatVersion ${version}; this Petri reads ${formatVersion}. Upgrade Petri.`);
   const parsed = result.safeParse(data);
   if (parsed.success) return parsed.data;
-  const { path, message } = parsed.error.issues[0] ?? { path: [], message: 'it is not valid' };
-  throw new ResultError(`${origin}: ${formatPath(path.filter((part) => typeof part !== 'symbol'))}: ${message}`);
+  const [issue] = parsed.error.issues;
+  const path = (issue?.path ?? []).flatMap((part) => (typeof part === 'symbol' ? [] : [part]));
+  throw new ResultError(`${origin}: ${formatPath(path)}: ${issue?.message}`);
 }
 
 export async function readResult(dir: string): Promise<Result> {
