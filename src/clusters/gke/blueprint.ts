@@ -124,7 +124,7 @@ async function signIn(
   const known = secretValue(await hub.get(secrets, kept), 'token');
   if (known) return { ...server, token: known };
 
-  const account = { ...site, name: 'petri', namespace: 'kube-system' };
+  const account = { ...site, name: `petri-${site.name}`, namespace: 'kube-system' };
   const grant = binding({ ...account, namespace: undefined }, 'cluster-admin', account);
   const token = await inside({ ...server, token: await googleToken() }, async (kube) => {
     const present = await accountToken(kube, account);

@@ -1,5 +1,5 @@
 // The `kind` program, and the container engine that it drives.
-import { execFile } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'yaml';
@@ -71,18 +71,31 @@ export class KindCommand {
   #run(args: string[], signal?: AbortSignal): Promise<string> {
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const stop = (): boolean => child.kill();
-      const child = execFile(this.#program, args, { env: this.#env, maxBuffer: 2 ** 26 }, (error, stdout, stderr) => {
-        signal?.removeEventListener('abort', stop);
-        if (!error) return resolve(stdout);
-        const words = stderr
-          .slice(Math.max(0, stderr.indexOf('ERROR:')))
-          .replace(/\s+/g, ' ')
-          .trim()
-          .slice(0, 600);
-        reject(new Error(`kind ${args.slice(0, 2).join(' ')} failed: ${words || error.message}`));
-      });
+      // In a group of its own, so that stopping it also stops a `docker run` that it has begun.
+      const child = spawn(this.#program, args, { env: this.#env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+      const stop = (): void => void (child.pid && child.exitCode === null && process.kill(-child.pid));
+      const output = { stdout: '', stderr: '' };
+      for (const stream of ['stdout', 'stderr'] as const)
+        child[stream].setEncoding('utf8').on('data', (text: string) => (output[stream] += text));
       signal?.addEventListener('abort', stop);
+      child.on('error', reject).on('exit', () => signal?.removeEventListener('abort', stop));
+      child.on('close', (code, ended) => {
+        if (code === 0) resolve(output.stdout);
+        else
+          reject(
+            new Error(`kind ${args.slice(0, 2).join(' ')}: ${causeIn(output.stderr) || (ended ?? `exit ${code}`)}`),
+          );
+      });
     });
   }
+}
+
+/** Kind quotes the whole command that failed, and only then says why. */
+function causeIn(log: string): string {
+  const words = log
+    .slice(Math.max(0, log.indexOf('ERROR:')))
+    .replace(/command "(\S+ \S+) .*" failed/g, '"$1" failed')
+    .replace(/\s+/g, ' ')
+    .trim();
+  return words.length > 800 ? `${words.slice(0, 300)} ... ${words.slice(-500)}` : words;
 }

@@ -1,0 +1,280 @@
+import { existsSync } from 'node:fs';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import type { ClusterSpec } from '../../src/api/cluster.ts';
+import { labels, runNamespace } from '../../src/api/names.ts';
+import { inside } from '../../src/clusters/inside.ts';
+import { type ClusterRequest, type Provider, TerminalError } from '../../src/clusters/provider.ts';
+import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { namespaces, resource, resourceOf, secrets } from '../../src/kube/objects.ts';
+import { until } from '../../src/lab/until.ts';
+import { type Bench, configured, startBench } from '../support/provider-bench.ts';
+import { Driver, providerContract, requestFor, type Subject } from '../support/provider-contract.ts';
+import { hasRealCrds, kinds } from '../support/stand-ins/crds.ts';
+
+vi.setConfig({ maxConcurrency: 50 });
+
+let bench: Bench;
+const drivers: Driver[] = [];
+const existing = (name = 'staging'): ClusterSpec => ({ type: 'existing', kubeconfigSecret: { name } });
+
+beforeAll(async () => void (bench = await startBench()));
+afterAll(async () => {
+  for (const driver of drivers) driver.close();
+  await bench.stop();
+  expect(bench.controllers.mistakes).toEqual([]);
+});
+
+function drive(provider: Provider): Driver {
+  return drivers[drivers.push(new Driver(provider)) - 1]!;
+}
+
+async function onHub({ owner }: ClusterRequest): Promise<string[]> {
+  const labelSelector = `${labels.uid}=${owner.uid}`;
+  const found = await Promise.all(
+    [namespaces, ...Object.values(kinds)].map((kind) => bench.kube.list(kind, { labelSelector })),
+  );
+  found.push(await bench.kube.list(secrets, { labelSelector, namespace: 'petri-system' }));
+  const objects = found.flat().map(({ kind, metadata }) => `${kind} ${metadata.name} ${metadata.uid}`);
+  return [...objects, ...(bench.controllers.billing.has(owner.uid) ? ['the cloud cluster'] : [])];
+}
+
+function declared(type: 'gke' | 'talos' | 'vcluster', words: string, providers?: object): () => Subject {
+  let provider: Provider | undefined;
+  return () => ({
+    provider: (provider ??= bench.providers(providers)[type]),
+    cluster: { type },
+    async breaking({ owner }, create) {
+      bench.troubles.set(owner.uid, new Error(words));
+      return create().then(() => words);
+    },
+    async stalling({ owner }, create) {
+      bench.troubles.set(owner.uid, undefined);
+      await create();
+      await until('the controller', () => bench.controllers.seen.has(owner.uid));
+    },
+    remains: onHub,
+    route: bench.route,
+  });
+}
+
+function kindOn(engine: 'docker' | 'podman'): () => Subject {
+  let provider: Provider | undefined;
+  const remains = async (request: ClusterRequest) =>
+    (await bench.engines[engine].containers()).filter((name) => name.startsWith(provider!.clusterName(request)));
+  return () => ({
+    provider: (provider ??= bench.providers({}, engine).kind),
+    cluster: { type: 'kind' },
+    breaking: (_, create) => create().then(() => 'no space left on device'),
+    stalling: (request, create) =>
+      create().then(() => until('a node', async () => (await remains(request)).length > 0)),
+    remains,
+    route: bench.route,
+  });
+}
+
+function existingSubject(): () => Subject {
+  let provider: Provider | undefined;
+  return () => ({
+    provider: (provider ??= bench.providers().existing),
+    cluster: existing(),
+    async breaking(request, create) {
+      await bench.putKubeconfig('nobody', await bench.credentialsFor({ user: 'nobody' }));
+      request.cluster = existing('nobody');
+      return create().then(() => 'User "nobody" cannot list resource "namespaces"');
+    },
+    async stalling(request, create) {
+      // Kubernetes fills in no token where the Secret is of another type.
+      const [home, ...objects] = await provider!.preview(request);
+      await bench.kube.create(home!);
+      await bench.kube.create({ ...objects.at(-1)!, type: 'Opaque' });
+      await create();
+    },
+    remains: onHub,
+    route: bench.route,
+  });
+}
+
+describe.concurrent('providers', () => {
+  const refusal = 'googleapi: Error 400: Invalid machine type, badRequest';
+  providerContract('gke (namespaced API)', declared('gke', refusal));
+  providerContract('gke (cluster-scoped API)', declared('gke', refusal, { gke: { project: 'demo', api: 'cluster' } }));
+  providerContract('talos', declared('talos', 'the infrastructure template is missing'));
+  providerContract('vcluster', declared('vcluster', 'error installing / upgrading vcluster'));
+  providerContract('kind (Docker)', kindOn('docker'));
+  providerContract('kind (Podman)', kindOn('podman'));
+  providerContract('existing', existingSubject());
+
+  const everything = {
+    network: 'n',
+    subnetwork: 's',
+    nodeServiceAccount: 'a@b',
+    kubernetesVersion: '1.34',
+    labels: { team: 'perf' },
+  };
+  const sized = { zone: 'europe-west4-b', nodeCount: 5, machineType: 'n2-standard-8', diskSizeGb: 200 };
+  it.for<[ClusterSpec, object]>([
+    [{ type: 'gke', ...sized, spot: true }, { gke: { project: 'demo', ...everything } }],
+    [{ type: 'gke', preemptible: true }, { gke: { project: 'demo', api: 'cluster', ...everything } }],
+    [{ type: 'talos', ...sized, spot: true }, { talos: { ...configured.talos, strategicPatches: ['machine: {}'] } }],
+    [{ type: 'talos', preemptible: true }, { talos: undefined }],
+    [{ type: 'gke' }, { gke: undefined }],
+    [{ type: 'vcluster' }, { vcluster: { values: { sync: { toHost: {} } } } }],
+  ])('emits objects that the real CRDs accept under strict validation: %j', async ([cluster, providers], { skip }) => {
+    skip(!hasRealCrds, 'the real CRDs, in ../shared/upstream-crds, are absent');
+    const [, ...objects] = await bench.providers(providers)[cluster.type].preview(requestFor('strict', cluster));
+    expect(objects).toHaveLength(cluster.type === 'talos' ? 7 : 2);
+    for (const object of objects) {
+      const placed = { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace && 'default' } };
+      await bench.kube.create(placed, { dryRun: 'All' });
+      const misspelt = { ...placed, spec: { ...(object.spec as object), zoen: 'a' } };
+      await expect(bench.kube.create(misspelt, { dryRun: 'All' })).rejects.toThrow('unknown field');
+    }
+  });
+
+  it.for(['gke', 'talos', 'vcluster'] as const)(
+    '%s finishes what a crash interrupted, out of its author’s reach',
+    async (type) => {
+      const request = requestFor('resumed', { type });
+      const provider = bench.providers()[type];
+      const objects = await provider.preview(request);
+      for (const object of objects.slice(0, 2)) await bench.kube.create(object);
+      expect(await provider.observe(request)).toMatchObject({ kind: 'creating', incomplete: true });
+      expect((await drive(provider).ready(request)).credentials.server).toBe(bench.advertised);
+      const homes = new Set(objects.slice(1).map(({ metadata }) => metadata.namespace));
+      expect([...homes]).toEqual([objects[0]!.metadata.name]);
+      expect([request.owner.namespace, runNamespace(request.owner)]).not.toContain(objects[0]!.metadata.name);
+      await drive(bench.providers()[type]).remove(request);
+    },
+  );
+
+  it('neither adopts nor deletes a namesake that lacks our labels', async () => {
+    const request = requestFor('namesake', { type: 'gke' });
+    const provider = bench.providers({ gke: { project: 'demo', api: 'cluster' } }).gke;
+    const [, cluster] = await provider.preview(request);
+    const theirs = await bench.kube.create({ ...cluster!, metadata: { name: cluster!.metadata.name } });
+    await expect(provider.create(request)).rejects.toThrow(
+      new TerminalError(`Cluster ${theirs.metadata.name} exists, and is not this run's`),
+    );
+    await drive(provider).remove(request);
+    expect((await bench.kube.get(resourceOf(theirs), theirs.metadata))?.metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  it('still finds a cluster-scoped GKE cluster whose namespace has gone', async () => {
+    const request = requestFor('orphan', { type: 'gke' });
+    const provider = bench.providers({ gke: { project: 'demo', api: 'cluster' } }).gke;
+    await bench.kube.create((await provider.preview(request))[1]!);
+    expect(await provider.list()).toContainEqual({ owner: request.owner, target: 'app' });
+    await drive(provider).remove(request);
+    expect(await onHub(request)).toEqual([]);
+  });
+
+  it("waits out a quota error, and gives nobody the operator's Google token", async () => {
+    const request = requestFor('quota', { type: 'gke' });
+    const provider = bench.providers().gke;
+    const driver = drive(provider);
+    bench.troubles.set(request.owner.uid, new Error('googleapi: Error 403: Insufficient regional quota'));
+    await provider.create(request);
+    await driver.until(
+      request,
+      (state): state is never => state.kind === 'creating' && /regional quota/.test(state.waitingFor),
+    );
+    bench.troubles.delete(request.owner.uid);
+    const [, cluster] = await provider.preview(request);
+    await bench.kube.patch(kinds.gkeCluster, cluster!.metadata, { metadata: { annotations: { retry: 'now' } } });
+    const { credentials } = await driver.ready(request);
+    const claims = JSON.parse(Buffer.from(credentials.token!.split('.')[1]!, 'base64url').toString());
+    expect(claims.sub).toBe(`system:serviceaccount:kube-system:petri-${provider.clusterName(request)}`);
+  });
+
+  it('reports rotated credentials, and fails a cluster that someone else deletes', async () => {
+    const request = requestFor('rotated', { type: 'talos' });
+    const provider = bench.providers().talos;
+    const driver = drive(provider);
+    await provider.create(request);
+    expect((await driver.ready(request)).address).toBe('192.0.2.13');
+    const { name, namespace } = (await provider.preview(request))[1]!.metadata;
+    const newer = await bench.credentialsFor({ user: 'newer', group: 'system:masters' });
+    bench.troubles.set(request.owner.uid, undefined);
+    const rotation = driver.until(
+      request,
+      (state): state is never => state.kind === 'ready' && state.access.credentials.cert === newer.cert,
+    );
+    const stringData = { value: formatKubeconfig(name, newer) };
+    await bench.kube.patch(secrets, { name: `${name}-kubeconfig`, namespace }, { stringData });
+    await rotation;
+    await bench.kube.remove(kinds.cluster, { name, namespace });
+    expect((await driver.until(request, (state) => state.kind === 'failed')).message).toContain(
+      'deleted by someone else',
+    );
+  });
+
+  it("confines a run on an existing cluster to its own namespaces, and cleans up after the kubeconfig's deletion", async () => {
+    await bench.putKubeconfig('fleeting', bench.credentials);
+    const provider = bench.providers().existing;
+    const driver = drive(provider);
+    const [mine, theirs] = [requestFor('mine', existing('fleeting')), requestFor('theirs', existing())];
+    await Promise.all([provider.create(mine), provider.create(theirs)]);
+    const access = await driver.ready(mine);
+    expect(access).toMatchObject({ namespaces: mine.namespaces, credentials: { server: bench.advertised } });
+    expect(access.credentials).not.toHaveProperty('key');
+    await inside(bench.route(access.credentials), async (kube) => {
+      const [name = ''] = mine.namespaces;
+      expect(await kube.list(resource('apps/v1', 'Deployment'), { namespace: name })).toEqual([]);
+      for (const attempt of [
+        () => kube.list(secrets, { namespace: theirs.namespaces[0] }),
+        () => kube.list(namespaces),
+        () => kube.patch(namespaces, { name }, { metadata: { labels: null } }),
+      ])
+        await expect(attempt()).rejects.toThrow('forbidden');
+    });
+    await bench.kube.remove(secrets, { namespace: 'default', name: 'fleeting' });
+    await drive(bench.providers().existing).remove(mine);
+    expect(await onHub(mine)).toEqual([]);
+    expect(await onHub(theirs)).toHaveLength(3);
+  });
+
+  it('refuses a kubeconfig that is missing or names a plugin, and a namespace that is taken', async () => {
+    const provider = bench.providers().existing;
+    const plugin = formatKubeconfig('x', { server: bench.credentials.server, token: 't' }).replace(
+      'token: t',
+      'exec: {command: "true"}',
+    );
+    await bench.putKubeconfig('plugin', plugin);
+    expect(await provider.check(requestFor('a', existing('plugin')))).toEqual([expect.stringContaining('uses "exec"')]);
+    expect(await provider.check(requestFor('a', existing('nope')))).toEqual([
+      expect.stringContaining('create secret generic nope'),
+    ]);
+    const request = { ...requestFor('squatter', existing()), namespaces: ['kube-public'] };
+    await expect(provider.create(request)).rejects.toThrow("Namespace kube-public exists, and is not this run's");
+    await drive(provider).remove(request);
+    expect((await bench.kube.get(namespaces, { name: 'kube-public' }))?.metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  it("has the real kind make the nodes and load the images, and leaves the user's kubeconfig alone", async () => {
+    const { docker } = bench.engines;
+    const request = { ...requestFor('sized', { type: 'kind', nodeCount: 2 }), images: ['petri.local/k6'] };
+    const provider = bench.providers({ kind: { image: 'kindest/node:v1.34.3' } }).kind;
+    await writeFile(join(bench.folder, 'petri-local-k6'), 'k6 ');
+    await provider.create(request);
+    await drive(provider).ready(request);
+    const name = provider.clusterName(request);
+    const runs = (await docker.calls()).filter((call) => call.startsWith(`docker run --name ${name}`));
+    expect(runs).toEqual(Array(3).fill(expect.stringContaining('kindest/node:v1.34.3')));
+    expect(await readFile(join(docker.folder, 'loaded'), 'utf8')).toBe('k6 k6 k6 ');
+    expect(existsSync(join(docker.env.HOME, '.kube'))).toBe(false);
+    await drive(bench.providers().kind).remove(request);
+    expect((await docker.containers()).filter((each) => each.startsWith(name))).toEqual([]);
+  });
+});
+
+it('says that the engine is stopped, and keeps no record of a cluster that it never began', async () => {
+  const request = requestFor('early', { type: 'kind' });
+  const provider = bench.providers().kind;
+  const stopped = join(bench.engines.docker.folder, 'stopped');
+  await writeFile(stopped, '');
+  await expect(provider.create(request)).rejects.toThrow(/Cannot connect to the docker daemon.*Is docker running\?/);
+  await rm(stopped);
+  expect(await provider.observe(request)).toEqual({ kind: 'absent' });
+});
