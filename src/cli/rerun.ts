@@ -1,0 +1,177 @@
+// `petri run RESULT_DIR`: a saved run again, at the revisions that it recorded.
+import { existsSync } from 'node:fs';
+import { lstat, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { Readable } from 'node:stream';
+import type { Source } from '../api/component.ts';
+import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
+import { formatPath } from '../api/problems.ts';
+import { redacted } from '../api/redact.ts';
+import { sourcesFolder } from '../results/folder.ts';
+import { readResult, type Result, resultFile } from '../results/format.ts';
+import { textsIn } from '../workflows/scope.ts';
+import { InputError } from './context.ts';
+
+type Snapshot = (folder: string) => Promise<{ repoURL: string; revision: string }>;
+
+export type SourceKeeper = {
+  /** Snapshots as before, and remembers the folder's content. */
+  snapshot: Snapshot;
+  /** Call it once the result folder has been written. */
+  saveTo(dir: string): Promise<void>;
+};
+
+export type Rerun = {
+  manifest: ExperimentManifest;
+  /** In words, each thing that may differ from the recorded run. */
+  unpinned: string[];
+  /** The images that the recorded run used. */
+  images: string[];
+  /** The manifest to send, with the saved local folders snapshotted again. */
+  prepare(snapshot: Snapshot): Promise<ExperimentManifest>;
+};
+
+const commit = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
+
+/** A snapshot goes with the hub that held it, so its files are kept in the result folder, under its commit. */
+export function keepSources(snapshot: Snapshot): SourceKeeper {
+  const archives = new Map<string, Buffer>();
+  return {
+    async snapshot(folder) {
+      const [taken, { create }] = await Promise.all([snapshot(folder), import('tar')]);
+      archives.set(taken.revision, await create({ cwd: folder, portable: true }, ['.']).concat());
+      return taken;
+    },
+    async saveTo(dir) {
+      const { extract } = await import('tar');
+      for (const [revision, archive] of archives) {
+        const home = join(dir, sourcesFolder, revision);
+        if (existsSync(home)) continue;
+        await mkdir(join(dir, sourcesFolder), { recursive: true });
+        const stage = await mkdtemp(`${home}.partial-`);
+        try {
+          await pipeline(Readable.from([archive]), extract({ cwd: stage, preserveOwner: false }));
+          await rename(stage, home);
+        } finally {
+          await rm(stage, { recursive: true, force: true });
+        }
+      }
+    },
+  };
+}
+
+export function isResultDir(path: string): boolean {
+  return existsSync(join(path, resultFile));
+}
+
+export async function manifestFromResult(dir: string): Promise<Rerun> {
+  const result = await readResult(dir);
+  const parsed = experimentManifest.safeParse(result.manifest);
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    const path = formatPath([
+      'manifest',
+      ...(issue?.path ?? []).map((part) => (typeof part === 'number' ? part : String(part))),
+    ]);
+    throw new InputError(`${join(dir, resultFile)}: ${path}: ${issue?.message}`);
+  }
+  const manifest = parsed.data;
+  // A trial borrowed the clusters of a Comparison that is over.
+  for (const { cluster } of manifest.spec.targets) delete cluster.borrowFrom;
+  const unpinned = [...pinSources(manifest, result), ...pinImages(manifest, result), ...surroundings(manifest, result)];
+  for (const source of sourcesIn(manifest)) {
+    if (source.repoURL?.startsWith('file://') && !(await savedFolder(dir, source)))
+      throw new InputError(
+        `${dir} cannot be run again: it used a local folder, and has no ${sourcesFolder}/${source.targetRevision}.`,
+      );
+  }
+  const used = [...result.targets.flatMap(({ images }) => images), ...(result.workflow?.images ?? [])];
+  const images = [...new Set(used.map(({ image }) => image))];
+  return { manifest, unpinned, images, prepare: (snapshot) => withSnapshots(manifest, dir, snapshot) };
+}
+
+function sourcesIn({ spec }: ExperimentManifest): Source[] {
+  return (spec.bundle?.components ?? []).flatMap((component) => component.spec.sources);
+}
+
+function pinSources({ spec }: ExperimentManifest, { targets }: Result): string[] {
+  const deployed = targets.flatMap(({ components }) => components);
+  return (spec.bundle?.components ?? []).flatMap(({ name, spec: { sources } }) =>
+    sources.flatMap((source, index) => {
+      // The hub has the repository's credentials, if it needs any.
+      source.repoURL &&= source.repoURL.replace(`//${redacted}@`, '//');
+      const uses = deployed.filter((each) => each.name === name);
+      const [revision, other] = new Set(uses.flatMap((each) => each.sources[index]?.revision ?? []));
+      if (!uses.length || commit.test(source.targetRevision ?? '')) return [];
+      if (revision && !other) source.targetRevision = revision;
+      const why = other ? 'its uses had different revisions' : 'no revision was recorded';
+      return revision && !other
+        ? []
+        : [`Component "${name}" follows ${source.targetRevision ?? 'HEAD'} of ${source.repoURL}: ${why}`];
+    }),
+  );
+}
+
+/** A template is in the bundle, where its images can be pinned. A Component's are in its sources, where they cannot. */
+function pinImages({ spec }: ExperimentManifest, { targets, workflow }: Result): string[] {
+  const floats = ({ image }: { image: string }): boolean => !image.includes('@') && !image.startsWith('petri.local/');
+  const digests = new Map(workflow?.images.filter(floats).map(({ image, digest }) => [image, digest]));
+  const pinned = new Set<string>();
+  for (const template of spec.bundle?.workflowTemplates ?? []) {
+    const json = JSON.stringify(template.spec, (field, value: unknown) => {
+      const digest = field === 'image' && typeof value === 'string' && digests.get(value);
+      if (digest) pinned.add(value);
+      return digest ? `${value}@${digest}` : value;
+    });
+    template.spec = JSON.parse(json) as typeof template.spec;
+  }
+  const rest = [
+    ...targets.flatMap(({ images }) => images),
+    ...(workflow?.images ?? []).filter(({ image }) => !pinned.has(image)),
+  ];
+  return [
+    ...new Set(
+      rest
+        .filter(floats)
+        .map(({ image, digest }) => `the image ${image} is named by a tag${digest ? `; it was ${digest}` : ''}`),
+    ),
+  ];
+}
+
+function surroundings(manifest: ExperimentManifest, { targets }: Result): string[] {
+  return [
+    ...targets.flatMap(({ name, kubernetesVersion: version }) =>
+      version ? [`target "${name}" gets its provider's Kubernetes version; it had ${version}`] : [],
+    ),
+    ...[...textsIn(manifest)].flatMap(([text, path]) =>
+      text.includes(redacted) ? [`${formatPath(path)} held a credential, which was not recorded`] : [],
+    ),
+  ];
+}
+
+async function savedFolder(dir: string, { targetRevision = '' }: Source): Promise<string | undefined> {
+  const folder = join(dir, sourcesFolder, targetRevision);
+  const stat = commit.test(targetRevision) ? await lstat(folder).catch(() => undefined) : undefined;
+  return stat?.isDirectory() ? folder : undefined;
+}
+
+async function withSnapshots(
+  manifest: ExperimentManifest,
+  dir: string,
+  snapshot: Snapshot,
+): Promise<ExperimentManifest> {
+  const copy = structuredClone(manifest);
+  for (const source of sourcesIn(copy)) {
+    const folder = await savedFolder(dir, source);
+    if (!folder) continue;
+    // The same files always give the same commit.
+    const { repoURL, revision } = await snapshot(folder);
+    if (revision !== source.targetRevision)
+      throw new InputError(
+        `${folder} has changed since the run, so this would not repeat it. To try a change, run the manifest.`,
+      );
+    source.repoURL = repoURL;
+  }
+  return copy;
+}
