@@ -87,11 +87,12 @@ class Programs {
     this.#log = log;
   }
 
-  async start(label: string, args: string[], isReady: () => Promise<boolean>): Promise<void> {
+  async start(label: string, args: string[], isReady: () => Promise<boolean>, input = '/dev/null'): Promise<void> {
     const { toolbox, logFile } = this.#options;
     const { signal } = this.#stopping;
     signal.throwIfAborted();
-    const argv = [toolbox.path('setpriv'), '--pdeathsig', 'KILL', toolbox.path(label), ...args];
+    const tied = [toolbox.path('setpriv'), '--pdeathsig', 'KILL'];
+    const argv = [...tied, '/bin/sh', '-c', 'exec "$@" <"$0"', input, toolbox.path(label), ...args];
     const running = launch({ label, argv, env: toolbox.env, logFile });
     this.#running.push(running);
     const ready = until(`${label} to start`, isReady, { signal, timeoutMs: 30_000 });
@@ -128,13 +129,16 @@ async function startNat(
   ];
   await inside('iptables-restore', ['--noflush'], `${rules.join('\n')}\n`);
   const args = [
-    ['--foreground', '--quiet', '--stderr', '--runas', '0', '--netns', netns, '--netns-only', '--no-netns-quit'],
+    ['--foreground', '--quiet', '--stderr', '--runas', '0'],
+    // pasta gives up the right to look into /proc/PID before it opens the namespace, so it gets that as its input.
+    ['--netns', '/proc/self/fd/0', '--netns-only', '--no-netns-quit'],
     ['--ipv4-only', '--interface', outside, '--ns-ifname', TAP, '--config-net', '--no-dhcp', '--mtu', '1500'],
     ['--address', `${subnet}.2`, '--netmask', '30', '--gateway', `${subnet}.1`],
     // By default pasta joins the two sides' ports, and shows the host's loopback at the gateway's address.
     ['--tcp-ports', 'none', '--udp-ports', 'none', '--tcp-ns', 'none', '--udp-ns', 'none', '--no-map-gw'],
   ].flat();
-  await programs.start('pasta', args, async () => (await inside('ip', ['route', 'show', 'default'])).includes(TAP));
+  const isRouted = async (): Promise<boolean> => (await inside('ip', ['route', 'show', 'default'])).includes(TAP);
+  await programs.start('pasta', args, isRouted, netns);
 }
 
 /** Asks as the host would, which also works where its resolver is on loopback or a name is only in its hosts file. */
