@@ -26,7 +26,6 @@ const headers = inputs.headers.split('\n').filter((line) => line.trim()).map((li
 export const settings = { ...inputs, url: inputs.url || origin + inputs.path, headers: Object.fromEntries(headers) };
 // A script of the user's own need not call any one URL, so it is not kept waiting for a guess.
 export const hasUrl = !inputs.script || Boolean(inputs.url || inputs.target || inputs.port);
-__ENV.URL = settings.url;
 `;
 
 export const waitScript = String.raw`
@@ -59,6 +58,10 @@ export function setup() {
 
 export default function () {
   if (warms) http.request(method, url, body || null, { headers });
+}
+
+export function handleSummary() {
+  return { stdout: url };
 }
 `;
 
@@ -116,8 +119,8 @@ export default settings.script ? own.default : () => void http.request(method, u
 export const runScript = `
 run() { k6 run --quiet --no-color --no-usage-report --address= --log-format=raw "$@"; }
 fail() { echo "$2" | tee /dev/termination-log >&2; exit "$1"; }
-run --summary-mode=compact ${k6Folder}/wait.js >/dev/null 2>/tmp/wait.log || fail 1 "$(tail -n 1 /tmp/wait.log)"
-run --summary-export=${summaryFile} ${k6Folder}/load.js
+url=$(run ${k6Folder}/wait.js 2>/tmp/wait.log) || fail 1 "$(tail -n 1 /tmp/wait.log)"
+run --env "URL=$url" --summary-export=${summaryFile} ${k6Folder}/load.js
 code=$?
 [ "$code" != 99 ] || fail 99 'a k6 threshold was breached'
 exit "$code"
