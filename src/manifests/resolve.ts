@@ -8,7 +8,8 @@ import { componentName, type ComponentRef, type Target } from '../api/target.ts'
 import { componentProblems } from '../delivery/component-checks.ts';
 import type { Components } from '../delivery/deliveries.ts';
 import { targetProblems } from '../delivery/target-checks.ts';
-import { localImagesIn } from './local-images.ts';
+import { freezeTemplates, type FrozenTemplates } from '../workflows/freeze.ts';
+import { componentImages, localImagesIn } from './local-images.ts';
 import { specProblems } from './spec-checks.ts';
 
 /** What a hub holds. */
@@ -29,8 +30,8 @@ export const nothingOnHub: Lookup = {
 export type ResolveOptions = {
   lookup: Lookup;
   config: OperatorConfig;
-  /** The bundled Components whose local folders are yet to be snapshotted, with the `petri.local` images in them. */
-  localFolders?: ReadonlyMap<string, string[]>;
+  /** By Component, the lines of its local folders that name a `petri.local` image. Only the command line has them. */
+  imageLines?: ReadonlyMap<string, string>;
 };
 
 /** `frozen` holds only what was not in `spec.bundle`. A problem marked `warning` is no reason to refuse. */
@@ -47,16 +48,44 @@ export async function resolveExperiment(spec: ExperimentSpec, options: ResolveOp
     })),
   );
   const bundled = spec.bundle?.components ?? [];
-  const found = await findComponents(mentions, bundled, options);
+  const [found, workflow] = await Promise.all([
+    findComponents(mentions, bundled, options),
+    resolveWorkflow(spec, options),
+  ]);
   const used = [...found, ...bundled.filter(({ name }) => mentions.some(({ ref }) => componentName(ref) === name))];
   const problems = [
     ...specProblems(spec),
     ...(await unknownComponents(mentions, [...bundled, ...found], options.lookup)),
-    ...used.flatMap(({ name, spec }) => [...componentProblems(name, spec), ...folderProblems(name, spec, options)]),
+    ...used.flatMap(({ name, spec }) => [...componentProblems(name, spec), ...folderProblems(name, spec)]),
     ...spec.targets.flatMap((target, index) => targetProblems(target, used, ['spec', 'targets', index])),
     ...mentions.flatMap((mention) => imageProblems(mention, used, options)),
+    ...workflow.problems,
   ];
-  return { frozen: { ...(found.length > 0 && { components: found }) }, problems };
+  const frozen = {
+    ...(found.length > 0 && { components: found }),
+    ...(workflow.templates.length > 0 && { workflowTemplates: workflow.templates }),
+  };
+  return { frozen, problems };
+}
+
+async function resolveWorkflow(spec: ExperimentSpec, { lookup, config }: ResolveOptions): Promise<FrozenTemplates> {
+  const missing: string[] = [];
+  const find = async (name: string, clusterScope?: boolean): Promise<BundledTemplate | undefined> => {
+    const template = await lookup.template(name, clusterScope);
+    if (!template) missing.push(name);
+    return template;
+  };
+  const { templates, problems } = await freezeTemplates(spec, find, config);
+  for (const name of missing.filter((each) => !templates.some((template) => template.name === each))) {
+    const problem = problems.find(({ message }) => message.includes(`Template "${name}"`) && !message.endsWith('?'));
+    if (problem) problem.message += didYouMean(name, await lookup.names('WorkflowTemplate'));
+  }
+  const [image] = config.images.local ? [] : localImagesIn([spec.workflow?.params, templates]);
+  if (image) {
+    const message = `the workflow uses the image ${image}, which only the local hub can run. Name an image in a registry.`;
+    problems.push({ path: ['spec', 'workflow', 'template'], message });
+  }
+  return { templates: templates.filter((each) => !spec.bundle?.workflowTemplates?.includes(each)), problems };
 }
 
 function kindOf(ref: ComponentRef): 'app' | 'workflow' | 'config' {
@@ -103,10 +132,9 @@ async function unknownComponents(mentions: Mention[], known: Components, lookup:
   });
 }
 
-function folderProblems(name: string, { sources }: ComponentSpec, { localFolders }: ResolveOptions): Problem[] {
-  if (localFolders?.has(name)) return [];
-  return sources.flatMap(({ repoURL, path }, index) =>
-    repoURL === undefined && path
+function folderProblems(name: string, { sources }: ComponentSpec): Problem[] {
+  return sources.flatMap(({ repoURL, path, chart, targetRevision }, index) =>
+    repoURL === undefined && path && !chart && !targetRevision
       ? {
           within: { kind: 'Component', name },
           path: ['spec', 'sources', index],
@@ -121,9 +149,7 @@ function imageProblems({ ref, target, path }: Mention, used: Components, options
   if (type === 'local' || type === 'kind' || (type === 'hub' && options.config.images.local)) return [];
   const name = componentName(ref);
   const spec = used.find((each) => each.name === name)?.spec;
-  const defaults = spec?.parameters?.filter((each) => !Object.hasOwn(ref.params ?? {}, each.name));
-  const fields = JSON.stringify([ref.params, spec?.sources, defaults?.map((each) => each.default)]);
-  const [image] = [...localImagesIn(fields), ...(options.localFolders?.get(name) ?? [])];
+  const [image] = spec ? componentImages(spec, ref.params, options.imageLines?.get(name)) : [];
   if (!image) return [];
   const message = `Component "${name}" uses the image ${image}, which exists only on local and kind clusters, and target "${target.name}" is of type ${type}. Name an image in a registry, or run with --cluster local.`;
   return [{ path, message }];

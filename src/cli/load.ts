@@ -1,0 +1,70 @@
+import type { ClusterType } from '../api/cluster.ts';
+import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, Refusal } from '../manifests/diagnostics.ts';
+import type { Kustomize } from '../manifests/local-source.ts';
+import { loadProject } from '../manifests/project.ts';
+import type { Hub, Run } from '../manifests/run.ts';
+import { type Context, InputError } from './context.ts';
+import { painter, printable } from './terminal.ts';
+
+export type Project = Pick<Run, 'manifest' | 'images' | 'prepare'> & {
+  /** Follows every reference. Prints warnings, and throws an InputError with every problem. */
+  check(hub: Hub): Promise<void>;
+};
+
+/** Prints warnings, and throws an InputError with every problem that shows without a hub. */
+export async function loadForRun(
+  context: Context,
+  path: string,
+  options: { cluster?: ClusterType; namespace?: string },
+): Promise<Project> {
+  const { cluster, namespace } = options;
+  const kustomize = kustomizeFor(context, { install: true });
+  const { run, diagnostics } = await loadProject(path, { cluster, namespace, stdin: () => context.stdin, kustomize });
+  const shown = new Set<string>();
+  const paint = painter(context.stderr, context.env);
+  const refusal = (found: Diagnostic[]): InputError =>
+    new InputError(found.flatMap((each) => (each.warning ? [] : formatDiagnostic(each))).join('\n'));
+
+  function warn(found: Diagnostic[]): void {
+    for (const line of found.filter(({ warning }) => warning).map(formatDiagnostic)) {
+      if (!shown.has(line)) context.stderr.write(`${paint('yellow', printable(line))}\n`);
+      shown.add(line);
+    }
+  }
+
+  warn(diagnostics);
+  if (!run) throw refusal(diagnostics);
+  return {
+    manifest: run.manifest,
+    images: run.images,
+    prepare: (snapshot) => run.prepare(snapshot),
+    async check(hub) {
+      const found = inOrder(await run.diagnose(hub));
+      warn(found);
+      if (hasErrors(found)) throw refusal(found);
+    },
+  };
+}
+
+/** The lab's own Kustomize if it is installed, so that a snapshot is the same everywhere; else the user's. */
+export function kustomizeFor(context: Context, { install }: { install: boolean }): Kustomize {
+  return async (folder) => {
+    const [{ labSettings }, { ensureServerTools, pendingInstalls }, programs] = await Promise.all([
+      import('../lab/settings.ts'),
+      import('../lab/tools/toolbox.ts'),
+      import('../lab/tools/programs.ts'),
+    ]);
+    const settings = labSettings(context.env);
+    const find = (name: string): string | undefined => programs.findProgram(name, programs.systemFolders(context.env));
+    const isInstalled = !pendingInstalls(settings).some((name) => name.includes('conda'));
+    const own = isInstalled ? undefined : (find('kustomize') ?? find('kubectl'));
+    if (!own && !isInstalled && !install) return undefined;
+    const progress = (text: string): void => void context.stderr.write(`${printable(text)}\n`);
+    const program = own ?? (await ensureServerTools(settings, progress)).path('kustomize');
+    const args = [program.endsWith('kubectl') ? 'kustomize' : 'build', folder];
+    return programs.runProgram(program, args, { env: context.env }).catch((error: unknown) => {
+      if (!(error instanceof programs.ProgramFailed)) throw error;
+      throw new Refusal({ file: folder }, `Kustomize cannot build this: ${error.output.trim()}`);
+    });
+  };
+}

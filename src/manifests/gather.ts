@@ -1,0 +1,126 @@
+// Finds, in the user's files, what a run's manifest names.
+import type { Bundle, BundledTemplate } from '../api/bundle.ts';
+import type { ExperimentSpec } from '../api/experiment.ts';
+import { componentName } from '../api/target.ts';
+import { type Diagnostic, formatPlace } from './diagnostics.ts';
+import type { Input } from './input.ts';
+import { type Library, type Shelf, shelfOf, wordsIn } from './library.ts';
+import { type LocalComponent, readComponent } from './local-component.ts';
+import type { Kustomize } from './local-source.ts';
+import type { Entry, Kind } from './objects.ts';
+import { isRecord } from './yaml.ts';
+
+export const templateKinds: Kind[] = ['WorkflowTemplate', 'ClusterWorkflowTemplate'];
+
+export type Gathered = {
+  components: LocalComponent[];
+  templates: BundledTemplate[];
+  configMaps: Required<Bundle>['configMaps'];
+  /** Where all of those were written. */
+  entries: Entry[];
+  diagnostics: Diagnostic[];
+};
+
+/** The files within reach of one Input, nearest first. It reads each Component's folders once. */
+export class Surroundings {
+  readonly #shelves: Shelf[];
+  readonly #beside: Shelf[];
+  readonly #components = new Map<Entry, Promise<LocalComponent>>();
+  readonly #kustomize?: Kustomize;
+
+  constructor(input: Input, library: Library, kustomize?: Kustomize) {
+    this.#beside = [shelfOf(input.entries), ...(input.isFolder ? [] : [library.beside(input.folder)])];
+    this.#shelves = [...this.#beside, ...library.above(input.folder)];
+    this.#kustomize = kustomize;
+  }
+
+  names(kinds: Kind[]): string[] {
+    return this.#shelves.flatMap((shelf) => shelf.names(kinds));
+  }
+
+  component(entry: Entry): Promise<LocalComponent> {
+    const component = this.#components.get(entry) ?? readComponent(entry, this.#kustomize);
+    this.#components.set(entry, component);
+    return component;
+  }
+
+  /** `specs` share one bundle: they are an Experiment, or the variants of a Comparison. */
+  async gather(specs: ExperimentSpec[]): Promise<Gathered> {
+    const found: Gathered = { components: [], templates: [], configMaps: [], entries: [], diagnostics: [] };
+    const { components = [], workflowTemplates = [], configMaps = [] } = specs[0]?.bundle ?? {};
+    const lacking = (names: Iterable<string>, bundled: { name: string }[]): string[] =>
+      [...new Set(names)].filter((name) => !bundled.some((each) => each.name === name));
+
+    const refs = specs.flatMap(({ targets }) => targets.flatMap((target) => target.components ?? []));
+    for (const name of lacking(refs.map(componentName), components))
+      for (const entry of this.#take(found, ['Component'], name)) {
+        const component = await this.component(entry);
+        found.components.push(component);
+        found.diagnostics.push(...component.diagnostics);
+      }
+
+    const wanted = new Set([
+      ...specs.flatMap(({ workflow }) => workflow?.template ?? []),
+      ...templateRefs(workflowTemplates),
+    ]);
+    for (const name of wanted)
+      for (const { manifest, kind } of lacking([name], workflowTemplates).flatMap(() =>
+        this.#take(found, templateKinds, name),
+      )) {
+        const spec = manifest && 'spec' in manifest ? manifest.spec : {};
+        found.templates.push({ name, ...(kind === 'ClusterWorkflowTemplate' && { clusterScope: true }), spec });
+        for (const next of templateRefs(spec)) wanted.add(next);
+      }
+
+    const workflows = [specs.map(({ workflow }) => workflow?.params), found.templates, workflowTemplates];
+    for (const name of lacking(this.#configMapNames(workflows), configMaps))
+      for (const { manifest } of this.#take(found, ['ConfigMap'], name))
+        if (manifest?.kind === 'ConfigMap')
+          found.configMaps.push({ name, data: manifest.data, binaryData: manifest.binaryData });
+    return found;
+  }
+
+  /** Those that a workflow names. A name may also come from a parameter, be built from one, or be a hub template's. */
+  #configMapNames(workflows: unknown): string[] {
+    const names = namesUnder(workflows, /^configMap(Ref|KeyRef)?$/);
+    const beside = this.#beside.flatMap((shelf) => shelf.names(['ConfigMap']));
+    const words = wordsIn(JSON.stringify(workflows));
+    const isBuilt = names.some((name) => name.includes('{{'));
+    return [...names, ...beside.filter((name) => isBuilt || words.has(name))];
+  }
+
+  /** The nearest definition: one entry, or one of each kind. */
+  #take(found: Gathered, kinds: Kind[], name: string): Entry[] {
+    for (const shelf of this.#shelves) {
+      const { entries, diagnostics } = shelf.find(kinds, name);
+      const firsts = entries.filter((entry) => entries.find(({ kind }) => kind === entry.kind) === entry);
+      found.diagnostics.push(...diagnostics, ...duplicatesIn(entries), ...firsts.flatMap((entry) => entry.diagnostics));
+      found.entries.push(...firsts);
+      if (firsts.length) return firsts;
+    }
+    return [];
+  }
+}
+
+export function duplicatesIn(entries: Entry[]): Diagnostic[] {
+  const firsts = new Map<string, Entry>();
+  return entries.flatMap((entry) => {
+    const key = `${entry.kind} "${entry.name}"`;
+    const first = firsts.get(key);
+    if (!first) firsts.set(key, entry);
+    if (!first || !entry.name) return [];
+    const [here, there] = [entry.document.locate(['metadata', 'name']), first.document.locate(['metadata', 'name'])];
+    return { ...here, message: `${key} is already defined at ${formatPlace(there)}` };
+  });
+}
+
+function templateRefs(data: unknown): string[] {
+  return namesUnder(data, /^templateRef$/);
+}
+
+function namesUnder(data: unknown, field: RegExp): string[] {
+  if (typeof data !== 'object' || data === null) return [];
+  return Object.entries(data).flatMap(([key, value]) =>
+    field.test(key) && isRecord(value) && typeof value.name === 'string' ? value.name : namesUnder(value, field),
+  );
+}

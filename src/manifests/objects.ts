@@ -1,0 +1,161 @@
+// From a file's text to the objects in it that Petri uses, each checked against its schema.
+import * as z from 'zod';
+import { type ComparisonManifest, comparisonManifest } from '../api/comparison.ts';
+import { component } from '../api/component.ts';
+import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
+import { metadata, opaque, stringMap } from '../api/fields.ts';
+import { apiVersion, group } from '../api/names.ts';
+import { didYouMean, formatPath, type Path, type Problem } from '../api/problems.ts';
+import { type ScheduleManifest, scheduleManifest } from '../api/schedule.ts';
+import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
+import { metadataProblems, removeStoredFields } from './metadata.ts';
+import { checkSchema } from './schema-check.ts';
+import { type Document, isRecord, partOf, readYaml, valueAt } from './yaml.ts';
+
+export const argoVersion = 'argoproj.io/v1alpha1';
+
+const template = z.strictObject({
+  apiVersion: z.literal(argoVersion),
+  kind: z.enum(['WorkflowTemplate', 'ClusterWorkflowTemplate']),
+  metadata,
+  spec: opaque,
+});
+
+const configMap = z.strictObject({
+  apiVersion: z.literal('v1'),
+  kind: z.literal('ConfigMap'),
+  metadata,
+  data: stringMap.optional(),
+  binaryData: stringMap.optional(),
+  immutable: z.boolean().optional(),
+});
+
+const schemas = {
+  Experiment: experimentManifest,
+  Comparison: comparisonManifest,
+  Schedule: scheduleManifest,
+  Component: component,
+  WorkflowTemplate: template,
+  ClusterWorkflowTemplate: template,
+  ConfigMap: configMap,
+};
+
+export type Kind = keyof typeof schemas;
+export type RunManifest = ExperimentManifest | ComparisonManifest | ScheduleManifest;
+export type Manifest = z.infer<(typeof schemas)[Kind]>;
+
+export type Entry = {
+  kind: Kind;
+  name: string;
+  /** Absent where the schema's errors leave too little to go on with. */
+  manifest?: Manifest;
+  document: Document;
+  /** Local source paths start here. */
+  folder: string;
+  diagnostics: Diagnostic[];
+  /** Fields that were wrong, and were dropped or replaced in order to check the rest. */
+  mended: Path[];
+};
+
+export type Contents = {
+  entries: Entry[];
+  /** Kubernetes objects of other kinds. */
+  others: { kind: string; document: Document }[];
+  /** Documents that are no Kubernetes object, such as a chart's values. */
+  strays: Document[];
+  /** Of the files. Each entry has its own. */
+  diagnostics: Diagnostic[];
+};
+
+const runKinds: string[] = ['Experiment', 'Comparison', 'Schedule'];
+const ownKinds = [...runKinds, 'Component'];
+
+export function isRun(manifest: Manifest | undefined): manifest is RunManifest {
+  return runKinds.includes(manifest?.kind ?? '');
+}
+
+export function isRunKind({ kind }: Entry): boolean {
+  return runKinds.includes(kind);
+}
+
+export function placed(document: Document, { path, message, warning }: Problem): Diagnostic {
+  return { ...document.locate(path), message, ...(warning && { warning }) };
+}
+
+/** The items of a `List`, or of a JSON array, or else the document itself. */
+export function objectsIn(document: Document): Document[] {
+  const { value } = document;
+  if (Array.isArray(value)) return value.map((_, index) => partOf(document, [index]));
+  if (!isRecord(value) || !String(value.kind).endsWith('List') || !Array.isArray(value.items)) return [document];
+  return value.items.flatMap((_, index) => objectsIn(partOf(document, ['items', index])));
+}
+
+export function readContents(file: string, folder: string, read: () => string): Contents {
+  try {
+    const { documents, duplicates } = readYaml(file, read());
+    const contents = contentsOf(documents.flatMap(objectsIn), folder);
+    return { ...contents, diagnostics: [...duplicates, ...contents.diagnostics] };
+  } catch (error) {
+    return { entries: [], others: [], strays: [], diagnostics: [diagnosticOf(error)] };
+  }
+}
+
+export function contentsOf(documents: Document[], folder: string): Contents {
+  const contents: Contents = { entries: [], others: [], strays: [], diagnostics: [] };
+  for (const document of documents) {
+    const object = isRecord(document.value) ? document.value : {};
+    const [kind = '', version = ''] = [object.kind, object.apiVersion].map((field) =>
+      typeof field === 'string' ? field : '',
+    );
+    const isOwnGroup = version.startsWith(group) || didYouMean(version.split('/')[0] ?? '', [group]) !== '';
+    // Other projects have kinds called Component, Experiment and Schedule too.
+    if (Object.hasOwn(schemas, kind) && (!ownKinds.includes(kind) || isOwnGroup || !version.includes('/'))) {
+      contents.entries.push(entryOf(kind as Kind, object, document, folder));
+    } else if (isOwnGroup && kind !== 'OperatorConfig') {
+      const advice = didYouMean(kind, ownKinds) || ` It must be one of ${ownKinds.join(', ')}.`;
+      const message = kind ? `${apiVersion} has no kind "${kind}".${advice}` : `kind is required.${advice}`;
+      contents.diagnostics.push(placed(document, { path: ['kind'], message }));
+    } else if (kind) {
+      contents.others.push({ kind, document });
+    } else {
+      contents.strays.push(document);
+    }
+  }
+  return contents;
+}
+
+function entryOf(kind: Kind, object: Record<string, unknown>, document: Document, folder: string): Entry {
+  removeStoredFields(object);
+  const { value: manifest, diagnostics, mended } = checkSchema<Manifest>(document, schemas[kind]);
+  const problems = manifest ? [...metadataProblems(manifest.metadata, isRun(manifest)), ...idleProblems(manifest)] : [];
+  const name = valueAt(object, ['metadata', 'name']) ?? valueAt(object, ['metadata', 'generateName']);
+  return {
+    kind,
+    name: typeof name === 'string' ? name : '',
+    manifest,
+    document,
+    folder,
+    diagnostics: [...diagnostics, ...problems.map((problem) => placed(document, problem))],
+    mended,
+  };
+}
+
+/** Fields that the API server accepts, so that other operators' manifests apply, and that change nothing here. */
+function idleProblems(manifest: Manifest): Problem[] {
+  const root = valueAt(manifest, ['spec', 'template']) ? ['spec', 'template'] : ['spec'];
+  const targets = valueAt(manifest, [...root, 'targets']);
+  const owners = Array.isArray(targets) ? targets.map((_, index) => [...root, 'targets', index]) : [root];
+  return owners
+    .flatMap((owner) => ['transport', 'tenant', 'serviceMonitor'].map((field) => [...owner, 'observability', field]))
+    .filter((path) => valueAt(manifest, path) !== undefined)
+    .map((path) => ({ path, message: `Petri does not act on ${formatPath(path)}`, warning: true }));
+}
+
+export function mergeContents(all: Contents[]): Contents {
+  return {
+    entries: all.flatMap(({ entries }) => entries),
+    others: all.flatMap(({ others }) => others),
+    strays: all.flatMap(({ strays }) => strays),
+    diagnostics: all.flatMap(({ diagnostics }) => diagnostics),
+  };
+}

@@ -1,0 +1,105 @@
+// The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
+import { componentProblems } from '../delivery/component-checks.ts';
+import { type Diagnostic, diagnosticOf, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
+import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
+import { type Input, readInput, type Stdin } from './input.ts';
+import { Library } from './library.ts';
+import type { Kustomize } from './local-source.ts';
+import { isRun, isRunKind, placed } from './objects.ts';
+import { type Hub, locate, type Overrides, type Run, runOf } from './run.ts';
+
+export type LoadOptions = Overrides & { stdin?: Stdin; kustomize?: Kustomize };
+
+/** There is a `run` only if no diagnostic is an error. */
+export type Loaded = { run?: Run; diagnostics: Diagnostic[] };
+
+export async function loadProject(path: string, options: LoadOptions = {}): Promise<Loaded> {
+  const input = await readInput(path, options.stdin).catch(diagnosticOf);
+  if ('message' in input) return { diagnostics: [input] };
+  const runs = input.entries.filter(isRunKind);
+  const [entry, another] = runs;
+  const diagnostics = [...input.diagnostics, ...runs.flatMap((each) => each.diagnostics)];
+  if (!entry && !hasErrors(diagnostics)) diagnostics.push(nothingFound(input, 'Experiment or Comparison'));
+  if (entry && another) {
+    const first = `${entry.kind} "${entry.name}" at ${formatPlace(entry.document.locate([]))}`;
+    const message = `only one thing can run at a time, and there is also ${first}. Name the file of the one to run.`;
+    diagnostics.push(placed(another.document, { path: [], message }));
+  }
+  if (!entry || another || !isRun(entry.manifest)) return { diagnostics: inOrder(diagnostics) };
+
+  const run = await runOf(entry, entry.manifest, new Surroundings(input, new Library(), options.kustomize), options);
+  const all = inOrder([...diagnostics, ...run.diagnostics, ...unused(input, [run.gathered])]);
+  return { ...(!hasErrors(all) && { run }), diagnostics: all };
+}
+
+export type CheckOptions = LoadOptions & {
+  /** Absent to check each file by itself, following no reference. */
+  hubFor?: (namespace: string) => Promise<Hub>;
+};
+
+export type Checked = { objects: { kind: string; name: string; file: string }[]; diagnostics: Diagnostic[] };
+
+export async function checkPaths(paths: string[], options: CheckOptions): Promise<Checked> {
+  const library = new Library();
+  const objects: Checked['objects'][] = [];
+  const diagnostics: Diagnostic[][] = [];
+  for (const path of paths) {
+    const input = await readInput(path, options.stdin).catch(diagnosticOf);
+    if ('message' in input) {
+      diagnostics.push([input]);
+      continue;
+    }
+    objects.push(input.entries.map(({ kind, name, document }) => ({ kind, name, file: document.locate([]).file })));
+    diagnostics.push(await checkInput(input, library, options));
+  }
+  return { objects: objects.flat(), diagnostics: inOrder(diagnostics.flat()) };
+}
+
+async function checkInput(input: Input, library: Library, options: CheckOptions): Promise<Diagnostic[]> {
+  const found = [input.diagnostics, ...input.entries.map((entry) => entry.diagnostics)];
+  if (!input.entries.length && !hasErrors(input.diagnostics)) found.push([nothingFound(input, "manifest of Petri's")]);
+  if (!options.hubFor) return found.flat();
+
+  const near = new Surroundings(input, library, options.kustomize);
+  const gathered: Pick<Gathered, 'components' | 'entries'>[] = [];
+  found.push(duplicatesIn(input.entries.filter((entry) => !isRunKind(entry))));
+  for (const entry of input.entries) {
+    if (isRun(entry.manifest)) {
+      const run = await runOf(entry, entry.manifest, near, options);
+      found.push(run.diagnostics, await run.diagnose(await options.hubFor(run.manifest.metadata.namespace ?? '')));
+      gathered.push(run.gathered);
+    } else if (entry.kind === 'Component') {
+      const component = await near.component(entry);
+      const problems = componentProblems(entry.name, component.spec);
+      found.push(
+        component.diagnostics,
+        problems.flatMap((problem) => locate(problem, entry)),
+      );
+      gathered.push({ components: [component], entries: [] });
+    }
+  }
+  if (input.entries.some(isRunKind) && !hasErrors(found.flat())) found.push(unused(input, gathered));
+  return found.flat();
+}
+
+function nothingFound({ path, others, strays }: Input, what: string): Diagnostic {
+  const kinds = [...new Set(others.map(({ kind }) => kind))].slice(0, 5).join(', ');
+  const [stray] = strays;
+  if (stray && !kinds && stray.locate([]).file === path)
+    return { ...stray.locate([]), message: 'this is not a manifest: it must be a map with apiVersion and kind' };
+  return { file: path, message: `there is no ${what} here${kinds && `, only ${kinds}`}. "petri init" writes one.` };
+}
+
+/** Objects that someone might expect to be applied, since they lie beside the manifest. */
+function unused({ others, entries }: Input, gathered: Pick<Gathered, 'components' | 'entries'>[]): Diagnostic[] {
+  const components = new Set(gathered.flatMap((each) => each.components));
+  const deployed = new Set([...components].flatMap(({ origins }) => origins));
+  const used = new Set(gathered.flatMap((each) => each.entries));
+  const configMaps = entries.filter((entry) => entry.kind === 'ConfigMap' && !used.has(entry));
+  return [...others.filter(({ kind }) => !['Kustomization', 'OperatorConfig'].includes(kind)), ...configMaps]
+    .filter(({ document }) => !deployed.has(document.locate([]).file))
+    .map(({ kind, document }) => {
+      const why = kind === 'ConfigMap' ? 'no template names it' : "put it in a Component's folder to deploy it";
+      return placed(document, { path: ['kind'], message: `this ${kind} is not used: ${why}`, warning: true });
+    });
+}

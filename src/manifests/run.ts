@@ -1,0 +1,161 @@
+// An Experiment, Comparison or Schedule from the user's files, with all that it uses from them.
+import { type Bundle, mergeBundles } from '../api/bundle.ts';
+import { type ClusterType, isShared } from '../api/cluster.ts';
+import { comparisonProblems } from '../api/comparison-problems.ts';
+import { variantSpecs } from '../api/comparison-variants.ts';
+import type { OperatorConfig } from '../api/config.ts';
+import type { ExperimentSpec } from '../api/experiment.ts';
+import { formatProblem, type Path, type Problem } from '../api/problems.ts';
+import { componentName } from '../api/target.ts';
+import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
+import type { Diagnostic } from './diagnostics.ts';
+import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
+import { wordsIn } from './library.ts';
+import { publish, type Snapshot } from './local-component.ts';
+import { componentImages, localImagesIn } from './local-images.ts';
+import { type Entry, placed, type RunManifest } from './objects.ts';
+import { type Lookup, resolveExperiment } from './resolve.ts';
+import { startsWith } from './schema-check.ts';
+
+export type Overrides = { cluster?: ClusterType; namespace?: string };
+
+export type Hub = { lookup: Lookup; config: OperatorConfig };
+
+export type Run = {
+  /** With its namespace and its bundle. Local folders have no real repoURL until `prepare`. */
+  manifest: RunManifest;
+  /** Every `petri.local` image that the run names, built-in templates included. */
+  images: string[];
+  /** What was found in the files that it uses, without following references to a hub. */
+  diagnostics: Diagnostic[];
+  gathered: Gathered;
+  /** Follows every reference, and checks the whole. */
+  diagnose(hub: Hub): Promise<Diagnostic[]>;
+  /** The manifest to send. */
+  prepare(snapshot: Snapshot): Promise<RunManifest>;
+};
+
+type Variant = { spec: ExperimentSpec; pathOf: (path: Path) => Path };
+
+/** An object in etcd may have 1.5 MB, and its status needs a part of that. */
+const maxSentBytes = 900_000;
+
+export function experimentSpecOf(manifest: RunManifest): ExperimentSpec {
+  return manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template;
+}
+
+function variantsOf(manifest: RunManifest): Variant[] {
+  if (manifest.kind === 'Comparison') return variantSpecs(manifest.spec);
+  const pathOf = (path: Path): Path => (manifest.kind === 'Schedule' ? path.toSpliced(1, 0, 'template') : path);
+  return [{ spec: experimentSpecOf(manifest), pathOf }];
+}
+
+function changed(manifest: RunManifest, change: (spec: ExperimentSpec) => void): RunManifest {
+  const copy = structuredClone(manifest);
+  change(experimentSpecOf(copy));
+  return copy;
+}
+
+function withBundle(manifest: RunManifest, found: Bundle): RunManifest {
+  return changed(manifest, (spec) => {
+    const lists = Object.entries(mergeBundles(spec.bundle, found)).filter(([, list]) => list.length);
+    // Through JSON, so that no field is left that is merely undefined.
+    if (lists.length) spec.bundle = JSON.parse(JSON.stringify(Object.fromEntries(lists))) as Bundle;
+  });
+}
+
+export async function runOf(
+  entry: Entry,
+  written: RunManifest,
+  near: Surroundings,
+  overrides: Overrides,
+): Promise<Run> {
+  const base = changed(written, ({ targets }) => {
+    for (const { cluster } of targets)
+      if (overrides.cluster && !isShared(cluster.type)) cluster.type = overrides.cluster;
+  });
+  base.metadata.namespace ??= overrides.namespace ?? 'default';
+  const gathered = await near.gather(variantsOf(base).map(({ spec }) => spec));
+  const { components, templates: workflowTemplates, configMaps } = gathered;
+  const manifest = withBundle(base, {
+    components: components.map(({ entry: { name }, spec }) => ({ name, spec })),
+    workflowTemplates,
+    configMaps,
+  });
+  const imageLines = new Map(components.map((each) => [each.entry.name, each.imageLines]));
+  const variants = variantsOf(manifest);
+  const own = (await ownProblems(manifest)).flatMap((problem) => locate(problem, entry));
+
+  return {
+    manifest,
+    gathered,
+    images: [...new Set(variants.flatMap(({ spec }) => imagesOf(spec, imageLines)))].sort(),
+    diagnostics: [...gathered.diagnostics, ...own],
+    async diagnose({ lookup, config }) {
+      const options = { lookup: withLocalNames(lookup, near), config, imageLines };
+      const found = variants.map(async ({ spec, pathOf }) => {
+        const { problems } = await resolveExperiment(spec, options);
+        return problems.flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries));
+      });
+      return (await Promise.all(found)).flat();
+    },
+    async prepare(snapshot) {
+      const published = [];
+      for (const each of components) published.push({ name: each.entry.name, spec: await publish(each, snapshot) });
+      return withBundle(base, { components: published, workflowTemplates, configMaps });
+    },
+  };
+}
+
+async function ownProblems(manifest: RunManifest): Promise<Problem[]> {
+  const size = Buffer.byteLength(JSON.stringify(manifest));
+  const message = `with the templates and ConfigMaps that it uses, this is ${Math.ceil(size / 1000)} KB, and a run may have ${maxSentBytes / 1000} KB`;
+  const problems: Problem[] = size > maxSentBytes ? [{ path: [], message }] : [];
+  if (manifest.kind === 'Comparison') problems.push(...comparisonProblems(manifest.spec));
+  if (manifest.kind === 'Schedule')
+    problems.push(...(await import('../api/schedule-times.ts')).scheduleProblems(manifest.spec));
+  return problems;
+}
+
+function withLocalNames(lookup: Lookup, near: Surroundings): Lookup {
+  return {
+    component: (name) => lookup.component(name),
+    template: (name, clusterScope) => lookup.template(name, clusterScope),
+    names: async (kind) => [
+      ...near.names(kind === 'Component' ? [kind] : templateKinds),
+      ...(await lookup.names(kind)),
+    ],
+  };
+}
+
+/** Nothing, where the problem may only follow from a mistake that was reported and mended. */
+export function locate(problem: Problem, { document, mended }: Entry): Diagnostic[] {
+  const follows = mended.some((path) => startsWith(problem.path, path) || startsWith(path, problem.path));
+  return follows ? [] : [placed(document, problem)];
+}
+
+function locateWithin(problem: Problem, pathOf: Variant['pathOf'], run: Entry, used: Entry[]): Diagnostic[] {
+  const { within, path, message } = problem;
+  if (!within) return locate({ ...problem, path: pathOf(path) }, run);
+  const holder = used.find(({ kind, name }) => kind === within.kind && name === within.name);
+  if (holder) return locate(problem, holder);
+  // It is on the hub, or written out in the bundle, so the message has to say where.
+  const start = pathOf(['spec', within.kind === 'Component' ? 'targets' : 'workflow']);
+  return [placed(run.document, { ...problem, path: start, message: formatProblem({ within, path, message }) })];
+}
+
+function imagesOf({ targets, workflow, bundle }: ExperimentSpec, imageLines: Map<string, string>): string[] {
+  const deployed = targets
+    .flatMap(({ components = [] }) => components)
+    .flatMap((ref) => {
+      const name = componentName(ref);
+      const spec = bundle?.components?.find((each) => each.name === name)?.spec;
+      return spec ? componentImages(spec, ref.params, imageLines.get(name)) : localImagesIn(ref.params);
+    });
+  const run = [workflow, bundle?.workflowTemplates];
+  const words = wordsIn(JSON.stringify(run));
+  const builtIn = builtInNames
+    .filter((name) => words.has(name))
+    .map((name) => builtInTemplate(name, { images: { local: true } }));
+  return [...deployed, ...localImagesIn([run, builtIn])];
+}

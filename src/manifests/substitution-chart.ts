@@ -1,0 +1,72 @@
+// Argo CD has no parameters for plain manifests. So a folder that uses `$(params.NAME)` is snapshotted as a chart:
+// the same files, in which each value that holds a placeholder is an expression that Helm quotes. One snapshot then
+// serves every use and every variant, and no value can change the YAML around it.
+import type { Scalar } from 'yaml';
+import type { Parameter } from '../api/component.ts';
+import type { Path } from '../api/problems.ts';
+import { fieldKind, type Piece, piecesOf, placeholderStart, typePatterns } from '../delivery/placeholders.ts';
+import type { Diagnostic } from './diagnostics.ts';
+import { type Document, readYaml } from './yaml.ts';
+
+export type Template = {
+  /** For Helm. */
+  text: string;
+  /** False if Helm would give back the file as it is. */
+  substitutes: boolean;
+  names: string[];
+  documents: Document[];
+  duplicates: Diagnostic[];
+};
+
+export const chartFile = 'apiVersion: v2\nname: manifests\nversion: 0.0.0\n';
+
+/** A JSON string is a Go string too. */
+const quoted = (text: string): string => JSON.stringify(text);
+
+function literally(text: string): string {
+  return text.replace(/\{\{+/g, (braces) => `{{${quoted(braces)}}}`);
+}
+
+export function templateOf(file: string, text: string, parameters: Parameter[]): Template {
+  const edits: { start: number; end: number; expression: string }[] = [];
+  const names = new Set<string>();
+  const read = readYaml(file, text, (scalar, path, isKey) => {
+    const value = scalar.source;
+    if (!value.includes(placeholderStart)) return;
+    const pieces = piecesOf(value);
+    for (const piece of pieces) if ('name' in piece) names.add(piece.name);
+    const [start, end] = scalar.range;
+    // A block scalar's range takes in the line break that ends it.
+    const tail = scalar.type?.startsWith('BLOCK') ? '\n' : '';
+    edits.push({ start, end, expression: expressionOf(scalar, pieces, isKey ? ['name'] : path, parameters) + tail });
+  });
+  let [result, position] = ['', 0];
+  for (const { start, end, expression } of edits) {
+    result += literally(text.slice(position, start)).replace(/\{$/, '{ ') + expression;
+    position = end;
+  }
+  return { ...read, text: result + literally(text.slice(position)), substitutes: edits.length > 0, names: [...names] };
+}
+
+/** The same rules as `fillField`, for Helm to apply. */
+function expressionOf(scalar: Scalar.Parsed, pieces: Piece[], path: Path, parameters: Parameter[]): string {
+  const kind = fieldKind(path);
+  const valueOf = (name: string): string => `(index .Values.params ${quoted(name)})`;
+  const [first] = pieces;
+  if (first && 'name' in first && pieces.length === 1 && kind === 'any' && scalar.type === 'PLAIN' && !scalar.tag) {
+    const value = valueOf(first.name);
+    const type = parameters.find(({ name }) => name === first.name)?.type;
+    const bare =
+      type === 'number' ? typePatterns.number.source : `${typePatterns.int.source}|${typePatterns.bool.source}`;
+    if (type !== 'string') return `{{ ternary ${value} (quote ${value}) (regexMatch ${quoted(bare)} ${value}) }}`;
+  }
+  const operands = pieces.map((piece) => {
+    if ('literal' in piece) return quoted(piece.literal);
+    const value = valueOf(piece.name);
+    return kind === 'expanded'
+      ? `(ternary (replace "$" "$$" ${value}) ${value} (regexMatch "[$][$(]" ${value}))`
+      : value;
+  });
+  // Helm would delete the text `<no value>` from its output.
+  return `{{ print ${operands.join(' ')} | quote | replace "<no value>" "\\\\x3cno value>" }}`;
+}

@@ -1,0 +1,219 @@
+// YAML and JSON as kubectl reads them, within limits, and remembering where each value was written.
+// The library parses. Values are built here, because its own checks for duplicate keys and aliases take quadratic time.
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type Scalar,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
+import type { Path } from '../api/problems.ts';
+import { type Diagnostic, type Place, Refusal } from './diagnostics.ts';
+import { mebibyte, placesIn } from './files.ts';
+import { plainValue } from './scalars.ts';
+
+export const limits = { depth: 100, aliasedValues: 100_000, aliasedBytes: 4 * mebibyte } as const;
+
+/** Offsets of one entry of a map or list, and a scalar's text as it was typed. */
+type Spot = { key: number; value: number; text?: string };
+
+export type Document = {
+  /** Plain data that shares nothing, even where the file has aliases. */
+  value: unknown;
+  /** Of the value at `path`, or of as much of the path as exists. */
+  locate(path: Path, part?: 'key' | 'value'): Place;
+  textAt(path: Path): string | undefined;
+  /** Moves a map's entry together with its place. */
+  rename(path: Path, key: string): void;
+};
+
+export type ScalarVisitor = (scalar: Scalar.Parsed, path: Path, isKey: boolean) => void;
+
+type Reading = {
+  placeOf: (offset: number) => Place;
+  spots: WeakMap<object, Map<string | number, Spot>>;
+  duplicates: Diagnostic[];
+  anchors: Map<string, ParsedNode>;
+  targets: Map<ParsedNode, ParsedNode>;
+  /** The outermost alias that is being expanded. */
+  alias?: ParsedNode;
+  aliased: { values: number; bytes: number };
+  visit?: ScalarVisitor;
+};
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce<unknown>(
+    (value, step) =>
+      typeof value === 'object' && value && Object.hasOwn(value, step) ? Reflect.get(value, step) : undefined,
+    root,
+  );
+}
+
+/** Empty documents are left out. Throws a Refusal at the first syntax error, since the rest mostly follow from it. */
+export function readYaml(
+  file: string,
+  text: string,
+  visit?: ScalarVisitor,
+): { documents: Document[]; duplicates: Diagnostic[] } {
+  const placeOf = placesIn(file, text);
+  const shared = { placeOf, spots: new WeakMap(), duplicates: [], aliased: { values: 0, bytes: 0 }, visit };
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
+  const documents: Document[] = [];
+  for (const { contents, errors } of composer.compose(tokensOf(text, placeOf))) {
+    if (errors[0]) throw syntaxRefusal(errors[0], text, placeOf);
+    const reading: Reading = { ...shared, anchors: new Map(), targets: new Map() };
+    const value = build(contents, [], reading);
+    if (value !== null) documents.push(documentOf(value, contents?.range[0] ?? 0, reading));
+  }
+  const [stray] = composer.streamInfo().errors;
+  if (stray) throw syntaxRefusal(stray, text, placeOf);
+  return { documents, duplicates: shared.duplicates };
+}
+
+function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      // Each costs an Error with its stack, and a file of rubbish has one per character.
+      if (token.type === 'error') throw syntaxRefusal({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
+      yield token;
+    }
+    if (parser.stack.length > limits.depth + 2) throw tooDeep(placeOf(parser.offset));
+  }
+  yield* parser.end();
+}
+
+function tooDeep(place: Place): Refusal {
+  return new Refusal(place, `values are nested more than ${limits.depth} deep`);
+}
+
+function syntaxRefusal(error: Pick<YAMLError, 'message' | 'pos'>, text: string, placeOf: Reading['placeOf']): Refusal {
+  const [offset] = error.pos;
+  const start = text.lastIndexOf('\n', offset - 1) + 1;
+  const near = /^.*\n?.*/.exec(text.slice(start, start + 4000))?.[0] ?? '';
+  const odd = /(?<=^[ -]*)[\t\u00a0]/m.exec(near);
+  if (odd) {
+    const what = odd[0] === '\t' ? 'a tab' : 'a non-breaking space';
+    return new Refusal(placeOf(start + odd.index), `this line is indented with ${what}, and YAML takes only spaces`);
+  }
+  const advice = error.message.startsWith('Nested mappings')
+    ? '. Check the indentation here and on the next line, or quote a value that contains ": ".'
+    : '';
+  return new Refusal(placeOf(offset), `this is not valid YAML: ${error.message.slice(0, 200)}${advice}`);
+}
+
+function build(node: ParsedNode | null, path: Path, reading: Reading, isKey = false): unknown {
+  if (!node) return null;
+  if (path.length > limits.depth) throw tooDeep(reading.placeOf((reading.alias ?? node).range[0]));
+  if (reading.alias) charge(node, reading.alias, reading);
+  if (isAlias(node)) {
+    const target = reading.targets.get(node) ?? reading.anchors.get(node.source);
+    const refusal = (message: string): Refusal => new Refusal(reading.placeOf(node.range[0]), message);
+    if (!target)
+      throw refusal(`no anchor &${node.source} comes before this alias. Quote a value that starts with "*".`);
+    if (node.range[0] < target.range[1]) throw refusal(`the alias *${node.source} is inside its own anchor`);
+    reading.targets.set(node, target);
+    return build(target, path, { ...reading, alias: reading.alias ?? node }, isKey);
+  }
+  if (node.anchor && !reading.alias) reading.anchors.set(node.anchor, node);
+  if (isScalar(node)) {
+    if (!reading.alias) reading.visit?.(node, path, isKey);
+    const text = node.source;
+    const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
+    return isTyped && !isKey ? plainValue(text) : text;
+  }
+  if (isMap(node)) return buildMap(node, path, reading);
+  const list = node.items.map((item, index) => build(item, [...path, index], reading));
+  reading.spots.set(list, new Map(node.items.map((item, index) => [index, spotOf(item, item, reading)])));
+  return list;
+}
+
+function charge(node: ParsedNode, alias: ParsedNode, { aliased, placeOf }: Reading): void {
+  aliased.values += 1;
+  if (isScalar(node)) aliased.bytes += node.range[1] - node.range[0];
+  if (aliased.values <= limits.aliasedValues && aliased.bytes <= limits.aliasedBytes) return;
+  const limit = `${limits.aliasedValues.toLocaleString('en')} values or ${limits.aliasedBytes / mebibyte} MiB`;
+  throw new Refusal(placeOf(alias.range[0]), `aliases expand to more than the limit of ${limit}`);
+}
+
+function spotOf(key: ParsedNode, value: ParsedNode | null, { targets }: Reading): Spot {
+  const target = value && (targets.get(value) ?? value);
+  const text = !target ? '' : isScalar(target) ? target.source : undefined;
+  // A map or list starts on a later line than its key, which says better what is meant.
+  return { key: key.range[0], value: (text && value ? value : key).range[0], text };
+}
+
+function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<string, unknown> {
+  const map: Record<string, unknown> = {};
+  const spots = new Map<string | number, Spot>();
+  const written = new Map<string, number>();
+  reading.spots.set(map, spots);
+  for (const { key: keyNode, value: valueNode } of node.items) {
+    const here = (): Place => reading.placeOf(keyNode.range[0]);
+    const key = build(keyNode, path, reading, true);
+    if (typeof key !== 'string') throw new Refusal(here(), 'a key must be text. Quote a value that starts with "{{".');
+    if (key === '__proto__') throw new Refusal(here(), '"__proto__" cannot be a key');
+
+    if (key === '<<' && isScalar(keyNode) && keyNode.type === 'PLAIN') {
+      for (const merged of [build(valueNode, path, reading)].flat()) {
+        if (!isRecord(merged)) throw new Refusal(here(), '"<<" merges a map, or a list of maps');
+        for (const [name, spot] of [...(reading.spots.get(merged) ?? [])].filter(([each]) => !spots.has(each))) {
+          map[name] = merged[name];
+          spots.set(name, spot);
+        }
+      }
+      continue;
+    }
+    const first = written.get(key);
+    if (first === undefined) written.set(key, keyNode.range[0]);
+    else if (!reading.alias)
+      reading.duplicates.push({ ...here(), message: `"${key}" is already set on line ${reading.placeOf(first).line}` });
+    map[key] = build(valueNode, [...path, key], reading);
+    spots.set(key, spotOf(keyNode, valueNode, reading));
+  }
+  return map;
+}
+
+function documentOf(value: unknown, start: number, { spots, placeOf }: Reading): Document {
+  const spotsAbove = (path: Path): Map<string | number, Spot> | undefined =>
+    spots.get(Object(valueAt(value, path.slice(0, -1))));
+  const spotAt = (path: Path): Spot | undefined => spotsAbove(path)?.get(path.at(-1) ?? '');
+  return {
+    value,
+    locate(path, part = 'value') {
+      for (let length = path.length; length > 0; length--) {
+        const spot = spotAt(path.slice(0, length));
+        if (spot) return placeOf(spot[part]);
+      }
+      return placeOf(start);
+    },
+    textAt: (path) => spotAt(path)?.text,
+    rename(path, key) {
+      const [map, spot] = [valueAt(value, path.slice(0, -1)), spotAt(path)];
+      if (!isRecord(map)) return;
+      map[key] = valueAt(value, path);
+      Reflect.deleteProperty(map, path.at(-1) ?? '');
+      if (spot) spotsAbove(path)?.set(key, spot);
+    },
+  };
+}
+
+/** The part of a document below `root`, such as an item of a List. */
+export function partOf(document: Document, root: Path): Document {
+  return {
+    value: valueAt(document.value, root),
+    locate: (path, part) => document.locate([...root, ...path], part),
+    textAt: (path) => document.textAt([...root, ...path]),
+    rename: (path, key) => document.rename([...root, ...path], key),
+  };
+}
