@@ -6,7 +6,6 @@ import type { KubeObject } from '../kube/objects.ts';
 import type { Node } from './cluster.ts';
 import { flags } from './control-plane.ts';
 import type { Environment } from './program.ts';
-import { grant } from './rbac.ts';
 
 export const argoCdNamespace = 'argocd';
 
@@ -19,8 +18,6 @@ const user = 'argocd-application-controller';
 export function argoCdObjects(): KubeObject[] {
   const metadata = { namespace: argoCdNamespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } };
   return [
-    // As in Argo CD's own install: it deploys whatever a `hub` target holds.
-    grant(user, 'cluster-admin'),
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...metadata, name: 'argocd-cm' } },
     {
       apiVersion: 'v1',
@@ -65,7 +62,8 @@ export async function startRepoServer(node: Node, outside: Environment): Promise
 }
 
 export async function startApplicationController(node: Node): Promise<void> {
-  await node.keys.enrol('argocd', { user }, argoCdNamespace);
+  // It may do anything, as in Argo CD's own install, since it deploys whatever a `hub` target holds.
+  await node.keys.enrol('argocd', { user, group: 'system:masters' }, argoCdNamespace);
   node.sandbox.start({
     program: 'argocd',
     label: user,

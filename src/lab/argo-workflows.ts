@@ -40,8 +40,11 @@ export function workflowsObjects(): KubeObject[] {
   ];
 }
 
-export async function startWorkflowController({ keys, sandbox }: Node): Promise<void> {
+export async function enrolWorkflowController({ keys }: Node): Promise<void> {
   await keys.enrol('workflows', { user }, workflowsNamespace);
+}
+
+export function startWorkflowController({ sandbox }: Node): void {
   sandbox.start({
     program: 'workflow-controller',
     args: flags({

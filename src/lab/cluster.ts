@@ -8,8 +8,17 @@ import { type KubeObject, type Ref, type Resource, resource } from '../kube/obje
 import { waitFor } from '../kube/watch.ts';
 import { hubSlot } from './addresses.ts';
 import { runCloud } from './cloud/cloud.ts';
-import { apiServer, apiServerReady, controllerManager, etcd, install, type Keys, writeKeys } from './control-plane.ts';
+import {
+  apiServer,
+  apiServerReady,
+  apiServerServing,
+  controllerManager,
+  etcd,
+  type Keys,
+  writeKeys,
+} from './control-plane.ts';
 import { NODE_IMAGES, prepullArgs, writeRegistryHosts } from './images/containerd.ts';
+import { install } from './install.ts';
 import type { Network } from './network.ts';
 import * as programs from './node-programs.ts';
 import { nodeSetupScript } from './node-setup.ts';
@@ -150,7 +159,7 @@ export class Cluster {
   }
 
   async #serve(node: Node): Promise<Node> {
-    await apiServerReady(node.kube, this.signal);
+    await apiServerServing(node.kube, this.signal);
     this.#ground.log(`${node.facts.name}: the API server answers`);
     return node;
   }
@@ -159,10 +168,13 @@ export class Cluster {
     const { facts, sandbox, kube } = node;
     this.waitingFor = 'the node to be Ready';
     sandbox.start(programs.kubelet(facts));
+    if (this.slot !== hubSlot) void describeApi(kube);
+    await install(kube, programs.nodeRights(), this.signal);
+    // The rest need the built-in roles.
+    await apiServerReady(kube, this.signal);
     sandbox.start(controllerManager(controllers));
     sandbox.start(programs.scheduler());
     sandbox.start(programs.proxy(facts));
-    await install(kube, programs.nodeRights(), this.signal);
     sandbox.start(programs.coredns());
     void runCloud({
       kube,
@@ -194,6 +206,12 @@ export class Cluster {
   ): Promise<true> {
     return waitFor(kube, kind, { ...ref, signal: this.signal }, (object) => (object && holds(object)) || undefined);
   }
+}
+
+/** Argo CD's first sync waits for this document, which the API server takes half a second to build and then keeps. */
+async function describeApi(kube: Kube): Promise<void> {
+  const request = { path: '/openapi/v2', accept: 'application/com.github.proto-openapi.spec.v2@v1.0+protobuf' };
+  (await kube.transport.open(request).catch(() => undefined))?.destroy();
 }
 
 /** The kubelet assumes `latest`, and `ctr` does not. */

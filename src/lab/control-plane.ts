@@ -3,7 +3,6 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Kube } from '../kube/client.ts';
 import { type Credentials, formatKubeconfig } from '../kube/kubeconfig.ts';
-import { type KubeObject, resource } from '../kube/objects.ts';
 import { readText } from '../kube/transport.ts';
 import { type Authority, type Certificate, createAuthority, createSigningKey, type Identity } from './certificates.ts';
 import type { ProgramSpec } from './program.ts';
@@ -151,23 +150,17 @@ export function controllerManager(overrides: Record<string, string> = {}): Progr
 }
 
 export function apiServerReady(kube: Kube, signal: AbortSignal): Promise<void> {
-  const ready = async (): Promise<boolean> => (await readText(await kube.transport.open({ path: '/readyz' }))) === 'ok';
-  return until('the API server', ready, { signal });
+  return passes(kube, '/readyz', signal);
 }
 
-type Definition = KubeObject & {
-  spec: { group: string; names: { kind: string; plural: string }; versions: { name: string }[] };
-};
+/** Over a second sooner than ready: only the built-in roles and priority classes are still to come. */
+export function apiServerServing(kube: Kube, signal: AbortSignal): Promise<void> {
+  const later = ['rbac/bootstrap-roles', 'scheduling/bootstrap-system-priority-classes'];
+  return passes(kube, `/readyz?${later.map((hook) => `exclude=poststarthook/${hook}`).join('&')}`, signal);
+}
 
-/** Applies the objects all at once, and returns when the kinds that they define are served. */
-export async function install(kube: Kube, objects: KubeObject[], signal: AbortSignal): Promise<void> {
-  await Promise.all(
-    objects.map(async (object) => {
-      await kube.apply(object);
-      if (object.kind !== 'CustomResourceDefinition') return;
-      const { group, names, versions } = (object as Definition).spec;
-      const served = resource(`${group}/${versions[0]?.name}`, names.kind, names.plural);
-      await until(`${object.metadata.name} to be served`, () => kube.serves(served), { signal });
-    }),
-  );
+function passes(kube: Kube, path: string, signal: AbortSignal): Promise<void> {
+  return until('the API server', async () => (await readText(await kube.transport.open({ path }))) === 'ok', {
+    signal,
+  });
 }

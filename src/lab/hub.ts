@@ -1,14 +1,19 @@
-// Makes a cluster the hub. Each program starts as soon as what it needs is there, and none waits for the node.
+// Makes a cluster the hub. Each program starts as soon as what it needs is there.
 import { stringify } from 'yaml';
 import { configMap, type OperatorConfig, operatorConfig } from '../api/config.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { argoCdNamespace, argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
 import { argoCdCrds, argoWorkflowsCrds } from './argo-crds.ts';
-import { startWorkflowController, workflowsNamespace, workflowsObjects } from './argo-workflows.ts';
+import {
+  enrolWorkflowController,
+  startWorkflowController,
+  workflowsNamespace,
+  workflowsObjects,
+} from './argo-workflows.ts';
 import type { Cluster, Ground } from './cluster.ts';
-import { install } from './control-plane.ts';
 import { repoCredentialSecrets } from './credentials.ts';
+import { install } from './install.ts';
 import { startStore, storeOn, storeReady } from './store.ts';
 
 export type Hub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
@@ -21,6 +26,7 @@ export async function furnishHub(ground: Ground, cluster: Cluster, manifests: Ku
   const storeSecret = await startStore(node, config.namespaces.operator);
   await startRepoServer(node, ground.wayOut?.env ?? {});
   const operator = await node.keys.enrol('operator', { user: 'petri-operator', group: 'system:masters' });
+  await enrolWorkflowController(node);
   const repositories = await repoCredentialSecrets(ground.settings, argoCdNamespace);
 
   await cluster.serving;
@@ -38,11 +44,14 @@ export async function furnishHub(ground: Ground, cluster: Cluster, manifests: Ku
     inNamespace(argoCdNamespace, [...argoCdCrds, ...argoCdObjects(), ...repositories]).then(() =>
       startApplicationController(node),
     ),
-    inNamespace(workflowsNamespace, [...argoWorkflowsCrds, ...workflowsObjects()]).then(() =>
-      startWorkflowController(node),
-    ),
+    inNamespace(workflowsNamespace, [...argoWorkflowsCrds, ...workflowsObjects()]),
     storeReady(address, signal),
   ]);
+  // It has nothing to do until the node runs pods.
+  cluster.ready.then(
+    () => startWorkflowController(node),
+    () => undefined,
+  );
   return { config, admin: node.keys.admin, operator };
 }
 

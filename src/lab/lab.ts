@@ -11,7 +11,6 @@ import { hubSlot } from './addresses.ts';
 import { idleControllers } from './cgroups.ts';
 import { Cluster, type Ground } from './cluster.ts';
 import { furnishHub } from './hub.ts';
-import { HUB_IMAGES } from './images/containerd.ts';
 import { startRegistry } from './images/registry.ts';
 import { createNetwork } from './network.ts';
 import { LocalProvider } from './provider.ts';
@@ -103,7 +102,6 @@ export class Lab {
     const ground = { settings, state, tools, network, registryUrl: registry.url, wayOut, log };
     const hub = new Cluster(ground, hubSlot, { name: 'hub' });
     void hub.failure.then((message) => this.#fail(`The local hub failed: ${message}`));
-    void hub.prepull(HUB_IMAGES);
     return { hub, provider: new LocalProvider(ground), ground };
   }
 

@@ -1,6 +1,7 @@
 // The one process that owns a state folder's lab. Commands are its clients, and it decides when the lab ends.
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../kube/errors.ts';
+import { HUB_IMAGES } from './images/containerd.ts';
 import { type Hooks, Lab, type Operator } from './lab.ts';
 import { tryLock } from './lock.ts';
 import { identify, ownNetworkNamespace } from './processes.ts';
@@ -117,8 +118,12 @@ class Supervisor {
       if (this.#ending || !this.#holders.has(client)) return;
       const dropSpares = provider.reserve(clusters);
       this.#holders.set(client, dropSpares);
-      void hub.prepull(images);
+      // Targets that boot beside the hub want every core, and leave time for pulls while their apps deploy. With
+      // none, the hub's node is the next thing that anyone needs.
+      const pull = (): Promise<void> => hub.prepull([...HUB_IMAGES, ...images]);
+      void (clusters > 0 ? hub.ready.then(pull, () => undefined) : pull());
       const { credentials } = await this.#lab.ready;
+      if (clusters === 0) await hub.ready;
       if (this.#ending || !this.#holders.has(client)) return;
       // Only now, so that an `up` that is interrupted leaves nothing.
       this.#kept ||= keep;
