@@ -1,8 +1,9 @@
 // How commands use the lab. This file loads none of the code that runs one.
 import { spawn } from 'node:child_process';
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, openSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packagePath } from '../api/package.ts';
+import { messageOf } from '../kube/errors.ts';
 import { type AttachOptions, Hold, LabError, type LabSession, type Release } from './hold.ts';
 import { ensureImage } from './images/assemble.ts';
 import { HUB_IMAGES, NODE_IMAGES } from './images/containerd.ts';
@@ -20,12 +21,14 @@ export { LabError, prerequisites };
 export type { AttachOptions, LabSession, Receipt, Release };
 
 const retryMs = 20;
+const mostStarts = 5;
 
 export async function attach(settings: LabSettings, options: AttachOptions): Promise<LabSession | undefined> {
   if (options.start) await prepare(settings, options);
   else if (!mayHaveLab(settings)) return undefined;
-  const state = new StateFolder(settings.stateDir);
+  const state = openState(settings);
   let spawned: { exit?: string } | undefined;
+  let starts = 0;
   for (;;) {
     // Not while its own supervisor starts: that one has to be told to go.
     if (!spawned || spawned.exit !== undefined) options.signal?.throwIfAborted();
@@ -36,7 +39,10 @@ export async function attach(settings: LabSettings, options: AttachOptions): Pro
     if (!options.start) {
       if (await removeDeadLab(settings, state)) return undefined;
     } else if (!spawned || spawned.exit === '') {
+      // A lab can fail and go before this command has connected, and then only its log says why.
+      if (starts === mostStarts) throw new LabError(`The local hub did not start:\n${logTail(state.supervisorLog)}`);
       spawned = spawnUnlessOwned(settings, state, options);
+      if (spawned && starts++ === 0) options.progress('Starting the local hub');
     }
     await sleep(retryMs);
   }
@@ -45,7 +51,7 @@ export async function attach(settings: LabSettings, options: AttachOptions): Pro
 /** Removes the lab and all that it made, whether its supervisor is alive, stuck or dead. */
 export async function down(settings: LabSettings): Promise<Receipt> {
   if (!mayHaveLab(settings)) return { removed: [], leftovers: [] };
-  const state = new StateFolder(settings.stateDir);
+  const state = openState(settings);
   for (;;) {
     const channel = await dial(state.root);
     const receipt = await (channel ? new Hold(settings, state, channel).end('down') : removeDeadLab(settings, state));
@@ -56,6 +62,25 @@ export async function down(settings: LabSettings): Promise<Receipt> {
 
 function mayHaveLab({ stateDir }: LabSettings): boolean {
   return process.platform === 'linux' && existsSync(stateDir);
+}
+
+function openState({ stateDir }: LabSettings): StateFolder {
+  let state: StateFolder;
+  try {
+    state = new StateFolder(stateDir);
+    accessSync(state.root, constants.R_OK | constants.W_OK);
+  } catch (error) {
+    throw new LabError(
+      `Cannot use the lab's folder (${messageOf(error)}). Run this as root, or set PETRI_HOME to another.`,
+    );
+  }
+  // Root acts on what the folder's records say.
+  if (statSync(state.root).mode & constants.S_IWOTH) {
+    throw new LabError(
+      `Anyone can write to ${stateDir}, so it cannot hold a lab. Set PETRI_HOME to a folder of its own.`,
+    );
+  }
+  return state;
 }
 
 async function prepare(settings: LabSettings, options: AttachOptions): Promise<void> {
@@ -77,7 +102,6 @@ function spawnUnlessOwned(
   const lock = tryLock(state.lockFile, settings.hostEnv);
   if (!lock) return undefined;
   lock.release();
-  options.progress('Starting the local hub');
   const [file = '', ...args] = options.supervisor ?? [process.execPath, packagePath('dist', 'supervisor.js')];
   const env = {
     ...settings.hostEnv,

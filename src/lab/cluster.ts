@@ -4,8 +4,6 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Kube } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
-import { type KubeObject, type Ref, type Resource, resource } from '../kube/objects.ts';
-import { waitFor } from '../kube/watch.ts';
 import { hubSlot } from './addresses.ts';
 import { runCloud } from './cloud/cloud.ts';
 import {
@@ -21,6 +19,7 @@ import { NODE_IMAGES, prepullArgs, writeRegistryHosts } from './images/container
 import { install } from './install.ts';
 import type { Network } from './network.ts';
 import * as programs from './node-programs.ts';
+import { runsPods } from './node-readiness.ts';
 import { nodeSetupScript } from './node-setup.ts';
 import type { Environment } from './program.ts';
 import { removeCluster } from './removal.ts';
@@ -45,8 +44,6 @@ export type Ground = {
 
 /** A cluster whose programs have been started, and may not answer yet. */
 export type Node = { facts: programs.NodeFacts; sandbox: Sandbox; keys: Keys; kube: Kube };
-
-type NodeObject = KubeObject & { status?: { conditions?: { type: string; status: string }[] } };
 
 // A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
 const untaintedNode = { 'disable-admission-plugins': 'TaintNodesByCondition' };
@@ -185,26 +182,10 @@ export class Cluster {
       signal: this.signal,
       log: (text) => this.#ground.log(`${facts.name}: ${text}`),
     });
-    // No pod starts without its namespace's account and CA.
-    await Promise.all([
-      this.#await(kube, resource('v1', 'ServiceAccount'), { namespace: 'default', name: 'default' }),
-      this.#await(kube, resource('v1', 'ConfigMap'), { namespace: 'default', name: 'kube-root-ca.crt' }),
-      this.#await(kube, resource<NodeObject>('v1', 'Node'), { name: facts.name }, ({ status }) =>
-        status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'),
-      ),
-    ]);
+    await runsPods(kube, facts, this.signal);
     await install(kube, programs.dnsService(facts), this.signal);
     this.#ground.log(`${facts.name}: Ready`);
     return node;
-  }
-
-  #await<T extends KubeObject>(
-    kube: Kube,
-    kind: Resource<T>,
-    ref: Ref,
-    holds: (object: T) => boolean | undefined = () => true,
-  ): Promise<true> {
-    return waitFor(kube, kind, { ...ref, signal: this.signal }, (object) => (object && holds(object)) || undefined);
   }
 }
 

@@ -74,7 +74,11 @@ export async function listen(folder: string, accept: (client: ToClient) => void)
   const address = socketIn(folder);
   rmSync(address.path, { force: true });
   const server = createServer((socket) => accept(new Channel(socket)));
-  await once(server.listen(address.path), 'listening');
+  // The socket hands out the hub's keys, so it is private from its first moment, whatever the folder's mode.
+  const umask = process.umask(0o077);
+  server.listen(address.path);
+  process.umask(umask);
+  await once(server, 'listening');
   return () => {
     server.close();
     address.close();

@@ -1,6 +1,6 @@
 // The state folder. Whatever could outlast a crash is written here before it is made, so that removal needs no memory.
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ClusterId } from '../clusters/provider.ts';
 import type { ProcessIdentity } from './processes.ts';
@@ -58,11 +58,6 @@ export class StateFolder {
     this.network = new RecordFile(join(this.lab, 'network.json'));
     this.environment = new RecordFile(join(this.lab, 'environment.json'));
     this.idleControllers = new RecordFile(join(this.lab, 'idle-controllers.json'));
-  }
-
-  /** The socket hands out the hub's keys, so only the owner may enter, even where the folder was made by hand. */
-  makePrivate(): void {
-    chmodSync(this.root, 0o700);
   }
 
   clusterFolder(slot: number): string {

@@ -1,5 +1,5 @@
 // The one process that owns a state folder's lab. Commands are its clients, and it decides when the lab ends.
-import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../kube/errors.ts';
 import { HUB_IMAGES } from './images/containerd.ts';
 import { type Hooks, Lab, type Operator } from './lab.ts';
@@ -29,8 +29,13 @@ export async function supervise(settings: LabSettings, hooks: Hooks): Promise<vo
   const state = new StateFolder(settings.stateDir);
   const lock = tryLock(state.lockFile, settings.hostEnv);
   if (!lock) return;
-  state.makePrivate();
-  for (const log of [state.supervisorLog, state.operatorLog]) writeFileSync(log, '', { mode: 0o600 });
+  // Every program inherits this, and a stricter one would keep pods' users out of their own files.
+  process.umask(0o022);
+  for (const log of [state.supervisorLog, state.operatorLog]) {
+    // Copied, since this process's own output is already on its way to the file.
+    if (existsSync(log)) copyFileSync(log, `${log}.1`);
+    writeFileSync(log, '', { mode: 0o600 });
+  }
   const self = identify(process.pid);
   if (self) state.supervisor.write(self);
 

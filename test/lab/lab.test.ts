@@ -1,7 +1,18 @@
 // The lab by itself, under a stand-in operator (see lab-supervisor.ts).
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:https';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
@@ -235,6 +246,20 @@ describe('a lab that two commands start at once', () => {
     await expectHostAsBefore();
     expect(await attach(settings, { start: false, progress: () => undefined })).toBeUndefined();
   });
+});
+
+test('a lab that cannot start says why, and leaves nothing', async () => {
+  const configFile = join(root, 'lab.yaml');
+  writeFileSync(configFile, 'registries: [');
+  await expect(start({}, { ...second, configFile })).rejects.toThrow(/The local hub did not start.*lab\.yaml/s);
+  await expectHostAsBefore();
+});
+
+test('a state folder that anyone can write to is refused', async () => {
+  const shared = settingsFor('shared');
+  mkdirSync(shared.stateDir);
+  chmodSync(shared.stateDir, 0o1777);
+  await expect(start({}, shared)).rejects.toThrow('Anyone can write to');
 });
 
 test('an interrupt during the start leaves nothing, even of a lab that was to be kept', async () => {

@@ -31,7 +31,7 @@ export async function hostState(stateDir?: string): Promise<HostState> {
     links: await lines('ip', '-oneline', 'link', 'show'),
     addresses: (await lines('ip', '-oneline', 'address', 'show')).map(untimed),
     routes: [...(await lines('ip', 'route', 'show', 'table', 'all')), ...(await lines('ip', 'rule'))].map(untimed),
-    namespaces: [...new Set(all.map(({ network }) => network)), ...(await lines('ip', 'netns', 'list'))].sort(),
+    namespaces: [...new Set(all.map(({ network }) => network)), ...(await lines('ip', 'netns', 'list'))],
     firewall: rules.filter((line) => !line.startsWith('#')).map((line) => line.replace(/ \[\d+:\d+\]$/, '')),
     cgroups: cgroups('/sys/fs/cgroup'),
     sysctls: sysctls(''),
