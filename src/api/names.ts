@@ -8,6 +8,8 @@ export const labels = {
   experiment: `${group}/experiment`,
   namespace: `${group}/namespace`,
   target: `${group}/target`,
+  /** Marks the children that the operator itself makes, as against those of providers. */
+  role: `${group}/role`,
   uid: `${group}/uid`,
 } as const;
 
@@ -16,6 +18,8 @@ export const annotations = {
   pauseAfter: `${group}/pause-after`,
   /** Ends the run and removes what it made, keeping the record. The value says why. */
   end: `${group}/end`,
+  /** The `petri.local` images that a run names, with commas between them, for providers that must load them. */
+  images: `${group}/images`,
   /** The Experiment's whole name, which may be too long for a label. */
   owner: `${group}/owner`,
 } as const;

@@ -1,0 +1,50 @@
+import { isShared } from '../api/cluster.ts';
+import type { OperatorConfig } from '../api/config.ts';
+import { hourlyCost, nodesOf } from '../api/cost.ts';
+import { formatDuration, parseDuration } from '../api/duration.ts';
+import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
+import type { Problem } from '../api/problems.ts';
+
+/** What the admin's configuration forbids. */
+export function policyProblems(spec: ExperimentSpec, namespace: string, config: OperatorConfig): Problem[] {
+  const { clusterTypes, hubTargetNamespaces, maxTargets, maxNodes, maxTtl } = config.policy;
+  const problems: Problem[] = [];
+  const deny = (message: string, ...path: Problem['path']): void => void problems.push({ message, path: ['spec', ...path] });
+
+  for (const [index, { cluster }] of spec.targets.entries()) {
+    if (!clusterTypes.includes(cluster.type)) {
+      deny(`this hub does not allow clusters of type ${cluster.type}. It allows: ${clusterTypes.join(', ')}`, 'targets', index, 'cluster', 'type');
+    } else if (cluster.type === 'hub' && !hubTargetNamespaces.some((pattern) => matches(pattern, namespace))) {
+      deny(`this hub does not allow hub targets in the namespace "${namespace}" (policy.hubTargetNamespaces)`, 'targets', index, 'cluster', 'type');
+    }
+  }
+
+  const created = spec.targets.filter(({ cluster }) => !isShared(cluster.type) && cluster.borrowFrom === undefined);
+  const nodes = created.reduce((sum, { cluster }) => sum + nodesOf(cluster), 0);
+  if (maxTargets && spec.targets.length > maxTargets) deny(`${spec.targets.length} targets are more than this hub's limit of ${maxTargets}`, 'targets');
+  if (maxNodes && nodes > maxNodes) deny(`${nodes} nodes are more than this hub's limit of ${maxNodes}`, 'targets');
+  // A TTL that was left out is cut to the limit instead.
+  if (maxTtl && (spec.ttl !== undefined || spec.ttlDays !== undefined) && ttlOf(spec) > parseDuration(maxTtl)) {
+    deny(`a TTL of ${formatDuration(ttlOf(spec))} is more than this hub's limit of ${maxTtl}`, spec.ttl ? 'ttl' : 'ttlDays');
+  }
+  if (spec.budget !== undefined && hourlyCost(spec, config.prices).hourly === undefined) {
+    deny("a budget cannot be kept, since this hub's price table lacks a price for these clusters", 'budget');
+  }
+  return problems;
+}
+
+/** Checks repositories as they will reach Argo CD, after parameters have been put in. */
+export function repositoryProblems(repositories: string[], config: OperatorConfig): Problem[] {
+  const allowed = [...config.policy.repositories, config.hub.snapshotRemote, config.catalog?.repoURL].filter((each) => each !== undefined);
+  // Git and HTTP resolve "..", which would lead out of an allowed prefix.
+  const climbs = (url: string): boolean => !allowed.includes('*') && /\.\.|%2e/i.test(url);
+  return repositories
+    .filter((url) => climbs(url) || !allowed.some((pattern) => matches(pattern, url)))
+    .map((url) => ({ path: [], message: `this hub does not allow the repository ${url.replace(/\/\/[^/]*@/, '//')}. It allows: ${config.policy.repositories.join(', ')}` }));
+}
+
+/** `*` stands for any text. */
+function matches(pattern: string, text: string): boolean {
+  const parts = pattern.split('*').map((part) => part.replace(/[.+?^${}()|[\]\\]/g, '\\$&'));
+  return new RegExp(`^${parts.join('.*')}$`).test(text);
+}

@@ -1,0 +1,59 @@
+import { clip } from '../api/conditions.ts';
+import type { Receipt, ReceiptItem } from '../api/status.ts';
+import type { Draft } from './draft.ts';
+import { sentence } from './ending.ts';
+import type { TargetView } from './observed.ts';
+
+/** What was still in a cluster when it had to be deleted. No later read can confirm it gone. */
+export const abandonedKind = 'Workloads';
+
+/** Everything of the run's that is not known to be gone, with why. */
+export function remainingItems(draft: Draft): ReceiptItem[] {
+  const children = draft.observed.children
+    .filter(({ state }) => state !== 'absent')
+    .map((child): ReceiptItem => {
+      const { kind, name, namespace, target, blocker } = child;
+      const reason = child.state === 'present' ? draft.lastAttempt({ type: 'remove', child })?.error : blocker;
+      return { kind, name, namespace, target, reason: reason && clip(reason) };
+    });
+  return [...children, ...draft.observed.targets.flatMap((target) => remainderOf(draft, target))];
+}
+
+function remainderOf(draft: Draft, { name: target, clusterName: name, cluster, footprint }: TargetView): ReceiptItem[] {
+  if (footprint === 'none') {
+    const cleared = draft.status.targets?.some((each) => each.name === target && each.phase === 'Deleted');
+    const reason = draft.lastAttempt({ type: 'drainCluster', target })?.error;
+    const undeployed = draft.children('application', target).every(({ state }) => state === 'absent');
+    return cleared || !undeployed ? [] : [{ kind: 'Claims', name, target, reason }];
+  }
+  if (cluster.kind === 'absent') return [];
+  const observed = cluster.kind === 'deleting' ? `waiting for ${cluster.waitingFor}` : cluster.kind === 'unknown' ? cluster.message : undefined;
+  const reason = draft.lastAttempt({ type: 'deleteCluster', target })?.error ?? observed;
+  return [{ kind: footprint === 'cluster' ? 'Cluster' : 'Namespaces', name, target, reason: reason && clip(reason) }];
+}
+
+/** An item counts as removed once it was seen to exist, and then seen not to. */
+export function updateReceipt(previous: Receipt | undefined, remaining: ReceiptItem[], abandoned: ReceiptItem[], overdue: boolean): Receipt {
+  const { removed = [], pending = [], leftovers = [] } = previous ?? {};
+  const remainingKeys = new Set(remaining.map(keyOf));
+  const gone = [...removed, ...pending, ...leftovers].filter((item) => item.kind !== abandonedKind && !remainingKeys.has(keyOf(item)));
+  const unconfirmed = distinct([...leftovers.filter(({ kind }) => kind === abandonedKind), ...abandoned]);
+  return {
+    removed: distinct(gone).map((item) => ({ ...item, reason: undefined })),
+    pending: overdue ? [] : remaining,
+    leftovers: overdue ? [...unconfirmed, ...remaining] : unconfirmed,
+  };
+}
+
+export function describeItems(items: ReceiptItem[]): string {
+  return sentence(items.map(({ kind, name, reason }) => `${kind} ${name}${reason ? ` (${reason})` : ''}`).join(', '));
+}
+
+function keyOf({ kind, name, namespace }: ReceiptItem): string {
+  return `${kind} ${namespace ?? ''}/${name}`;
+}
+
+function distinct(items: ReceiptItem[]): ReceiptItem[] {
+  const seen = new Set<string>();
+  return items.filter((item) => !seen.has(keyOf(item)) && seen.add(keyOf(item)));
+}

@@ -1,0 +1,76 @@
+import { labels } from '../api/names.ts';
+import { applications } from '../delivery/application.ts';
+import { appProjects } from '../delivery/project.ts';
+import { type ApplicationView, readinessOf } from '../delivery/readiness.ts';
+import { type KubeObject, namespaces, resource, secrets } from '../kube/objects.ts';
+import type { ChildId, Role, WorkflowView } from '../lifecycle/observed.ts';
+import { Cache } from '../runtime/cache.ts';
+import { viewOf } from '../workflows/view.ts';
+
+/** A child as it is cached: its metadata, and what the planner needs of the rest. A Secret's data is never kept. */
+export type Digest = KubeObject & { application?: ApplicationView; workflow?: WorkflowView; blocker?: string };
+
+type Namespace = { status?: { conditions?: { status: string; message?: string }[] } };
+
+const roles: Role[] = ['namespace', 'project', 'registration', 'kubeconfig', 'application', 'workflow'];
+
+/** What the operator has made on the hub, found by label. */
+export class Children {
+  readonly #caches: Record<Role, Cache<Digest>>;
+
+  constructor() {
+    const options = { labelSelector: labels.role, trim: digest, index: ({ metadata }: Digest) => metadata.labels?.[labels.uid] };
+    const secretCache = new Cache<Digest>(secrets, options);
+    this.#caches = {
+      namespace: new Cache<Digest>(namespaces, options),
+      project: new Cache<Digest>(appProjects, options),
+      registration: secretCache,
+      kubeconfig: secretCache,
+      application: new Cache<Digest>(applications, options),
+      workflow: new Cache<Digest>(resource('argoproj.io/v1alpha1', 'Workflow'), options),
+    };
+  }
+
+  get caches(): Cache<Digest>[] {
+    return [...new Set(Object.values(this.#caches))];
+  }
+
+  cacheFor(role: Role): Cache<Digest> {
+    return this.#caches[role];
+  }
+
+  /** The object of this name, if the run with this UID made it. */
+  find(uid: string, child: ChildId): Digest | undefined {
+    const object = this.#caches[child.role].get(child);
+    return object && belongsTo(uid, object) ? object : undefined;
+  }
+
+  of(uid: string): Digest[] {
+    return this.caches.flatMap((cache) => cache.indexed(uid));
+  }
+}
+
+export function belongsTo(uid: string, { metadata }: KubeObject): boolean {
+  return metadata.labels?.[labels.uid] === uid;
+}
+
+export function idOf({ kind, metadata }: KubeObject): ChildId | undefined {
+  const role = roles.find((each) => each === metadata.labels?.[labels.role]);
+  return role && { role, kind, name: metadata.name, namespace: metadata.namespace, target: metadata.labels?.[labels.target] || undefined };
+}
+
+export function digest(object: KubeObject): Digest {
+  const { apiVersion, kind, metadata } = object;
+  const application = kind === 'Application' ? readinessOf(object) : undefined;
+  const workflow = kind === 'Workflow' ? viewOf(object) : undefined;
+  return { apiVersion, kind, metadata, application, workflow, blocker: metadata.deletionTimestamp && (application?.blocker ?? blockerOf(object)) };
+}
+
+function blockerOf(object: KubeObject): string | undefined {
+  if (object.kind === 'Namespace') {
+    const conditions = (object as Namespace).status?.conditions ?? [];
+    return conditions.flatMap(({ status, message }) => (status === 'True' && message ? [message] : [])).join('; ') || undefined;
+  }
+  const { finalizers = [] } = object.metadata;
+  return finalizers.length > 0 ? `held by the finalizer ${finalizers.join(', ')}` : undefined;
+}

@@ -1,0 +1,188 @@
+import type { Experiment } from '../api/experiment.ts';
+import { finalizer } from '../api/names.ts';
+import { drain } from '../clusters/drain.ts';
+import { type ClusterAccess, TerminalError } from '../clusters/provider.ts';
+import { refreshPatch } from '../delivery/application.ts';
+import { hasStatus, messageOf } from '../kube/errors.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { type Action, actionKey, type ChildId } from '../lifecycle/observed.ts';
+import { backoffMs } from '../runtime/controller.ts';
+import { within } from '../runtime/deadline.ts';
+import { type TargetPlan, targetPlan } from './blueprint.ts';
+import { belongsTo } from './children.ts';
+import { requestFor } from './clusters.ts';
+import { renderChild, type Scene } from './render.ts';
+import type { Run, World } from './run.ts';
+
+const patienceMs = 30_000;
+
+/** Carries out the planner's actions. Each is safe to repeat, and touches only what carries the run's UID. */
+export class Executor {
+  readonly #world: World;
+  readonly #run: Run;
+  readonly #experiment: Experiment;
+
+  constructor(world: World, run: Run, experiment: Experiment) {
+    this.#world = world;
+    this.#run = run;
+    this.#experiment = experiment;
+  }
+
+  /** A failure is not thrown: the planner learns of it, reports it, and decides whether to try again. */
+  async attempt(action: Action): Promise<void> {
+    const { attempts } = this.#run;
+    const key = actionKey(action);
+    const count = (attempts.get(key)?.count ?? 0) + 1;
+    let failure = {};
+    try {
+      await this.#perform(action);
+    } catch (error) {
+      failure = { error: messageOf(error), terminal: error instanceof TerminalError || hasStatus(error, 400, 413, 422) };
+    }
+    attempts.set(key, { count, notBefore: this.#world.now() + backoffMs(count), ...failure });
+  }
+
+  async #perform(action: Action): Promise<void> {
+    const { results, now } = this.#world;
+    const { finalizers = [] } = this.#experiment.metadata;
+    switch (action.type) {
+      case 'claim':
+        return this.#setFinalizers([...finalizers, finalizer]);
+      case 'release':
+        return this.#setFinalizers(finalizers.filter((each) => each !== finalizer));
+      case 'expire':
+        return this.#expire();
+      case 'create':
+        return this.#create(action.child);
+      case 'update':
+        return this.#patch(action.child, renderChild(this.#scene(), action.child).object);
+      case 'refresh':
+        return this.#patch(action.child, refreshPatch);
+      case 'remove':
+        return this.#remove(action.child);
+      case 'stopWorkflow':
+        return this.#stopWorkflow();
+      case 'createCluster':
+      case 'deleteCluster':
+      case 'drainCluster':
+        return within(patienceMs, 'the provider', this.#onCluster(action.type, targetPlan(this.#run.blueprint(this.#experiment), action.target)));
+      case 'collect': {
+        // The collector is told to stop a little early, so that it can hand over what it has.
+        const allowed = action.deadline - now();
+        const signal = AbortSignal.timeout(Math.ceil(allowed * 0.9));
+        this.#run.findings = await within(allowed, 'the result store', results.collect(this.#experiment, this.#run, signal));
+        return;
+      }
+      case 'record':
+        return within(patienceMs, 'the result store', results.record(this.#experiment, AbortSignal.timeout(patienceMs)));
+    }
+  }
+
+  async #setFinalizers(finalizers: string[]): Promise<void> {
+    const { hub, experiments } = this.#world;
+    const { metadata } = this.#experiment;
+    experiments.remember(await hub.patch(experiments.resource, metadata, { metadata: { finalizers, resourceVersion: metadata.resourceVersion } }));
+  }
+
+  /** The preconditions make this fail if the TTL has been extended since we read it. */
+  async #expire(): Promise<void> {
+    const { hub, experiments } = this.#world;
+    const { metadata } = this.#experiment;
+    const lingering = await hub.remove(experiments.resource, metadata, { uid: metadata.uid, resourceVersion: metadata.resourceVersion });
+    if (lingering) experiments.remember(lingering);
+    else experiments.forget(this.#experiment);
+  }
+
+  async #create(child: ChildId): Promise<void> {
+    const { hub, children, results } = this.#world;
+    const { object, support } = renderChild(this.#scene(), child);
+    if (child.role === 'workflow') support.push(...(await within(patienceMs, 'the result store', results.support(this.#experiment))));
+    await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
+
+    const cache = children.cacheFor(child.role);
+    try {
+      cache.remember(await hub.create(object));
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+      const existing = await hub.get(cache.resource, child);
+      if (!existing) throw error;
+      if (!belongsTo(this.#experiment.metadata.uid, existing)) throw new TerminalError('one of that name exists, and is not ours');
+      cache.remember(existing);
+    }
+  }
+
+  async #createSupport(object: KubeObject): Promise<void> {
+    const key = `${object.kind} ${object.metadata.name}`;
+    if (this.#run.supportMade.has(key)) return;
+    await this.#world.hub.create(object).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+    this.#run.supportMade.add(key);
+  }
+
+  async #patch(child: ChildId, patch: { metadata?: object; [field: string]: unknown }): Promise<void> {
+    const { hub, children } = this.#world;
+    const cache = children.cacheFor(child.role);
+    const uid = children.find(this.#experiment.metadata.uid, child)?.metadata.uid;
+    // The server refuses a patch whose UID is not the object's, so this cannot hit a namesake.
+    if (uid) cache.remember(await hub.patch(cache.resource, child, { ...patch, metadata: { ...patch.metadata, uid } }));
+  }
+
+  async #stopWorkflow(): Promise<void> {
+    const child = this.#run.blueprint(this.#experiment).children.find(({ role }) => role === 'workflow');
+    // Stop runs the exit handler, where Terminate and deletion would skip it.
+    if (child) await this.#patch(child, { spec: { shutdown: 'Stop' } });
+  }
+
+  async #remove(child: ChildId): Promise<void> {
+    const { hub, children } = this.#world;
+    const cache = children.cacheFor(child.role);
+    const object = children.find(this.#experiment.metadata.uid, child);
+    if (!object) return;
+    const lingering = await hub.remove(cache.resource, child, { uid: object.metadata.uid });
+    if (lingering) cache.remember(lingering);
+    else cache.forget(object);
+  }
+
+  async #onCluster(verb: 'createCluster' | 'deleteCluster' | 'drainCluster', target: TargetPlan): Promise<void> {
+    const provider = this.#world.clusters.providerFor(this.#experiment, target);
+    const request = requestFor(this.#experiment, target);
+    if (verb === 'deleteCluster') return provider.delete(request);
+    if (verb === 'drainCluster') return this.#drain(target, provider.ownsCluster);
+    this.#run.creating.add(request.target);
+    await provider.create(request).finally(() => this.#run.creating.delete(request.target));
+  }
+
+  async #drain(target: TargetPlan, whole: boolean): Promise<void> {
+    const cluster = this.#run.cluster(target);
+    if (!cluster) throw new Error('the cluster cannot be reached');
+    const since = Date.parse(this.#experiment.metadata.creationTimestamp);
+    const remaining = await drain(cluster, whole ? undefined : { namespaces: target.namespaces, since });
+    if (remaining.length > 0) throw new Error(`still there: ${remaining.join(', ')}`);
+  }
+
+  #scene(): Scene {
+    const { config, clusters } = this.#world;
+    const experiment = this.#experiment;
+    const blueprint = this.#run.blueprint(experiment);
+    return {
+      experiment,
+      blueprint,
+      config,
+      access: (target) => this.#access(target),
+      clusterName: (target) => clusters.providerFor(experiment, targetPlan(blueprint, target)).clusterName({ owner: blueprint.owner, target }),
+      registrant: (target) => clusters.registrant(experiment, target),
+    };
+  }
+
+  #access(target: string): ClusterAccess {
+    const access = this.#run.access.get(target);
+    if (!access) throw new Error(`the cluster of target "${target}" is not ready`);
+    return access;
+  }
+}
+
+/** Like Promise.all, but leaves no write in flight behind it. */
+async function allSettledOrThrow(work: Promise<void>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(work)) if (outcome.status === 'rejected') throw outcome.reason;
+}

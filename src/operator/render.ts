@@ -1,0 +1,125 @@
+// The objects that a run creates on the hub. `petri plan` prints the very same.
+import type { OperatorConfig } from '../api/config.ts';
+import { bundleOf, type Experiment } from '../api/experiment.ts';
+import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../api/names.ts';
+import { type ClusterAccess, TerminalError } from '../clusters/provider.ts';
+import { type Destination, hubServer, renderApplication } from '../delivery/application.ts';
+import { renderClusterSecret } from '../delivery/cluster-secret.ts';
+import { renderProject } from '../delivery/project.ts';
+import { messageOf } from '../kube/errors.ts';
+import { formatKubeconfig, kubeconfigOf } from '../kube/kubeconfig.ts';
+import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
+import type { ChildId } from '../lifecycle/observed.ts';
+import { renderWorkflow } from '../workflows/render.ts';
+import { type Blueprint, kubeconfigName, registrationName, repositoriesOf, type TargetPlan, targetPlan } from './blueprint.ts';
+
+export const credentialsAnnotation = `${group}/credentials`;
+
+export type Scene = {
+  experiment: Experiment;
+  blueprint: Blueprint;
+  config: OperatorConfig;
+  /** Each of these throws while its cluster is not ready. */
+  access(target: string): ClusterAccess;
+  clusterName(target: string): string;
+  /** The Experiment that registered this target's cluster: this one, or the one that it borrows from. */
+  registrant(target: TargetPlan): Owner;
+};
+
+/** `support` must exist before `object`. It lives in the run's namespace, goes with it, and is not watched. */
+export type Rendered = { object: KubeObject; support: KubeObject[] };
+
+export function renderChild(scene: Scene, child: ChildId): Rendered {
+  const marks = marksOf(scene.blueprint.owner, child.target);
+  const metadata = { name: child.name, namespace: child.namespace, ...marks, labels: { ...marks.labels, [labels.role]: child.role } };
+  switch (child.role) {
+    case 'namespace':
+      return { object: namespace(scene, metadata), support: [] };
+    case 'project':
+      return { object: project(scene, metadata), support: [] };
+    case 'registration':
+    case 'kubeconfig':
+      return { object: secret(scene, child, metadata), support: [] };
+    case 'application':
+      return application(scene, targetPlan(scene.blueprint, child.target), metadata);
+    case 'workflow':
+      return workflow(scene, metadata);
+  }
+}
+
+/** Changes when the credentials do, and tells nothing of them. */
+export function fingerprintOf({ credentials, argoPlugin }: ClusterAccess): string {
+  return shortHash(JSON.stringify([credentials, argoPlugin]));
+}
+
+function namespace({ config }: Scene, metadata: ObjectMeta): KubeObject {
+  const security = { 'pod-security.kubernetes.io/enforce': config.policy.podSecurity };
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { ...metadata, labels: { ...metadata.labels, ...security } } };
+}
+
+function project(scene: Scene, metadata: ObjectMeta): KubeObject {
+  const targets = scene.blueprint.targets.filter((target) => target.project === metadata.name && target.applications.length > 0);
+  const shared = targets.some((target) => target.shared);
+  const destinations = targets.flatMap((target) => (shared ? target.namespaces : ['*']).map((name) => ({ ...destinationOf(scene, target), namespace: name })));
+  return renderProject({ metadata, repositories: repositoriesOf(targets), destinations, shared });
+}
+
+function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {
+  const { spec, shared, namespaces } = targetPlan(scene.blueprint, child.target);
+  const access = scene.access(spec.name);
+  const metadata = { ...plain, annotations: { ...plain.annotations, [credentialsAnnotation]: fingerprintOf(access) } };
+  if (child.role === 'kubeconfig') {
+    const kubeconfig = spec.cluster.type === 'hub' ? podKubeconfig(spec.name, namespaces[0]) : formatKubeconfig(spec.name, access.credentials, namespaces[0]);
+    return { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { kubeconfig } };
+  }
+  try {
+    return renderClusterSecret({ metadata, credentials: access.credentials, plugin: access.argoPlugin, confinedTo: shared ? namespaces : undefined });
+  } catch (error) {
+    throw new TerminalError(messageOf(error));
+  }
+}
+
+/** On the hub, a pod signs in as itself, and so reaches the run's namespace and no other. */
+function podKubeconfig(name: string, home: string): string {
+  const account = '/var/run/secrets/kubernetes.io/serviceaccount';
+  return kubeconfigOf(name, { server: hubServer, 'certificate-authority': `${account}/ca.crt` }, { tokenFile: `${account}/token` }, home);
+}
+
+function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Rendered {
+  const planned = target.applications.find(({ name }) => name === metadata.name);
+  if (!planned) throw new Error(`target "${target.spec.name}" has no Application ${metadata.name}`);
+  const plainLabels = { experiment: labelValue(scene.blueprint.owner.name), cluster: target.spec.name };
+  const object = renderApplication({
+    metadata: { ...metadata, labels: { ...metadata.labels, ...plainLabels } },
+    project: target.project,
+    destination: destinationOf(scene, target),
+    namespace: planned.namespace,
+    delivery: planned.delivery,
+    selfHeal: target.spec.selfHeal,
+    createNamespace: !target.shared,
+  });
+  return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
+}
+
+function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
+  const targets = scene.blueprint.targets.map(({ spec: { name }, namespaces }) => {
+    const { credentials, address } = scene.access(name);
+    return { name, clusterName: scene.clusterName(name), endpoint: credentials.server, address, kubeconfigSecret: kubeconfigName(name), namespace: namespaces[0] };
+  });
+  const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
+  object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
+  return { object, support: [...support, ...configMaps(scene)] };
+}
+
+function configMaps({ experiment, blueprint }: Scene): KubeObject[] {
+  return bundleOf(experiment).configMaps.map(({ name, ...content }) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name, namespace: blueprint.namespace, ...marksOf(blueprint.owner) },
+    ...content,
+  }));
+}
+
+function destinationOf(scene: Scene, target: TargetPlan): Destination {
+  return target.spec.cluster.type === 'hub' ? { server: hubServer } : { name: registrationName(scene.registrant(target), target.spec.name) };
+}
