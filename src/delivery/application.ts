@@ -20,16 +20,15 @@ export type ApplicationOptions = {
   selfHeal: boolean;
   /** False on a shared cluster, where Petri makes the namespaces so that it can remove them. */
   createNamespace: boolean;
+  /** Whether deleting it deletes its workloads. Needless where they cannot outlive a cluster that goes too. */
+  cascade: boolean;
 };
 
-export function renderApplication({ metadata, project, destination, namespace, delivery, selfHeal, createNamespace }: ApplicationOptions): KubeObject {
-  const ours = [...(createNamespace ? ['CreateNamespace=true'] : []), 'ServerSideApply=true'];
-  const overridden = (option: string): boolean => delivery.syncOptions.some((other) => other.split('=')[0] === option.split('=')[0]);
+export function renderApplication({ metadata, project, destination, namespace, delivery, selfHeal, createNamespace, cascade }: ApplicationOptions): KubeObject {
   return {
     apiVersion: applications.apiVersion,
     kind: applications.kind,
-    // Without this finalizer, deleting the Application would leave its workloads running.
-    metadata: { ...metadata, finalizers: ['resources-finalizer.argocd.argoproj.io'] },
+    metadata: { ...metadata, ...(cascade && { finalizers: ['resources-finalizer.argocd.argoproj.io'] }) },
     spec: {
       project,
       destination: { ...destination, namespace },
@@ -37,7 +36,7 @@ export function renderApplication({ metadata, project, destination, namespace, d
       ...(delivery.ignoreDifferences.length > 0 && { ignoreDifferences: delivery.ignoreDifferences }),
       syncPolicy: {
         automated: { prune: true, selfHeal },
-        syncOptions: [...ours.filter((option) => !overridden(option)), ...delivery.syncOptions],
+        syncOptions: delivery.syncOptions.filter((option) => createNamespace || !option.startsWith('CreateNamespace=')),
         // A first sync often fails until a CRD or webhook of the same chart is up. These tries span about two minutes.
         retry: { limit: 8, backoff: { duration: '1s', factor: 2, maxDuration: '30s' } },
       },

@@ -50,6 +50,8 @@ function assess({ spec = {}, operation, status = {} }: Application): [Applicatio
     const final = error.type === 'SyncError' || (error.type === 'ComparisonError' && !passing.test(error.message ?? ''));
     return [final ? 'failed' : 'stalled', message];
   }
+  const repeated = conditions.find(({ type }) => type === 'RepeatedResourceWarning');
+  if (repeated) return ['failed', `two sources give the same object, and only the last would count: ${repeated.message}`];
   if (!sync?.comparedTo || placementOf(sync.comparedTo) !== placementOf(spec)) return ['waiting', 'waiting for Argo CD'];
 
   const phase = operationState?.phase;

@@ -1,7 +1,7 @@
 import { conditionOf, isTrue } from '../api/conditions.ts';
-import { type ExperimentStatus, isSettled } from '../api/status.ts';
+import { type ExperimentStatus, isSettled, type Verdict } from '../api/status.ts';
 
-export type Notice = { type: 'Normal' | 'Warning'; reason: string; message: string };
+export type Notice = { type: 'Normal' | 'Warning'; reason: string; message: string; verdict?: Verdict };
 
 /** The Events for a change of status. Each is a write, so only the turning points get one. */
 export function noticesBetween(before: ExperimentStatus | undefined, after: ExperimentStatus): Notice[] {
@@ -14,7 +14,7 @@ export function noticesBetween(before: ExperimentStatus | undefined, after: Expe
     notices.push({ type: 'Normal', reason: 'Started', message: `Started, with the namespace ${after.namespace}.` });
   }
   if (after.verdict && !before?.verdict) {
-    notices.push({ type: after.verdict === 'passed' ? 'Normal' : 'Warning', reason: after.reason ?? 'Ended', message: `Verdict: ${after.verdict}. ${after.message}` });
+    notices.push({ type: after.verdict === 'passed' ? 'Normal' : 'Warning', reason: after.reason ?? 'Ended', message: `Verdict: ${after.verdict}. ${after.message}`, verdict: after.verdict });
   }
   if (cleanup && isSettled(after) && cleanup.reason !== conditionOf(before, 'CleanedUp')?.reason) {
     const clean = cleanup.status === 'True';

@@ -1,4 +1,3 @@
-import { isShared } from '../api/cluster.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import { hourlyCost, nodesOf } from '../api/cost.ts';
 import { formatDuration, parseDuration } from '../api/duration.ts';
@@ -19,15 +18,14 @@ export function policyProblems(spec: ExperimentSpec, namespace: string, config: 
     }
   }
 
-  const created = spec.targets.filter(({ cluster }) => !isShared(cluster.type) && cluster.borrowFrom === undefined);
-  const nodes = created.reduce((sum, { cluster }) => sum + nodesOf(cluster), 0);
+  const nodes = spec.targets.reduce((sum, { cluster }) => sum + nodesOf(cluster), 0);
   if (maxTargets && spec.targets.length > maxTargets) deny(`${spec.targets.length} targets are more than this hub's limit of ${maxTargets}`, 'targets');
   if (maxNodes && nodes > maxNodes) deny(`${nodes} nodes are more than this hub's limit of ${maxNodes}`, 'targets');
   // A TTL that was left out is cut to the limit instead.
   if (maxTtl && (spec.ttl !== undefined || spec.ttlDays !== undefined) && ttlOf(spec) > parseDuration(maxTtl)) {
     deny(`a TTL of ${formatDuration(ttlOf(spec))} is more than this hub's limit of ${maxTtl}`, spec.ttl ? 'ttl' : 'ttlDays');
   }
-  if (spec.budget !== undefined && hourlyCost(spec, config.prices).hourly === undefined) {
+  if (spec.budget !== undefined && hourlyCost(spec, config.prices, config.providers).hourly === undefined) {
     deny("a budget cannot be kept, since this hub's price table lacks a price for these clusters", 'budget');
   }
   return problems;

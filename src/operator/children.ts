@@ -2,10 +2,11 @@ import { labels } from '../api/names.ts';
 import { applications } from '../delivery/application.ts';
 import { appProjects } from '../delivery/project.ts';
 import { type ApplicationView, readinessOf } from '../delivery/readiness.ts';
-import { type KubeObject, namespaces, resource, secrets } from '../kube/objects.ts';
+import { type KubeObject, namespaces, type Resource, secrets } from '../kube/objects.ts';
 import type { ChildId, Role, WorkflowView } from '../lifecycle/observed.ts';
 import { Cache } from '../runtime/cache.ts';
 import { viewOf } from '../workflows/view.ts';
+import { workflows } from '../workflows/workflow.ts';
 
 /** A child as it is cached: its metadata, and what the planner needs of the rest. A Secret's data is never kept. */
 export type Digest = KubeObject & { application?: ApplicationView; workflow?: WorkflowView; blocker?: string };
@@ -13,6 +14,8 @@ export type Digest = KubeObject & { application?: ApplicationView; workflow?: Wo
 type Namespace = { status?: { conditions?: { status: string; message?: string }[] } };
 
 const roles: Role[] = ['namespace', 'project', 'registration', 'kubeconfig', 'application', 'workflow'];
+
+export const childResources: Resource[] = [applications, secrets, appProjects, workflows, namespaces];
 
 /** What the operator has made on the hub, found by label. */
 export class Children {
@@ -27,7 +30,7 @@ export class Children {
       registration: secretCache,
       kubeconfig: secretCache,
       application: new Cache<Digest>(applications, options),
-      workflow: new Cache<Digest>(resource('argoproj.io/v1alpha1', 'Workflow'), options),
+      workflow: new Cache<Digest>(workflows, options),
     };
   }
 

@@ -8,6 +8,7 @@ import type { KubeObject } from '../kube/objects.ts';
 import { type Action, actionKey, type ChildId } from '../lifecycle/observed.ts';
 import { backoffMs } from '../runtime/controller.ts';
 import { within } from '../runtime/deadline.ts';
+import { stopPatch } from '../workflows/view.ts';
 import { type TargetPlan, targetPlan } from './blueprint.ts';
 import { belongsTo } from './children.ts';
 import { requestFor } from './clusters.ts';
@@ -130,8 +131,7 @@ export class Executor {
 
   async #stopWorkflow(): Promise<void> {
     const child = this.#run.blueprint(this.#experiment).children.find(({ role }) => role === 'workflow');
-    // Stop runs the exit handler, where Terminate and deletion would skip it.
-    if (child) await this.#patch(child, { spec: { shutdown: 'Stop' } });
+    if (child) await this.#patch(child, stopPatch);
   }
 
   async #remove(child: ChildId): Promise<void> {
@@ -170,7 +170,7 @@ export class Executor {
       blueprint,
       config,
       access: (target) => this.#access(target),
-      clusterName: (target) => clusters.providerFor(experiment, targetPlan(blueprint, target)).clusterName({ owner: blueprint.owner, target }),
+      provider: (target) => clusters.providerFor(experiment, target),
       registrant: (target) => clusters.registrant(experiment, target),
     };
   }

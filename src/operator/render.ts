@@ -2,7 +2,7 @@
 import type { OperatorConfig } from '../api/config.ts';
 import { bundleOf, type Experiment } from '../api/experiment.ts';
 import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../api/names.ts';
-import { type ClusterAccess, TerminalError } from '../clusters/provider.ts';
+import { type ClusterAccess, type Provider, TerminalError } from '../clusters/provider.ts';
 import { type Destination, hubServer, renderApplication } from '../delivery/application.ts';
 import { renderClusterSecret } from '../delivery/cluster-secret.ts';
 import { renderProject } from '../delivery/project.ts';
@@ -19,9 +19,9 @@ export type Scene = {
   experiment: Experiment;
   blueprint: Blueprint;
   config: OperatorConfig;
-  /** Each of these throws while its cluster is not ready. */
+  /** Throws while the cluster is not ready. */
   access(target: string): ClusterAccess;
-  clusterName(target: string): string;
+  provider(target: TargetPlan): Provider;
   /** The Experiment that registered this target's cluster: this one, or the one that it borrows from. */
   registrant(target: TargetPlan): Owner;
 };
@@ -88,6 +88,7 @@ function podKubeconfig(name: string, home: string): string {
 function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Rendered {
   const planned = target.applications.find(({ name }) => name === metadata.name);
   if (!planned) throw new Error(`target "${target.spec.name}" has no Application ${metadata.name}`);
+  const provider = scene.provider(target);
   const plainLabels = { experiment: labelValue(scene.blueprint.owner.name), cluster: target.spec.name };
   const object = renderApplication({
     metadata: { ...metadata, labels: { ...metadata.labels, ...plainLabels } },
@@ -97,14 +98,17 @@ function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Re
     delivery: planned.delivery,
     selfHeal: target.spec.selfHeal,
     createNamespace: !target.shared,
+    cascade: provider.leaksResources || !provider.ownsCluster,
   });
   return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
 }
 
 function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
-  const targets = scene.blueprint.targets.map(({ spec: { name }, namespaces }) => {
+  const targets = scene.blueprint.targets.map((target) => {
+    const { name } = target.spec;
+    const clusterName = scene.provider(target).clusterName({ owner: scene.blueprint.owner, target: name });
     const { credentials, address } = scene.access(name);
-    return { name, clusterName: scene.clusterName(name), endpoint: credentials.server, address, kubeconfigSecret: kubeconfigName(name), namespace: namespaces[0] };
+    return { name, clusterName, endpoint: credentials.server, address, kubeconfigSecret: kubeconfigName(name), namespace: target.namespaces[0] };
   });
   const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
   object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };

@@ -1,0 +1,54 @@
+import type { OperatorConfig } from '../api/config.ts';
+import { hourlyCost } from '../api/cost.ts';
+import type { Experiment } from '../api/experiment.ts';
+import { formatProblem, type Problem } from '../api/problems.ts';
+import { messageOf } from '../kube/errors.ts';
+import type { Admission } from '../lifecycle/observed.ts';
+import { policyProblems, repositoryProblems } from '../lifecycle/policy.ts';
+import { type Lookup, resolveExperiment } from '../manifests/resolve.ts';
+import { blueprintOf, repositoriesOf, type TargetPlan } from './blueprint.ts';
+import { type Clusters, requestFor } from './clusters.ts';
+import type { Roster } from './roster.ts';
+
+export type Gate = { config: OperatorConfig; clusters: Clusters; roster: Roster; lookup: (namespace: string) => Lookup };
+
+/** Everything that can be known to be wrong before anything is created. */
+export async function admit(experiment: Experiment, gate: Gate): Promise<Admission> {
+  const { config, clusters, roster, lookup } = gate;
+  const { spec, metadata, status } = experiment;
+  const { maxConcurrent } = config.policy;
+  const queued: Admission = { kind: 'queued', message: `Waiting its turn: the namespace "${metadata.namespace}" may run ${maxConcurrent} at once.` };
+  // It was checked when it joined the queue, and is checked again when its turn comes.
+  if (status?.message === queued.message && !roster.hasSeat(experiment, maxConcurrent)) return queued;
+
+  const forbidden = policyProblems(spec, metadata.namespace, config);
+  if (forbidden.length > 0) return refusal('Denied', forbidden);
+
+  const { frozen, problems } = await resolveExperiment(spec, { lookup: lookup(metadata.namespace), config });
+  const mistakes = problems.filter(({ warning }) => !warning);
+  if (mistakes.length > 0) return refusal('Invalid', mistakes);
+
+  const { targets, namespace } = blueprintOf({ ...experiment, status: { phase: 'Pending', frozen } }, config);
+  const foreign = repositoryProblems(repositoriesOf(targets), config);
+  if (foreign.length > 0) return refusal('Denied', foreign);
+
+  const checks = await Promise.all(targets.map((target) => checkProvider(experiment, target, clusters)));
+  const missing = checks.flatMap((messages, index) => messages.map((message) => ({ message, path: ['spec', 'targets', index, 'cluster'] })));
+  if (missing.length > 0) return refusal('ProviderMissing', missing);
+
+  if (!roster.hasSeat(experiment, maxConcurrent)) return queued;
+  return { kind: 'granted', frozen, namespace, cost: hourlyCost(spec, config.prices, config.providers) };
+}
+
+function checkProvider(experiment: Experiment, target: TargetPlan, clusters: Clusters): Promise<string[]> | string[] {
+  try {
+    // Not awaited: a check that cannot be made is tried again, where a provider that does not exist is final.
+    return clusters.providerFor(experiment, target).check(requestFor(experiment, target));
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
+function refusal(reason: Extract<Admission, { kind: 'refused' }>['reason'], problems: Problem[]): Admission {
+  return { kind: 'refused', reason, message: problems.map(formatProblem).join('\n') };
+}

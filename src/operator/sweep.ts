@@ -1,0 +1,88 @@
+// Finds what carries our labels but belongs to no live Experiment, and removes it in teardown's order.
+import { minute } from '../api/duration.ts';
+import { labels, type Owner, ownerOf, shortHash } from '../api/names.ts';
+import { experiments } from '../api/resources.ts';
+import type { Provider } from '../clusters/provider.ts';
+import type { Kube } from '../kube/client.ts';
+import { hasStatus, messageOf } from '../kube/errors.ts';
+import { resourceOf } from '../kube/objects.ts';
+import type { Role } from '../lifecycle/observed.ts';
+import { within } from '../runtime/deadline.ts';
+import { childResources, idOf } from './children.ts';
+import type { Providers } from './clusters.ts';
+
+export type Orphan = {
+  owner: Owner;
+  role: Role | 'cluster';
+  kind: string;
+  name: string;
+  namespace?: string;
+  deletingSince?: number;
+  remove(): Promise<unknown>;
+};
+
+/** `errors` names the places that could not be searched, so that an empty list is not taken for a clean hub. */
+export type Survey = { orphans: Orphan[]; errors: string[] };
+
+const applicationGrace = 5 * minute;
+
+export async function findOrphans(hub: Pick<Kube, 'get' | 'list' | 'remove'>, providers: Providers): Promise<Survey> {
+  const errors: string[] = [];
+  const search = (place: string, work: Promise<Orphan[]>): Promise<Orphan[]> =>
+    within(minute, 'it', work).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) errors.push(`${place}: ${messageOf(error)}`);
+      return [];
+    });
+  const found = await Promise.all([
+    ...childResources.map((resource) => search(resource.plural, labelled(hub, resource))),
+    ...Object.entries(providers).map(([type, provider]) => search(`${type} clusters`, clustersOf(provider))),
+  ]);
+
+  // Owners are read after their children, and live: a child is only ever made after its Experiment was stored.
+  const candidates = found.flat();
+  const abandoned = new Set<string>();
+  for (const owner of new Map(candidates.map((each) => [each.owner.uid, each.owner])).values()) {
+    const experiment = await hub.get(experiments, owner);
+    if (experiment?.metadata.uid !== owner.uid || experiment.status?.timeline?.cleanedUp) abandoned.add(owner.uid);
+  }
+  return { orphans: candidates.filter(({ owner }) => abandoned.has(owner.uid)), errors };
+}
+
+/** Takes each abandoned run one step further. Call it again, on a fresh survey, until nothing is found. */
+export async function removeOrphans(orphans: Orphan[], now: number): Promise<string[]> {
+  function mayGo({ owner, role }: Orphan): boolean {
+    const applications = orphans.filter((other) => other.owner.uid === owner.uid && other.role === 'application');
+    if (role === 'application' || applications.length === 0) return true;
+    return role !== 'project' && applications.every(({ deletingSince = now }) => now - deletingSince > applicationGrace);
+  }
+  const due = orphans.filter((orphan) => orphan.deletingSince === undefined && mayGo(orphan));
+  const errors = await Promise.all(
+    due.map((orphan) => within(minute, 'it', orphan.remove()).then(() => [], (error: unknown) => [`${orphan.kind} ${orphan.name}: ${messageOf(error)}`])),
+  );
+  return errors.flat();
+}
+
+async function labelled(hub: Pick<Kube, 'list' | 'remove'>, resource: (typeof childResources)[number]): Promise<Orphan[]> {
+  return (await hub.list(resource, { labelSelector: labels.role })).flatMap((object) => {
+    const { metadata } = object;
+    const [owner, id] = [ownerOf(metadata), idOf(object)];
+    const deletingSince = metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined;
+    const remove = (): Promise<unknown> => hub.remove(resourceOf(object), metadata, { uid: metadata.uid });
+    return owner && id && isNamedFor(owner, id.namespace ?? '', id.name) ? [{ owner, ...id, deletingSince, remove }] : [];
+  });
+}
+
+/** Labels get copied, with `kubectl get -o yaml`. Our names end in the hash of the UID, which a copy's do not. */
+function isNamedFor({ uid }: Owner, ...names: string[]): boolean {
+  return names.some((name) => name.endsWith(`-${shortHash(uid)}`));
+}
+
+async function clustersOf(provider: Provider): Promise<Orphan[]> {
+  return (await provider.list()).map((id) => ({
+    owner: id.owner,
+    role: 'cluster',
+    kind: provider.ownsCluster ? 'Cluster' : 'Namespaces',
+    name: provider.clusterName(id),
+    remove: () => provider.delete(id),
+  }));
+}
