@@ -20,15 +20,14 @@ export type ApplicationOptions = {
   selfHeal: boolean;
   /** False on a shared cluster, where Petri makes the namespaces so that it can remove them. */
   createNamespace: boolean;
-  /** Whether deleting it deletes its workloads. Needless where they cannot outlive a cluster that goes too. */
-  cascade: boolean;
 };
 
-export function renderApplication({ metadata, project, destination, namespace, delivery, selfHeal, createNamespace, cascade }: ApplicationOptions): KubeObject {
+export function renderApplication({ metadata, project, destination, namespace, delivery, selfHeal, createNamespace }: ApplicationOptions): KubeObject {
   return {
     apiVersion: applications.apiVersion,
     kind: applications.kind,
-    metadata: { ...metadata, ...(cascade && { finalizers: ['resources-finalizer.argocd.argoproj.io'] }) },
+    // Without this finalizer, deleting the Application would leave its workloads running.
+    metadata: { ...metadata, finalizers: ['resources-finalizer.argocd.argoproj.io'] },
     spec: {
       project,
       destination: { ...destination, namespace },

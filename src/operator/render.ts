@@ -88,7 +88,6 @@ function podKubeconfig(name: string, home: string): string {
 function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Rendered {
   const planned = target.applications.find(({ name }) => name === metadata.name);
   if (!planned) throw new Error(`target "${target.spec.name}" has no Application ${metadata.name}`);
-  const provider = scene.provider(target);
   const plainLabels = { experiment: labelValue(scene.blueprint.owner.name), cluster: target.spec.name };
   const object = renderApplication({
     metadata: { ...metadata, labels: { ...metadata.labels, ...plainLabels } },
@@ -98,7 +97,6 @@ function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Re
     delivery: planned.delivery,
     selfHeal: target.spec.selfHeal,
     createNamespace: !target.shared,
-    cascade: provider.leaksResources || !provider.ownsCluster,
   });
   return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
 }

@@ -1,0 +1,96 @@
+import { conditionOf } from '../api/conditions.ts';
+import { costSoFar, formatCost } from '../api/cost.ts';
+import type { Experiment } from '../api/experiment.ts';
+import { type ExperimentStatus, isHeld, type Receipt, type ReceiptItem, timingsOf, type Verdict } from '../api/status.ts';
+import type { Context, HubOptions } from './context.ts';
+import { flagsFor } from './hub.ts';
+import type { Kept } from './keep-results.ts';
+import { type Colour, type Paint, painter, printable, table } from './terminal.ts';
+
+const colours: Record<Verdict, Colour> = { passed: 'green', failed: 'red', inconclusive: 'yellow', error: 'red' };
+const shownMetrics = 40;
+
+export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, exitCode?: number): object {
+  return {
+    name: metadata.name,
+    namespace: metadata.namespace,
+    uid: metadata.uid,
+    phase: status?.phase ?? 'Pending',
+    verdict: status?.verdict ?? null,
+    reason: status?.reason,
+    message: status?.message,
+    expiresAt: status?.expiresAt,
+    metrics: kept.metrics ?? status?.metrics ?? {},
+    criteria: status?.criteria,
+    timings: timingsOf(metadata.creationTimestamp, status?.timeline),
+    targets: status?.targets,
+    workflow: status?.workflowStatus,
+    conditions: status?.conditions,
+    cost: status?.cost && { ...status.cost, total: costSoFar(status, Date.now()) ?? null },
+    cleanup: { held: isHeld(status), removed: [], pending: [], leftovers: [], ...status?.cleanup },
+    failedSteps: kept.failures,
+    results: kept.folder,
+    resultsProblem: kept.problem,
+    report: kept.report,
+    exitCode,
+  };
+}
+
+export function summaryText({ stdout, env }: Context, options: HubOptions, experiment: Experiment, kept: Kept): string {
+  const paint = painter(stdout, env);
+  const { metadata, status } = experiment;
+  const lost = conditionOf(status, 'ResultsCollected');
+  const flags = flagsFor(options, metadata.namespace);
+  const sections = [
+    headline(experiment, paint),
+    ...(kept.failures ?? []).map(({ step, log }) => `${paint('bold', `Log of ${printable(step)}`)}\n${indented(log)}`),
+    metricsTable(kept.metrics ?? status?.metrics ?? {}, kept.units ?? {}),
+    criteriaTable(status, paint),
+    status?.cleanup ? receiptText(status.cleanup, paint) : '',
+    table([
+      ...(status?.cost && status.timeline?.admitted ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]] : []),
+      ...(kept.folder ? [['Results', kept.folder]] : []),
+      ...(kept.report ? [['Report', kept.report]] : []),
+      ...(kept.problem ? [[paint('red', 'Missing'), printable(kept.problem)]] : []),
+      ...(lost?.status === 'False' && status?.reason !== 'ResultsMissing' ? [[paint('red', 'Missing'), printable(lost.message)]] : []),
+    ]),
+    isHeld(status) ? `${conditionOf(status, 'CleanedUp')?.message}\n${table([['Look:', `petri status ${metadata.name}${flags}`], ['Remove:', `petri teardown ${metadata.name}${flags}`]], '  ')}` : '',
+  ];
+  return `\n${sections.filter(Boolean).join('\n')}`;
+}
+
+export function headline({ metadata, status }: Experiment, paint: Paint): string {
+  const outcome = status?.verdict ? paint(colours[status.verdict], status.verdict) : (status?.phase ?? 'Pending');
+  return `${paint('bold', metadata.name)}: ${outcome}\n${status?.message ? indented(status.message) : ''}`;
+}
+
+export function metricsTable(metrics: Record<string, number>, units: Record<string, string | undefined>): string {
+  const rows = Object.entries(metrics).map(([name, value]) => [printable(name), `${formatValue(value)} ${printable(units[name] ?? '')}`]);
+  const more = rows.length > shownMetrics ? `  and ${rows.length - shownMetrics} more\n` : '';
+  return table(rows.slice(0, shownMetrics), '  ') + more;
+}
+
+export function criteriaTable(status: ExperimentStatus | undefined, paint: Paint): string {
+  const signs = { lt: '<', lte: '<=', gt: '>', gte: '>=' };
+  const rows = (status?.criteria ?? []).map(({ metric, operator, value, actual, held }) => [
+    held === undefined ? paint('yellow', 'no data') : held ? paint('green', 'held') : paint('red', 'broken'),
+    `${metric} ${signs[operator]} ${value}`,
+    actual === undefined ? '' : `was ${formatValue(actual)}`,
+  ]);
+  return table(rows, '  ');
+}
+
+export function receiptText({ removed, pending, leftovers }: Receipt, paint: Paint): string {
+  const list = (title: string, items: ReceiptItem[]): string =>
+    items.length > 0 ? `${title}\n${table(items.map(({ kind, name, reason }) => [kind, name, printable(reason ?? '')]), '  ')}` : '';
+  const verdict = removed.length > 0 && pending.length + leftovers.length === 0 ? `${paint('green', 'Nothing is left behind.')}\n` : '';
+  return list('Removed, and confirmed gone', removed) + list('Being removed', pending) + list(paint('red', 'LEFT BEHIND'), leftovers) + verdict;
+}
+
+function formatValue(value: number): string {
+  return Number.isInteger(value) || Math.abs(value) >= 1000 ? String(Math.round(value)) : String(Number(value.toPrecision(4)));
+}
+
+function indented(text: string): string {
+  return `${printable(text).trimEnd().replace(/^/gm, '  ')}\n`;
+}
