@@ -3,7 +3,10 @@ import { Command, CommanderError } from 'commander';
 import { packagePath } from '../api/package.ts';
 import { type Context, exitCodes, InputError } from './context.ts';
 import { authoring } from './groups/authoring.ts';
+import { hubs } from './groups/hubs.ts';
+import { running } from './groups/running.ts';
 import { savedResults } from './groups/saved-results.ts';
+import { steering } from './groups/steering.ts';
 import { printable } from './terminal.ts';
 
 export function buildProgram(context: Context, finish: (exitCode: number) => void): Command {
@@ -17,7 +20,7 @@ export function buildProgram(context: Context, finish: (exitCode: number) => voi
       writeOut: (text) => context.stdout.write(text),
       writeErr: (text) => context.stderr.write(text),
     });
-  for (const group of [authoring, savedResults]) group(program, context, finish);
+  for (const group of [running, steering, authoring, savedResults, hubs]) group(program, context, finish);
   return program;
 }
 

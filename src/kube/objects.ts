@@ -41,6 +41,7 @@ export function resourceOf(object: Pick<KubeObject, 'apiVersion' | 'kind'>): Res
 
 function pluralOf(kind: string): string {
   const word = kind.toLowerCase();
+  if (word === 'endpoints') return word;
   if (word.endsWith('s')) return `${word}es`;
   return /[^aeiou]y$/.test(word) ? `${word.slice(0, -1)}ies` : `${word}s`;
 }

@@ -27,6 +27,7 @@ export class Lease {
   readonly #durationMs: number;
   #seen = { version: '', at: 0 };
   #validUntil = -Infinity;
+  #readAt = -Infinity;
 
   constructor(kube: Objects, options: LeaseOptions) {
     this.#kube = kube;
@@ -37,6 +38,11 @@ export class Lease {
   /** Asked before each write. It turns false by itself, so a leader that was paused knows before any timer fires. */
   get held(): boolean {
     return performance.now() < this.#validUntil;
+  }
+
+  /** Whether the API server has answered lately. */
+  get inTouch(): boolean {
+    return performance.now() - this.#readAt < this.#durationMs;
   }
 
   /** Resolves true once we lead, or false if the signal fires first. */
@@ -74,6 +80,7 @@ export class Lease {
     const began = performance.now();
     try {
       const lease = await this.#kube.get(leases, this.#options);
+      this.#readAt = began;
       const ours = lease?.spec.holderIdentity === identity;
       if (lease && !ours && !this.#lapsed(lease)) return void (this.#validUntil = -Infinity);
       // A Lease's times need six fractional digits.

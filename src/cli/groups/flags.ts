@@ -24,3 +24,11 @@ export function clusterFlag(): Option {
     'talos',
   ]);
 }
+
+export function offlineFlag(): Option {
+  return new Option('--offline', 'give the local lab no route out (or set PETRI_OFFLINE=1)');
+}
+
+export function resultsFlag(): Option {
+  return new Option('--results <dir>', 'the result folder (default: results/NAME-TIME)');
+}

@@ -1,0 +1,37 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { OperatorOptions } from '../commands/operator.ts';
+import { type Group, jsonFlag, offlineFlag } from './flags.ts';
+
+export const hubs: Group = (program, context, finish) => {
+  program.commandsGroup('Hubs:');
+
+  program
+    .command('up')
+    .description('start a local hub, and keep it between runs')
+    .addOption(offlineFlag())
+    .addOption(jsonFlag())
+    .action(async (options: { json?: boolean }) => finish(await (await import('../commands/up.ts')).up(context, options)));
+
+  program
+    .command('down')
+    .description('remove the local hub and all that it made')
+    .addOption(jsonFlag())
+    .action(async (options: { json?: boolean }) => finish(await (await import('../commands/down.ts')).down(context, options)));
+
+  program
+    .command('operator')
+    .description('run the controller of a shared hub')
+    .option('--config <file>', "the admin's configuration")
+    .option('--context <name>', 'the hub, when outside a pod')
+    .option('--kubeconfig <file>', 'the hub, when outside a pod')
+    .option('--port <number>', 'serve /healthz, /readyz and /metrics', wholeNumber)
+    .option('--host <address>', 'the address to serve them on (default: all)')
+    .option('--lease-seconds <number>', 'how long a silent leader keeps its lease', wholeNumber, 15)
+    .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(['debug', 'info', 'warn', 'error']).default('info'))
+    .action(async (options: OperatorOptions) => finish(await (await import('../commands/operator.ts')).operator(context, options)));
+};
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above zero.');
+  return Number(text);
+}

@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { RunOptions } from '../commands/run.ts';
+import { clusterFlag, type Group, jsonFlag, offlineFlag, resultsFlag, withHubFlags } from './flags.ts';
+
+export const running: Group = (program, context, finish) => {
+  program.commandsGroup('Run experiments:');
+  const declare = (usage: string, description: string): Command =>
+    withHubFlags(program.command(usage).description(description)).addOption(resultsFlag()).addOption(jsonFlag());
+
+  declare('run <path>', 'create, deploy, run, keep the results and remove everything')
+    .alias('conduct')
+    .addOption(clusterFlag())
+    .addOption(offlineFlag())
+    .option('--fail-if <rule>', "for a Comparison, fail on a shown regression: 'p95 > +5%'", (rule, rules: string[] = []) => [...rules, rule])
+    .action(async (path: string, options: RunOptions) => finish(await (await import('../commands/run.ts')).run(context, path, options)));
+
+  declare('deploy <path>', 'create and deploy, and stay up')
+    .addOption(clusterFlag())
+    .addOption(offlineFlag())
+    .action(async (path: string, options: RunOptions) => finish(await (await import('../commands/run.ts')).run(context, path, options, 'deploy')));
+
+  declare('test <name>', 'run the workflow of a deployed experiment, and stay up').action(async (name: string, options: RunOptions) =>
+    finish(await (await import('../commands/run-workflow.ts')).runWorkflow(context, name, options)),
+  );
+
+  declare('teardown <name>', 'end a run and remove what it made').action(async (name: string, options: RunOptions) =>
+    finish(await (await import('../commands/teardown.ts')).teardown(context, name, options)),
+  );
+};
