@@ -82,3 +82,11 @@ export const configMap = { name: 'petri-config', key: 'config.yaml' } as const;
 
 /** The ClusterRole that each workflow's account gets within its own namespace. */
 export const workflowRole = 'petri-workflow';
+
+/** What can be known of the local hub's configuration without starting it. */
+export function localDefaults(): OperatorConfig {
+  return operatorConfig.parse({
+    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
+    images: { local: true },
+  });
+}

@@ -3,13 +3,12 @@ import { withCondition } from '../api/conditions.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { experiments } from '../api/resources.ts';
 import { type ExperimentStatus, isHeld, isSettled, type ReceiptItem } from '../api/status.ts';
-import { messageOf } from '../kube/errors.ts';
 import type { Release } from '../lab/client.ts';
 import { abandonedKind } from '../lifecycle/receipt.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from './context.ts';
 import { follow } from './follow.ts';
 import { type Hub, isRemote, openHub } from './hub.ts';
-import { fetchResults, type Kept, keepResults } from './keep-results.ts';
+import { completeResults, fetchResults, type Kept } from './keep-results.ts';
 import type { Progress } from './progress.ts';
 import { summaryJson, summaryText } from './summary.ts';
 
@@ -31,10 +30,11 @@ const refusals = ['Invalid', 'Denied', 'ProviderMissing'];
 
 export async function conclude(conclusion: Conclusion, seen: Experiment): Promise<number> {
   const { context, options, hub, progress } = conclusion;
-  let kept: Kept = await fetchResults(hub, seen, options.results, conclusion.keepSources);
+  const fetched = await fetchResults(context, hub, seen, options.results);
+  if (fetched.folder) await conclusion.keepSources?.(fetched.folder);
   const experiment = await letGo(conclusion, seen);
   progress.stop();
-  kept = await keepResults(kept, experiment).catch((error: unknown) => ({ ...kept, problem: messageOf(error) }));
+  const kept = await completeResults(fetched, experiment);
 
   const exitCode = exitCodeOf(conclusion, experiment.status, kept);
   if (options.json) printJson(context, summaryJson(experiment, kept, exitCode));
@@ -51,23 +51,31 @@ async function letGo({ context, options, hub, progress }: Conclusion, seen: Expe
   if (!release.stopped && !done(experiment) && !isRemote(options)) {
     const again = await openHub(context, options);
     const same = await again?.kube.get(experiments, experiment.metadata);
-    if (again && same?.metadata.uid === experiment.metadata.uid) experiment = await follow(again, experiment, progress, done);
+    if (again && same?.metadata.uid === experiment.metadata.uid)
+      experiment = await follow(again, experiment, progress, done);
     release = (await again?.close()) ?? { ...release, stopped: true };
   }
-  return release.stopped && experiment.status ? { ...experiment, status: withHubGone(experiment, experiment.status, release) } : experiment;
+  return release.stopped && experiment.status
+    ? { ...experiment, status: withHubGone(experiment, experiment.status, release) }
+    : experiment;
 }
 
 function withHubGone({ spec }: Experiment, status: ExperimentStatus, release: Release): ExperimentStatus {
   const { removed = [], pending = [], leftovers = [] } = status.cleanup ?? {};
   const inLab = ({ kind, target }: ReceiptItem): boolean =>
-    kind !== abandonedKind && (!target || spec.targets.some(({ name, cluster }) => name === target && ['local', 'hub'].includes(cluster.type)));
+    kind !== abandonedKind &&
+    (!target || spec.targets.some(({ name, cluster }) => name === target && ['local', 'hub'].includes(cluster.type)));
   const open = [...pending, ...leftovers];
-  const left = [...open.filter((item) => !inLab(item) && !pending.includes(item)), ...release.leftovers.map((reason) => ({ kind: 'Hub', name: 'local', reason }))];
+  const left = [
+    ...open.filter((item) => !inLab(item) && !pending.includes(item)),
+    ...release.leftovers.map((reason) => ({ kind: 'Hub', name: 'local', reason })),
+  ];
   const gone = open.filter((item) => !left.includes(item)).map((item) => ({ ...item, reason: undefined }));
   const hub = release.leftovers.length > 0 ? [] : [{ kind: 'Hub', name: 'local' }];
-  const cleanup = left.length > 0
-    ? ({ status: 'False', reason: 'Leftovers', message: 'Something was left behind; see the receipt.' } as const)
-    : ({ status: 'True', reason: 'Removed', message: 'Everything that the run made is confirmed gone.' } as const);
+  const cleanup =
+    left.length > 0
+      ? ({ status: 'False', reason: 'Leftovers', message: 'Something was left behind; see the receipt.' } as const)
+      : ({ status: 'True', reason: 'Removed', message: 'Everything that the run made is confirmed gone.' } as const);
   return {
     ...status,
     conditions: withCondition(status.conditions ?? [], { type: 'CleanedUp', ...cleanup }, Date.now()),
@@ -76,7 +84,11 @@ function withHubGone({ spec }: Experiment, status: ExperimentStatus, release: Re
   };
 }
 
-function exitCodeOf({ interrupted, ignoreVerdict }: Conclusion, status: ExperimentStatus | undefined, kept: Kept): number {
+function exitCodeOf(
+  { interrupted, ignoreVerdict }: Conclusion,
+  status: ExperimentStatus | undefined,
+  kept: Kept,
+): number {
   if (status?.cleanup?.leftovers.length) return exitCodes.leftovers;
   if (interrupted?.aborted && status?.reason === 'Interrupted') return exitCodes.interrupted;
   // The Experiment was deleted, and its finalizer stripped, before the operator had its say.

@@ -9,10 +9,22 @@ import { backoffMs } from '../runtime/controller.ts';
 import type { Hub } from './hub.ts';
 import type { Progress } from './progress.ts';
 
-const stages = { Pending: 'Pending', Provisioning: 'Creating clusters', Ready: 'Deploying', Running: 'Running', Complete: 'Finishing', Failed: 'Finishing' };
+const stages = {
+  Pending: 'Pending',
+  Provisioning: 'Creating clusters',
+  Ready: 'Deploying',
+  Running: 'Running',
+  Complete: 'Finishing',
+  Failed: 'Finishing',
+};
 
 /** Shows an Experiment's progress until `done`, or until it is deleted. Gives the last state seen. */
-export function follow(hub: Hub, experiment: Experiment, progress: Progress, done: (latest: Experiment) => boolean): Promise<Experiment> {
+export function follow(
+  hub: Hub,
+  experiment: Experiment,
+  progress: Progress,
+  done: (latest: Experiment) => boolean,
+): Promise<Experiment> {
   const { name, namespace, uid } = experiment.metadata;
   let last = experiment;
   return waitFor(hub.kube, experiments, { name, namespace, signal: hub.lost }, (latest) => {
@@ -32,7 +44,8 @@ export async function requestEnd(hub: Hub, resource: Resource, { metadata }: Kub
       return void (await hub.kube.patch(resource, metadata, patch));
     } catch (error) {
       if (hasStatus(error, 404, 409, 422)) return;
-      if (failures === 8 || hub.lost.aborted || hasStatus(error, 401, 403)) throw new Error(`Could not end ${metadata.name}: ${messageOf(error)}`);
+      if (failures === 8 || hub.lost.aborted || hasStatus(error, 401, 403))
+        throw new Error(`Could not end ${metadata.name}: ${messageOf(error)}`);
       await new Promise((resolve) => setTimeout(resolve, backoffMs(failures)));
     }
   }

@@ -63,9 +63,16 @@ export async function withHub<T>(context: Context, options: HubOptions, work: (h
 
 /** The flags that make a printed command reach the same hub and namespace. */
 export function flagsFor({ context, kubeconfig }: HubOptions, namespace: string): string {
-  const quoted = (text: string): string => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  const flags = { '--kubeconfig': kubeconfig, '--context': context, '-n': namespace === 'default' ? undefined : namespace };
-  return Object.entries(flags).map(([flag, value]) => (value === undefined ? '' : ` ${flag} ${quoted(value)}`)).join('');
+  const quoted = (text: string): string =>
+    /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  const flags = {
+    '--kubeconfig': kubeconfig,
+    '--context': context,
+    '-n': namespace === 'default' ? undefined : namespace,
+  };
+  return Object.entries(flags)
+    .map(([flag, value]) => (value === undefined ? '' : ` ${flag} ${quoted(value)}`))
+    .join('');
 }
 
 function localHub(session: LabSession): Hub {
@@ -98,7 +105,10 @@ async function remoteHub(context: Context, options: HubOptions): Promise<Hub> {
   const installed = await kube.serves(experiments).catch((error: unknown) => {
     throw new Error(`Cannot reach the hub at ${connection.server}: ${messageOf(error)}`);
   });
-  if (!installed) throw new Error(`Petri is not installed on the hub at ${connection.server}. Run petri doctor${flagsFor(options, 'default')} to see what it lacks.`);
+  if (!installed)
+    throw new Error(
+      `Petri is not installed on the hub at ${connection.server}. Run petri doctor${flagsFor(options, 'default')} to see what it lacks.`,
+    );
   return {
     kube,
     config,
@@ -113,9 +123,11 @@ function configReader(kube: Kube): () => Promise<OperatorConfig> {
   async function read(): Promise<OperatorConfig> {
     const defaults = operatorConfig.parse({});
     const ref = { name: configMap.name, namespace: defaults.namespaces.operator };
-    const stored = await kube.get(resource<KubeObject & { data?: Record<string, string> }>('v1', 'ConfigMap'), ref).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-    });
+    const stored = await kube
+      .get(resource<KubeObject & { data?: Record<string, string> }>('v1', 'ConfigMap'), ref)
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 403)) throw error;
+      });
     return operatorConfig.safeParse(parse(stored?.data?.[configMap.key] ?? '{}')).data ?? defaults;
   }
   let config: Promise<OperatorConfig> | undefined;

@@ -23,7 +23,8 @@ export class Progress {
     if (next.stage === previous.stage && next.detail === previous.detail) return;
     if (next.stage !== previous.stage) this.stop();
     this.#current = next;
-    if (!stderr.isTTY || env.TERM === 'dumb') return void stderr.write(`${this.#elapsed()}  ${next.stage}${next.detail && `: ${next.detail}`}\n`);
+    if (!stderr.isTTY || env.TERM === 'dumb')
+      return void stderr.write(`${this.#elapsed()}  ${next.stage}${next.detail && `: ${next.detail}`}\n`);
     this.#timer ??= setInterval(() => this.#draw(), 100).unref();
     this.#draw();
   }

@@ -10,12 +10,22 @@ import { type Context, InputError } from './context.ts';
 /** Puts a local folder where a shared hub's Argo CD can read it, with the user's own Git credentials. */
 export async function pushSnapshot({ env }: Context, folder: string, remote: string | undefined): Promise<Snapshot> {
   if (remote === undefined) {
-    throw new InputError('This hub cannot take local folders: its configuration has no hub.snapshotRemote. Push the folder, and give the source a repoURL.');
+    throw new InputError(
+      'This hub cannot take local folders: its configuration has no hub.snapshotRemote. Push the folder, and give the source a repoURL.',
+    );
   }
   const scratch = await mkdtemp(join(tmpdir(), 'petri-snapshot-'));
   try {
     const { repoURL, revision } = await snapshot(folder, scratch, env.PATH);
-    const push = ['--git-dir', join(scratch, basename(repoURL)), 'push', '--quiet', '--', remote, `${revision}:refs/heads/petri/${revision}`];
+    const push = [
+      '--git-dir',
+      join(scratch, basename(repoURL)),
+      'push',
+      '--quiet',
+      '--',
+      remote,
+      `${revision}:refs/heads/petri/${revision}`,
+    ];
     await promisify(execFile)('git', push, { env }).catch((error: unknown) => {
       throw new Error(`Could not push a local folder to the hub's snapshot remote: ${messageOf(error)}`);
     });

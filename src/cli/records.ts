@@ -15,11 +15,22 @@ export const storedKinds: Resource<Stored>[] = [experiments, comparisons, schedu
 export async function findRecord({ kube }: Hub, text: string, { namespace = 'default' }: HubOptions): Promise<Stored> {
   const [name = '', prefix] = text.split('/').reverse();
   const kinds = storedKinds.filter(({ plural }) => prefix === undefined || plural.startsWith(prefix.toLowerCase()));
-  const found = (await Promise.all(kinds.map(async (kind) => (name && (await kube.get(kind, { name, namespace }))) || []))).flat();
-  if (found.length > 1) throw new InputError(`"${name}" could be ${found.map(({ kind }) => `${kind.toLowerCase()}/${name}`).join(' or ')}. Say which.`);
+  const found = (
+    await Promise.all(kinds.map(async (kind) => (name && (await kube.get(kind, { name, namespace }))) || []))
+  ).flat();
+  if (found.length > 1)
+    throw new InputError(
+      `"${name}" could be ${found.map(({ kind }) => `${kind.toLowerCase()}/${name}`).join(' or ')}. Say which.`,
+    );
   if (found[0]) return found[0];
-  const names = (await Promise.all(kinds.map(async (kind) => (await kube.pages(kind, { namespace }).next()).value?.items ?? []))).flat();
-  const hint = didYouMean(name, names.map(({ metadata }: Stored) => metadata.name)) || ' `petri ls -A` shows what there is.';
+  const names = (
+    await Promise.all(kinds.map(async (kind) => (await kube.pages(kind, { namespace }).next()).value?.items ?? []))
+  ).flat();
+  const hint =
+    didYouMean(
+      name,
+      names.map(({ metadata }: Stored) => metadata.name),
+    ) || ' `petri ls -A` shows what there is.';
   throw new InputError(`There is no "${text}" in the namespace "${namespace}".${hint}`);
 }
 

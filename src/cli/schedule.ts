@@ -5,7 +5,10 @@ import { InputError, printJson } from './context.ts';
 import { flagsFor } from './hub.ts';
 
 /** A Schedule has no outcome to wait for, so `petri run` puts it on the hub, over any earlier version, and returns. */
-export async function installSchedule({ context, options, hub, progress }: Conclusion, manifest: ScheduleManifest): Promise<number> {
+export async function installSchedule(
+  { context, options, hub, progress }: Conclusion,
+  manifest: ScheduleManifest,
+): Promise<number> {
   const { name, namespace = 'default' } = manifest.metadata;
   if (name === undefined) throw new InputError('A Schedule needs metadata.name.');
   if (hub.credentials) await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
@@ -13,6 +16,9 @@ export async function installSchedule({ context, options, hub, progress }: Concl
   progress.stop();
   const flags = flagsFor(options, namespace);
   if (options.json) printJson(context, { kind: manifest.kind, name, namespace });
-  else context.stdout.write(`Schedule ${name} is on the hub.\n  Its runs:  petri ls${flags}\n  Remove:    petri teardown ${name}${flags}\n`);
+  else
+    context.stdout.write(
+      `Schedule ${name} is on the hub.\n  Its runs:  petri ls${flags}\n  Remove:    petri teardown ${name}${flags}\n`,
+    );
   return 0;
 }

@@ -12,9 +12,15 @@ export type Manifest = { apiVersion: string; kind: string; metadata: Partial<Obj
 type Record = KubeObject & { status?: Conditioned };
 
 /** Creates an Experiment or Comparison. It replaces a finished one of its name, and never disturbs a live one. */
-export async function submit<T extends KubeObject>(hub: Hub, manifest: Manifest, progress: Progress, signal: AbortSignal): Promise<T> {
+export async function submit<T extends KubeObject>(
+  hub: Hub,
+  manifest: Manifest,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<T> {
   const { name: wanted, namespace = 'default' } = manifest.metadata;
-  if (hub.credentials && namespace !== 'default') await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
+  if (hub.credentials && namespace !== 'default')
+    await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
 
   let name = wanted;
   for (;;) {
@@ -23,7 +29,8 @@ export async function submit<T extends KubeObject>(hub: Hub, manifest: Manifest,
     try {
       return await hub.kube.create(object);
     } catch (error) {
-      if (hasStatus(error, 400, 403, 404, 413, 422)) throw new InputError(`The hub refused the ${manifest.kind}: ${messageOf(error)}`);
+      if (hasStatus(error, 400, 403, 404, 413, 422))
+        throw new InputError(`The hub refused the ${manifest.kind}: ${messageOf(error)}`);
       if (!hasStatus(error, 409)) throw error;
     }
     if (wanted === undefined || (name === wanted && (await makeWay(hub, object, progress, signal)))) continue;
@@ -33,13 +40,21 @@ export async function submit<T extends KubeObject>(hub: Hub, manifest: Manifest,
 }
 
 /** Whether the name is free now. An earlier run that is being removed is waited for, so that it leaves nothing. */
-async function makeWay({ kube, lost }: Hub, object: KubeObject, progress: Progress, signal: AbortSignal): Promise<boolean> {
+async function makeWay(
+  { kube, lost }: Hub,
+  object: KubeObject,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<boolean> {
   const { name, namespace } = object.metadata;
   const resource = resourceOf(object);
   const where = { name, namespace, signal: AbortSignal.any([signal, lost]) };
   const earlier = await waitFor<Record, { record?: Record }>(kube, resource, where, (record) => {
     const cleanup = conditionOf(record?.status, 'CleanedUp');
-    const leaving = cleanup?.reason === 'Removing' || cleanup?.reason === 'AwaitingNamespace' || (cleanup?.status === 'True' && record?.metadata.finalizers?.length);
+    const leaving =
+      cleanup?.reason === 'Removing' ||
+      cleanup?.reason === 'AwaitingNamespace' ||
+      (cleanup?.status === 'True' && record?.metadata.finalizers?.length);
     if (!record || !leaving) return { record };
     progress.show(`Waiting for the last run of ${name} to finish cleaning up`);
     return undefined;

@@ -1,7 +1,15 @@
 import { conditionOf } from '../api/conditions.ts';
 import { costSoFar, formatCost } from '../api/cost.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { type ExperimentStatus, isHeld, type Receipt, type ReceiptItem, timingsOf, type Verdict } from '../api/status.ts';
+import {
+  type ExperimentStatus,
+  isHeld,
+  type Receipt,
+  type ReceiptItem,
+  timingsOf,
+  type Verdict,
+} from '../api/status.ts';
+import { formatValue } from '../report/figures.ts';
 import type { Context, HubOptions } from './context.ts';
 import { flagsFor } from './hub.ts';
 import type { Kept } from './keep-results.ts';
@@ -20,7 +28,7 @@ export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, e
     reason: status?.reason,
     message: status?.message,
     expiresAt: status?.expiresAt,
-    metrics: kept.metrics ?? status?.metrics ?? {},
+    metrics: kept.result?.metrics ?? status?.metrics ?? {},
     criteria: status?.criteria,
     timings: timingsOf(metadata.creationTimestamp, status?.timeline),
     targets: status?.targets,
@@ -28,7 +36,7 @@ export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, e
     conditions: status?.conditions,
     cost: status?.cost && { ...status.cost, total: costSoFar(status, Date.now()) ?? null },
     cleanup: { held: isHeld(status), removed: [], pending: [], leftovers: [], ...status?.cleanup },
-    failedSteps: kept.failures,
+    failureLogs: kept.failures,
     results: kept.folder,
     resultsProblem: kept.problem,
     report: kept.report,
@@ -43,18 +51,32 @@ export function summaryText({ stdout, env }: Context, options: HubOptions, exper
   const flags = flagsFor(options, metadata.namespace);
   const sections = [
     headline(experiment, paint),
-    ...(kept.failures ?? []).map(({ step, log }) => `${paint('bold', `Log of ${printable(step)}`)}\n${indented(log)}`),
-    metricsTable(kept.metrics ?? status?.metrics ?? {}, kept.units ?? {}),
+    ...(kept.failures ?? []).map(
+      ({ name, tail }) => `${paint('bold', `Log of ${printable(name)}`)}\n${indented(tail)}`,
+    ),
+    metricsTable(kept.result?.metrics ?? status?.metrics ?? {}, kept.result?.metricDetails ?? {}),
     criteriaTable(status, paint),
     status?.cleanup ? receiptText(status.cleanup, paint) : '',
     table([
-      ...(status?.cost && status.timeline?.admitted ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]] : []),
+      ...(status?.cost && status.timeline?.admitted
+        ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]]
+        : []),
       ...(kept.folder ? [['Results', kept.folder]] : []),
       ...(kept.report ? [['Report', kept.report]] : []),
       ...(kept.problem ? [[paint('red', 'Missing'), printable(kept.problem)]] : []),
-      ...(lost?.status === 'False' && status?.reason !== 'ResultsMissing' ? [[paint('red', 'Missing'), printable(lost.message)]] : []),
+      ...(lost?.status === 'False' && status?.reason !== 'ResultsMissing'
+        ? [[paint('red', 'Missing'), printable(lost.message)]]
+        : []),
     ]),
-    isHeld(status) ? `${conditionOf(status, 'CleanedUp')?.message}\n${table([['Look:', `petri status ${metadata.name}${flags}`], ['Remove:', `petri teardown ${metadata.name}${flags}`]], '  ')}` : '',
+    isHeld(status)
+      ? `${conditionOf(status, 'CleanedUp')?.message}\n${table(
+          [
+            ['Look:', `petri status ${metadata.name}${flags}`],
+            ['Remove:', `petri teardown ${metadata.name}${flags}`],
+          ],
+          '  ',
+        )}`
+      : '',
   ];
   return `\n${sections.filter(Boolean).join('\n')}`;
 }
@@ -64,8 +86,11 @@ export function headline({ metadata, status }: Experiment, paint: Paint): string
   return `${paint('bold', metadata.name)}: ${outcome}\n${status?.message ? indented(status.message) : ''}`;
 }
 
-export function metricsTable(metrics: Record<string, number>, units: Record<string, string | undefined>): string {
-  const rows = Object.entries(metrics).map(([name, value]) => [printable(name), `${formatValue(value)} ${printable(units[name] ?? '')}`]);
+export function metricsTable(metrics: Record<string, number>, details: Record<string, { unit?: string }>): string {
+  const rows = Object.entries(metrics).map(([name, value]) => [
+    printable(name),
+    printable(formatValue(value, details[name]?.unit)),
+  ]);
   const more = rows.length > shownMetrics ? `  and ${rows.length - shownMetrics} more\n` : '';
   return table(rows.slice(0, shownMetrics), '  ') + more;
 }
@@ -82,13 +107,22 @@ export function criteriaTable(status: ExperimentStatus | undefined, paint: Paint
 
 export function receiptText({ removed, pending, leftovers }: Receipt, paint: Paint): string {
   const list = (title: string, items: ReceiptItem[]): string =>
-    items.length > 0 ? `${title}\n${table(items.map(({ kind, name, reason }) => [kind, name, printable(reason ?? '')]), '  ')}` : '';
-  const verdict = removed.length > 0 && pending.length + leftovers.length === 0 ? `${paint('green', 'Nothing is left behind.')}\n` : '';
-  return list('Removed, and confirmed gone', removed) + list('Being removed', pending) + list(paint('red', 'LEFT BEHIND'), leftovers) + verdict;
-}
-
-function formatValue(value: number): string {
-  return Number.isInteger(value) || Math.abs(value) >= 1000 ? String(Math.round(value)) : String(Number(value.toPrecision(4)));
+    items.length > 0
+      ? `${title}\n${table(
+          items.map(({ kind, name, reason }) => [kind, name, printable(reason ?? '')]),
+          '  ',
+        )}`
+      : '';
+  const verdict =
+    removed.length > 0 && pending.length + leftovers.length === 0
+      ? `${paint('green', 'Nothing is left behind.')}\n`
+      : '';
+  return (
+    list('Removed, and confirmed gone', removed) +
+    list('Being removed', pending) +
+    list(paint('red', 'LEFT BEHIND'), leftovers) +
+    verdict
+  );
 }
 
 function indented(text: string): string {

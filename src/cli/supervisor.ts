@@ -15,7 +15,12 @@ const hooks: Hooks = {
   async startOperator({ connection, config, provider, logFile }) {
     const log = pino({ base: null }, destination(logFile));
     const kind = kindHost(settings, (text) => log.info(text));
-    const operator = new Operator({ connection, config, log, providers: (hub) => ({ ...remoteProviders({ hub, config, env, kind }), local: provider }) });
+    const operator = new Operator({
+      connection,
+      config,
+      log,
+      providers: (hub) => ({ ...remoteProviders({ hub, config, env, kind }), local: provider }),
+    });
     await operator.start();
     return {
       busy: () => operator.busy(),

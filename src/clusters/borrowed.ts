@@ -20,7 +20,9 @@ export function borrowedProvider(loan: () => Loan | string): Provider {
       const lent = loan();
       if (typeof lent === 'string') return { kind: 'failed', message: lent };
       const state = await lent.provider.observe(lent.request);
-      return state.kind === 'absent' || state.kind === 'creating' ? { kind: 'creating', waitingFor: `Experiment ${lent.request.owner.name}` } : state;
+      return state.kind === 'absent' || state.kind === 'creating'
+        ? { kind: 'creating', waitingFor: `Experiment ${lent.request.owner.name}` }
+        : state;
     },
   };
 }

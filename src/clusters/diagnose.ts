@@ -2,7 +2,12 @@ import type { Kube } from '../kube/client.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
 
 type Ended = { exitCode: number; reason?: string };
-type ContainerStatus = { name: string; ready: boolean; state?: { waiting?: { reason?: string; message?: string }; running?: object; terminated?: Ended }; lastState?: { terminated?: Ended } };
+type ContainerStatus = {
+  name: string;
+  ready: boolean;
+  state?: { waiting?: { reason?: string; message?: string }; running?: object; terminated?: Ended };
+  lastState?: { terminated?: Ended };
+};
 
 type Pod = KubeObject & {
   status?: {
@@ -25,10 +30,19 @@ export async function diagnose(cluster: Kube, namespace: string): Promise<string
     cluster.list(resource<Claim>('v1', 'PersistentVolumeClaim'), { namespace }),
   ]);
   const causes = [
-    ...deployments.map((each) => said(each, each.status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message)),
+    ...deployments.map((each) =>
+      said(each, each.status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message),
+    ),
     ...pods.map((each) => said(each, troubleOf(each))),
     ...claims.map((each) => said(each, each.status?.phase === 'Pending' ? 'it has no volume' : undefined)),
-    ...services.map((each) => said(each, each.spec.type === 'LoadBalancer' && !each.status?.loadBalancer?.ingress?.length ? 'it has no address' : undefined)),
+    ...services.map((each) =>
+      said(
+        each,
+        each.spec.type === 'LoadBalancer' && !each.status?.loadBalancer?.ingress?.length
+          ? 'it has no address'
+          : undefined,
+      ),
+    ),
   ].filter((cause) => cause !== undefined);
   return causes.slice(0, 3).join('; ') || undefined;
 }
@@ -39,13 +53,18 @@ function said({ kind, metadata }: KubeObject, trouble: string | undefined): stri
 
 function troubleOf({ status = {} }: Pod): string | undefined {
   if (status.phase === 'Succeeded') return undefined;
-  const unscheduled = status.conditions?.find(({ type, status: truth }) => type === 'PodScheduled' && truth === 'False');
+  const unscheduled = status.conditions?.find(
+    ({ type, status: truth }) => type === 'PodScheduled' && truth === 'False',
+  );
   if (unscheduled) return unscheduled.message ?? 'it cannot be scheduled';
-  const container = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])].find(({ ready }) => !ready);
+  const container = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])].find(
+    ({ ready }) => !ready,
+  );
   if (!container) return undefined;
   const { waiting, running, terminated = container.lastState?.terminated } = container.state ?? {};
   const subject = `container "${container.name}"`;
-  if (terminated) return `${subject} exited with code ${terminated.exitCode}${terminated.reason === 'OOMKilled' ? ', out of memory' : ''}`;
+  if (terminated)
+    return `${subject} exited with code ${terminated.exitCode}${terminated.reason === 'OOMKilled' ? ', out of memory' : ''}`;
   if (running) return `${subject} runs, but is not ready`;
   return `${subject} is in ${waiting?.reason ?? 'an unknown state'}${waiting?.message ? ` (${waiting.message})` : ''}`;
 }

@@ -25,13 +25,22 @@ export async function drain(cluster: Kube, scope?: DrainScope): Promise<string[]
   }
 
   async function remove(kind: Resource, object: KubeObject): Promise<KubeObject | undefined> {
-    return object.metadata.deletionTimestamp ? object : cluster.remove(kind, object.metadata, { uid: object.metadata.uid });
+    return object.metadata.deletionTimestamp
+      ? object
+      : cluster.remove(kind, object.metadata, { uid: object.metadata.uid });
   }
 
   const [allServices, allClaims] = await Promise.all([ours(services), ours(claims)]);
   const balancers = allServices.filter(({ spec }) => spec.type === 'LoadBalancer');
-  const lingering = await Promise.all([...balancers.map((each) => remove(services, each)), ...allClaims.map((each) => remove(claims, each))]);
+  const lingering = await Promise.all([
+    ...balancers.map((each) => remove(services, each)),
+    ...allClaims.map((each) => remove(claims, each)),
+  ]);
   // The disk goes after its claim, and only while the cluster's own controller is there to delete it.
-  const disks = scope ? [] : (await cluster.list(volumes)).filter(({ spec, status }) => spec.persistentVolumeReclaimPolicy === 'Delete' && status?.phase !== 'Available');
+  const disks = scope
+    ? []
+    : (await cluster.list(volumes)).filter(
+        ({ spec, status }) => spec.persistentVolumeReclaimPolicy === 'Delete' && status?.phase !== 'Available',
+      );
   return [...lingering, ...disks].flatMap((each) => (each ? [`${each.kind} ${each.metadata.name}`] : []));
 }

@@ -34,7 +34,11 @@ export function hubProvider(hub: Kube, connection: Connection, configuredAddress
       // Nodes come and go, so one's address is trusted for a minute.
       if (Date.now() > known.until) known = { address: await nodeAddress(), until: Date.now() + 60_000 };
       // Pods sign in with their own account, so these credentials are empty.
-      const access: ClusterAccess = { connection, credentials: { server: 'https://kubernetes.default.svc' }, address: known.address ?? '' };
+      const access: ClusterAccess = {
+        connection,
+        credentials: { server: 'https://kubernetes.default.svc' },
+        address: known.address ?? '',
+      };
       return { kind: 'ready', access };
     },
   };

@@ -22,7 +22,15 @@ export type ApplicationOptions = {
   createNamespace: boolean;
 };
 
-export function renderApplication({ metadata, project, destination, namespace, delivery, selfHeal, createNamespace }: ApplicationOptions): KubeObject {
+export function renderApplication({
+  metadata,
+  project,
+  destination,
+  namespace,
+  delivery,
+  selfHeal,
+  createNamespace,
+}: ApplicationOptions): KubeObject {
   return {
     apiVersion: applications.apiVersion,
     kind: applications.kind,

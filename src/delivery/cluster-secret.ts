@@ -13,7 +13,9 @@ export type Registration = {
 export function renderClusterSecret({ metadata, credentials, plugin, confinedTo }: Registration): KubeObject {
   const { server, ca, cert, key, token, serverName, insecure } = credentials;
   if (/^(localhost|127\.[\d.]+|\[::1?\]|0\.0\.0\.0)$/.test(new URL(server).hostname)) {
-    throw new Error(`the cluster's address, ${server}, is loopback, which Argo CD's pods cannot reach. Use an address that they can`);
+    throw new Error(
+      `the cluster's address, ${server}, is loopback, which Argo CD's pods cannot reach. Use an address that they can`,
+    );
   }
   const tlsClientConfig = { insecure: insecure ?? false, serverName, caData: encode(ca) };
   const config = plugin

@@ -16,7 +16,9 @@ function changeOf(old: unknown, next: unknown): unknown {
   if (next === undefined) return null;
   if (isFields(old) && isFields(next)) return mergePatch(old, next);
   if (!Array.isArray(old) || !Array.isArray(next)) return next;
-  return old.length === next.length && old.every((item, index) => changeOf(item, next[index]) === undefined) ? undefined : next;
+  return old.length === next.length && old.every((item, index) => changeOf(item, next[index]) === undefined)
+    ? undefined
+    : next;
 }
 
 function own(fields: Fields, name: string): unknown {

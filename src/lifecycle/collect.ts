@@ -16,7 +16,12 @@ export function collect(draft: Draft): void {
   const workflow = ownWorkflow(draft);
   if (workflow && !isFinal(workflow) && !draft.due(stopBy)) {
     if (!workflow.stopping) draft.attempt({ type: 'stopWorkflow' });
-    draft.condition('CleanedUp', false, 'Stopping', `Waiting for Workflow ${workflow.name} to stop and run its exit handler.`);
+    draft.condition(
+      'CleanedUp',
+      false,
+      'Stopping',
+      `Waiting for Workflow ${workflow.name} to stop and run its exit handler.`,
+    );
     return;
   }
 
@@ -35,8 +40,10 @@ function conclude(draft: Draft, findings: Findings): void {
   status.metrics = boundedMetrics(findings.metrics, criteria);
   status.resultsURL = findings.resultsURL;
 
-  if (findings.lost) draft.condition('ResultsCollected', false, 'ResultsMissing', `Results are missing: ${sentence(findings.lost)}`);
-  else if (draft.observed.hasStore) draft.condition('ResultsCollected', true, 'Stored', 'The results are in the store.');
+  if (findings.lost)
+    draft.condition('ResultsCollected', false, 'ResultsMissing', `Results are missing: ${sentence(findings.lost)}`);
+  else if (draft.observed.hasStore)
+    draft.condition('ResultsCollected', true, 'Stored', 'The results are in the store.');
   else draft.condition('ResultsCollected', true, 'NoStore', 'This hub has no store, so status is all that is kept.');
 
   if (status.verdict === undefined && isTrue(status, 'WorkflowSucceeded')) {
@@ -45,5 +52,6 @@ function conclude(draft: Draft, findings: Findings): void {
   } else if (status.reason === 'WorkflowFailed' && findings.breaches.length > 0) {
     status.message = clip(`${findings.breaches.map(sentence).join(' ')} ${status.message}`);
   }
-  if (conditionOf(status, 'WorkflowSucceeded')?.status === 'Unknown') draft.condition('WorkflowSucceeded', false, 'Stopped', 'The run ended first.');
+  if (conditionOf(status, 'WorkflowSucceeded')?.status === 'Unknown')
+    draft.condition('WorkflowSucceeded', false, 'Stopped', 'The run ended first.');
 }

@@ -26,7 +26,9 @@ export function deploy(draft: Draft): Ending | undefined {
     if (target.cluster.kind === 'ready') report(draft, target, result);
   }
 
-  const messages = [...progress].flatMap(([name, each]) => (each.state === 'ready' ? [] : [`Target "${name}": ${sentence(each.message)}`]));
+  const messages = [...progress].flatMap(([name, each]) =>
+    each.state === 'ready' ? [] : [`Target "${name}": ${sentence(each.message)}`],
+  );
   const { state } = worstOf([...progress.values()]);
   if (state === 'ready') {
     draft.reach('deployed');
@@ -34,19 +36,26 @@ export function deploy(draft: Draft): Ending | undefined {
     return undefined;
   }
   if (state === 'waiting') return wait(draft, messages.join(' '));
-  const [verdict, reason] = state === 'failed' ? (['failed', 'DeploymentFailed'] as const) : (['error', 'HubRefused'] as const);
+  const [verdict, reason] =
+    state === 'failed' ? (['failed', 'DeploymentFailed'] as const) : (['error', 'HubRefused'] as const);
   return { verdict, reason, message: messages.join(' '), condition: 'Deployed' };
 }
 
 export function keepCredentialsFresh(draft: Draft): void {
-  for (const child of draft.observed.children) if (child.outdated && child.state === 'present') draft.attempt({ type: 'update', child });
+  for (const child of draft.observed.children)
+    if (child.outdated && child.state === 'present') draft.attempt({ type: 'update', child });
 }
 
 function wait(draft: Draft, message: string): Ending | undefined {
   if (!draft.reached('provisioned')) return undefined;
   const timeout = timeoutOf(draft.experiment.spec, 'deploy');
   if (!draft.reached('deployed') && draft.due(draft.reach('provisioned') + timeout)) {
-    return { verdict: 'failed', reason: 'DeploymentTimedOut', message: `Not healthy after ${formatDuration(timeout)}. ${message}`, condition: 'Deployed' };
+    return {
+      verdict: 'failed',
+      reason: 'DeploymentTimedOut',
+      message: `Not healthy after ${formatDuration(timeout)}. ${message}`,
+      condition: 'Deployed',
+    };
   }
   draft.waiting('Deployed', 'Deploying', message);
   return undefined;
@@ -55,11 +64,17 @@ function wait(draft: Draft, message: string): Ending | undefined {
 function deployTarget(draft: Draft, target: TargetView, groundwork: Progress, blockers: string[]): Progress {
   if (groundwork.state !== 'ready') return groundwork;
   if (target.cluster.kind !== 'ready') return { state: 'waiting', message: 'its cluster is not ready' };
-  const secrets = ensure(draft, [...draft.children('registration', target.name), ...draft.children('kubeconfig', target.name)]);
+  const secrets = ensure(draft, [
+    ...draft.children('registration', target.name),
+    ...draft.children('kubeconfig', target.name),
+  ]);
   if (secrets.state !== 'ready') return secrets;
-  if (blockers.length > 0) return { state: 'waiting', message: `waiting for ${blockers.map((name) => `"${name}"`).join(' and ')}` };
+  if (blockers.length > 0)
+    return { state: 'waiting', message: `waiting for ${blockers.map((name) => `"${name}"`).join(' and ')}` };
   const applications = draft.children('application', target.name);
-  return worstOf(applications.map((child) => (child.state === 'present' ? readinessOf(draft, child) : ensure(draft, [child]))));
+  return worstOf(
+    applications.map((child) => (child.state === 'present' ? readinessOf(draft, child) : ensure(draft, [child]))),
+  );
 }
 
 function readinessOf(draft: Draft, child: Child): Progress {
@@ -73,7 +88,8 @@ function ensure(draft: Draft, children: Child[]): Progress {
     children.map((child): Progress => {
       const what = `${child.kind} ${child.name}`;
       if (child.state === 'present') return ready;
-      if (child.state === 'deleting') return { state: 'refused', message: `${what} is being deleted by something else` };
+      if (child.state === 'deleting')
+        return { state: 'refused', message: `${what} is being deleted by something else` };
       const last = draft.attempt({ type: 'create', child });
       if (last?.error === undefined) return { state: 'waiting', message: `creating ${what}` };
       return { state: last.terminal ? 'refused' : 'waiting', message: `${what} could not be created: ${last.error}` };
@@ -99,7 +115,8 @@ function inDependencyOrder({ experiment, observed }: Draft): TargetView[] {
   const order = new Set<string>();
   const visit = (name: string): void => {
     if (order.has(name)) return;
-    for (const dependency of experiment.spec.targets.find((each) => each.name === name)?.depends ?? []) visit(dependency);
+    for (const dependency of experiment.spec.targets.find((each) => each.name === name)?.depends ?? [])
+      visit(dependency);
     order.add(name);
   };
   for (const { name } of experiment.spec.targets) visit(name);

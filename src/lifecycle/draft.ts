@@ -17,7 +17,12 @@ export class Draft {
     this.observed = observed;
     this.now = now;
     const { status, metadata } = experiment;
-    this.status = { phase: 'Pending', ...status, observedGeneration: metadata.generation, timeline: { ...status?.timeline } };
+    this.status = {
+      phase: 'Pending',
+      ...status,
+      observedGeneration: metadata.generation,
+      timeline: { ...status?.timeline },
+    };
   }
 
   reached(milestone: keyof Timeline): boolean {
@@ -56,13 +61,19 @@ export class Draft {
   }
 
   children(role: Role, target?: string): Child[] {
-    return this.observed.children.filter((child) => child.role === role && (target === undefined || child.target === target));
+    return this.observed.children.filter(
+      (child) => child.role === role && (target === undefined || child.target === target),
+    );
   }
 
   condition(type: ConditionType, truth: boolean | undefined, reason: string, message: string): void {
     const status = truth === undefined ? 'Unknown' : truth ? 'True' : 'False';
     const observedGeneration = this.experiment.metadata.generation;
-    this.status.conditions = withCondition(this.status.conditions ?? [], { type, status, reason, message, observedGeneration }, this.now);
+    this.status.conditions = withCondition(
+      this.status.conditions ?? [],
+      { type, status, reason, message, observedGeneration },
+      this.now,
+    );
   }
 
   /** Says what the run waits for, both in a condition and in the headline. */
@@ -72,7 +83,9 @@ export class Draft {
   }
 
   target(name: string, change: Partial<TargetStatus>): void {
-    const known = this.status.targets ?? this.experiment.spec.targets.map((each): TargetStatus => ({ name: each.name, phase: 'Pending' }));
+    const known =
+      this.status.targets ??
+      this.experiment.spec.targets.map((each): TargetStatus => ({ name: each.name, phase: 'Pending' }));
     this.status.targets = known.map((each) => (each.name === name ? { ...each, ...change } : each));
   }
 }

@@ -15,12 +15,21 @@ const operators: Record<Criterion['operator'], { words: string; holds: (actual: 
 export function judge(criteria: Criterion[], { metrics, breaches, gaps, lost }: Findings): Judgement {
   const checked = criteria.map((criterion) => {
     const actual = valueOf(metrics, criterion.metric);
-    return { ...criterion, actual, held: actual === undefined ? undefined : operators[criterion.operator].holds(actual, criterion.value) };
+    return {
+      ...criterion,
+      actual,
+      held: actual === undefined ? undefined : operators[criterion.operator].holds(actual, criterion.value),
+    };
   });
   const broken = checked
     .filter(({ held }) => held === false)
-    .map(({ metric, actual, operator, value }) => `${metric} is ${actual}, and should be ${operators[operator].words} ${value}`);
-  const unknown = checked.filter(({ held }) => held === undefined).map(({ metric }) => `The run gave no value for ${metric}`);
+    .map(
+      ({ metric, actual, operator, value }) =>
+        `${metric} is ${actual}, and should be ${operators[operator].words} ${value}`,
+    );
+  const unknown = checked
+    .filter(({ held }) => held === undefined)
+    .map(({ metric }) => `The run gave no value for ${metric}`);
   const conclude = (verdict: Verdict, reason: string, causes: string[]): Judgement => ({
     verdict,
     reason,
@@ -31,7 +40,9 @@ export function judge(criteria: Criterion[], { metrics, breaches, gaps, lost }: 
   if (broken.length + breaches.length > 0) return conclude('failed', 'CriterionFailed', [...broken, ...breaches]);
   if (lost) return conclude('error', 'ResultsMissing', [`The workflow succeeded, but results are missing: ${lost}`]);
   if (unknown.length + gaps.length > 0) return conclude('inconclusive', 'DataMissing', [...unknown, ...gaps]);
-  return conclude('passed', 'Succeeded', [checked.length > 0 ? 'The workflow succeeded, and every criterion held' : 'The workflow succeeded']);
+  return conclude('passed', 'Succeeded', [
+    checked.length > 0 ? 'The workflow succeeded, and every criterion held' : 'The workflow succeeded',
+  ]);
 }
 
 /** As many as status may hold, those that criteria name first. */

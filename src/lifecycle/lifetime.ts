@@ -15,7 +15,12 @@ export function trackExpiry(draft: Draft): boolean {
   const expiresAt = (draft.status.expiresAt = new Date(expiry).toISOString().replace('.000', ''));
 
   if (!draft.reached('cleanedUp') && draft.due(expiry - Math.min(ttl / 10, 10 * minute))) {
-    draft.condition('Expiring', true, 'Expiring', `Everything is removed at ${expiresAt}. To keep it: petri extend ${metadata.name} 1h`);
+    draft.condition(
+      'Expiring',
+      true,
+      'Expiring',
+      `Everything is removed at ${expiresAt}. To keep it: petri extend ${metadata.name} 1h`,
+    );
   } else if (!draft.reached('cleanedUp') && conditionOf(draft.status, 'Expiring')) {
     draft.condition('Expiring', false, 'Extended', `The TTL now runs to ${expiresAt}.`);
   }
@@ -29,10 +34,13 @@ export function interruptionOf(draft: Draft, expired: boolean): Interruption | u
   const request = metadata.annotations?.[annotations.end];
   if (expired) return { reason: 'Expired', message: 'The TTL ran out' };
   if (metadata.deletionTimestamp) return { reason: 'Deleted', message: 'The Experiment was deleted' };
-  if (request !== undefined) return { reason: 'Interrupted', message: `It was ended${request && ` (${request.slice(0, 200)})`}` };
+  if (request !== undefined)
+    return { reason: 'Interrupted', message: `It was ended${request && ` (${request.slice(0, 200)})`}` };
   if (spec.budget === undefined || !cost?.hourly || !timeline.admitted) return undefined;
   const spentAt = Date.parse(timeline.admitted) + Math.ceil((spec.budget / cost.hourly) * hour);
-  return draft.due(spentAt) ? { reason: 'BudgetSpent', message: `The budget of ${spec.budget} ${cost.currency} was spent` } : undefined;
+  return draft.due(spentAt)
+    ? { reason: 'BudgetSpent', message: `The budget of ${spec.budget} ${cost.currency} was spent` }
+    : undefined;
 }
 
 /** Whether a run that has ended keeps its clusters for now. */
@@ -41,7 +49,8 @@ export function hold(draft: Draft): boolean {
   const { verdict, workflowStatus, expiresAt } = draft.status;
   if (!draft.reached('admitted')) return false;
 
-  const staysUp = spec.workflow?.completion?.mode === 'manual' || metadata.annotations?.[annotations.pauseAfter] === 'workflow';
+  const staysUp =
+    spec.workflow?.completion?.mode === 'manual' || metadata.annotations?.[annotations.pauseAfter] === 'workflow';
   if (staysUp && workflowStatus?.uid) {
     holdUntil(draft, expiresAt);
     return true;
@@ -50,7 +59,10 @@ export function hold(draft: Draft): boolean {
   if (spec.keepOnFailure === undefined || (verdict !== 'failed' && verdict !== 'error')) return false;
   const until = draft.reach('ended') + parseDuration(spec.keepOnFailure);
   if (draft.due(until)) return false;
-  holdUntil(draft, until < Date.parse(expiresAt ?? '') ? new Date(until).toISOString().replace(/\.\d+/, '') : expiresAt);
+  holdUntil(
+    draft,
+    until < Date.parse(expiresAt ?? '') ? new Date(until).toISOString().replace(/\.\d+/, '') : expiresAt,
+  );
   return true;
 }
 

@@ -8,22 +8,39 @@ import type { Problem } from '../api/problems.ts';
 export function policyProblems(spec: ExperimentSpec, namespace: string, config: OperatorConfig): Problem[] {
   const { clusterTypes, hubTargetNamespaces, maxTargets, maxNodes, maxTtl } = config.policy;
   const problems: Problem[] = [];
-  const deny = (message: string, ...path: Problem['path']): void => void problems.push({ message, path: ['spec', ...path] });
+  const deny = (message: string, ...path: Problem['path']): void =>
+    void problems.push({ message, path: ['spec', ...path] });
 
   for (const [index, { cluster }] of spec.targets.entries()) {
     if (!clusterTypes.includes(cluster.type)) {
-      deny(`this hub does not allow clusters of type ${cluster.type}. It allows: ${clusterTypes.join(', ')}`, 'targets', index, 'cluster', 'type');
+      deny(
+        `this hub does not allow clusters of type ${cluster.type}. It allows: ${clusterTypes.join(', ')}`,
+        'targets',
+        index,
+        'cluster',
+        'type',
+      );
     } else if (cluster.type === 'hub' && !hubTargetNamespaces.some((pattern) => matches(pattern, namespace))) {
-      deny(`this hub does not allow hub targets in the namespace "${namespace}" (policy.hubTargetNamespaces)`, 'targets', index, 'cluster', 'type');
+      deny(
+        `this hub does not allow hub targets in the namespace "${namespace}" (policy.hubTargetNamespaces)`,
+        'targets',
+        index,
+        'cluster',
+        'type',
+      );
     }
   }
 
   const nodes = spec.targets.reduce((sum, { cluster }) => sum + nodesOf(cluster), 0);
-  if (maxTargets && spec.targets.length > maxTargets) deny(`${spec.targets.length} targets are more than this hub's limit of ${maxTargets}`, 'targets');
+  if (maxTargets && spec.targets.length > maxTargets)
+    deny(`${spec.targets.length} targets are more than this hub's limit of ${maxTargets}`, 'targets');
   if (maxNodes && nodes > maxNodes) deny(`${nodes} nodes are more than this hub's limit of ${maxNodes}`, 'targets');
   // A TTL that was left out is cut to the limit instead.
   if (maxTtl && (spec.ttl !== undefined || spec.ttlDays !== undefined) && ttlOf(spec) > parseDuration(maxTtl)) {
-    deny(`a TTL of ${formatDuration(ttlOf(spec))} is more than this hub's limit of ${maxTtl}`, spec.ttl ? 'ttl' : 'ttlDays');
+    deny(
+      `a TTL of ${formatDuration(ttlOf(spec))} is more than this hub's limit of ${maxTtl}`,
+      spec.ttl ? 'ttl' : 'ttlDays',
+    );
   }
   if (spec.budget !== undefined && hourlyCost(spec, config.prices, config.providers).hourly === undefined) {
     deny("a budget cannot be kept, since this hub's price table lacks a price for these clusters", 'budget');
@@ -33,12 +50,17 @@ export function policyProblems(spec: ExperimentSpec, namespace: string, config: 
 
 /** Checks repositories as they will reach Argo CD, after parameters have been put in. */
 export function repositoryProblems(repositories: string[], config: OperatorConfig): Problem[] {
-  const allowed = [...config.policy.repositories, config.hub.snapshotRemote, config.catalog?.repoURL].filter((each) => each !== undefined);
+  const allowed = [...config.policy.repositories, config.hub.snapshotRemote, config.catalog?.repoURL].filter(
+    (each) => each !== undefined,
+  );
   // Git and HTTP resolve "..", which would lead out of an allowed prefix.
   const climbs = (url: string): boolean => !allowed.includes('*') && /\.\.|%2e/i.test(url);
   return repositories
     .filter((url) => climbs(url) || !allowed.some((pattern) => matches(pattern, url)))
-    .map((url) => ({ path: [], message: `this hub does not allow the repository ${url.replace(/\/\/[^/]*@/, '//')}. It allows: ${config.policy.repositories.join(', ')}` }));
+    .map((url) => ({
+      path: [],
+      message: `this hub does not allow the repository ${url.replace(/\/\/[^/]*@/, '//')}. It allows: ${config.policy.repositories.join(', ')}`,
+    }));
 }
 
 /** `*` stands for any text. */

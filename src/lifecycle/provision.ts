@@ -15,11 +15,17 @@ export function provision(draft: Draft): Ending | undefined {
     const message = `The cluster of target "${target.name}" ${sentence(progress.message)}`;
     if (progress.state === 'waiting') {
       waits.push(message);
-      if (!wasUp(draft, target)) draft.target(target.name, { phase: 'Provisioning', clusterName: target.clusterName, message });
+      if (!wasUp(draft, target))
+        draft.target(target.name, { phase: 'Provisioning', clusterName: target.clusterName, message });
       continue;
     }
     draft.target(target.name, { phase: 'Failed', clusterName: target.clusterName, message });
-    return { verdict: 'error', reason: progress.state === 'lost' ? 'ClusterLost' : 'ProvisioningFailed', message, condition: 'Provisioned' };
+    return {
+      verdict: 'error',
+      reason: progress.state === 'lost' ? 'ClusterLost' : 'ProvisioningFailed',
+      message,
+      condition: 'Provisioned',
+    };
   }
 
   if (waits.length === 0) {
@@ -50,7 +56,9 @@ function bringUp(draft: Draft, target: TargetView): Progress {
     case 'unknown':
       return { state: 'waiting', message: `cannot be observed: ${cluster.message}` };
     case 'creating':
-      return cluster.incomplete ? create(draft, name, cluster.waitingFor) : { state: 'waiting', message: `is waiting for ${cluster.waitingFor}` };
+      return cluster.incomplete
+        ? create(draft, name, cluster.waitingFor)
+        : { state: 'waiting', message: `is waiting for ${cluster.waitingFor}` };
     case 'absent':
       // A second cluster would be an empty one, and whatever ran on it would prove nothing.
       return wasUp(draft, target) ? { state: 'lost', message: 'has disappeared' } : create(draft, name, 'its provider');

@@ -27,16 +27,28 @@ function remainderOf(draft: Draft, { name: target, clusterName: name, cluster, f
     return cleared || !undeployed ? [] : [{ kind: 'Claims', name, target, reason }];
   }
   if (cluster.kind === 'absent') return [];
-  const observed = cluster.kind === 'deleting' ? `waiting for ${cluster.waitingFor}` : cluster.kind === 'unknown' ? cluster.message : undefined;
+  const observed =
+    cluster.kind === 'deleting'
+      ? `waiting for ${cluster.waitingFor}`
+      : cluster.kind === 'unknown'
+        ? cluster.message
+        : undefined;
   const reason = draft.lastAttempt({ type: 'deleteCluster', target })?.error ?? observed;
   return [{ kind: footprint === 'cluster' ? 'Cluster' : 'Namespaces', name, target, reason: reason && clip(reason) }];
 }
 
 /** An item counts as removed once it was seen to exist, and then seen not to. */
-export function updateReceipt(previous: Receipt | undefined, remaining: ReceiptItem[], abandoned: ReceiptItem[], overdue: boolean): Receipt {
+export function updateReceipt(
+  previous: Receipt | undefined,
+  remaining: ReceiptItem[],
+  abandoned: ReceiptItem[],
+  overdue: boolean,
+): Receipt {
   const { removed = [], pending = [], leftovers = [] } = previous ?? {};
   const remainingKeys = new Set(remaining.map(keyOf));
-  const gone = [...removed, ...pending, ...leftovers].filter((item) => item.kind !== abandonedKind && !remainingKeys.has(keyOf(item)));
+  const gone = [...removed, ...pending, ...leftovers].filter(
+    (item) => item.kind !== abandonedKind && !remainingKeys.has(keyOf(item)),
+  );
   const unconfirmed = distinct([...leftovers.filter(({ kind }) => kind === abandonedKind), ...abandoned]);
   return {
     removed: distinct(gone).map((item) => ({ ...item, reason: undefined })),

@@ -20,11 +20,15 @@ export function tearDown(draft: Draft): void {
   // Argo CD cannot delete an Application whose project is gone, so the project waits however long that takes.
   if (applications.length === 0) {
     draft.reach('undeployed');
-    remove(draft, [...existing(draft, 'project'), ...existing(draft, 'registration').filter((child) => !targetOf(draft, child))]);
+    remove(draft, [
+      ...existing(draft, 'project'),
+      ...existing(draft, 'registration').filter((child) => !targetOf(draft, child)),
+    ]);
   }
   if (applications.length === 0 || draft.due(began + grace)) remove(draft, existing(draft, 'namespace'));
   // The Workflow and the kubeconfigs go with the run's namespace.
-  if (existing(draft, 'namespace').length === 0) remove(draft, [...existing(draft, 'workflow'), ...existing(draft, 'kubeconfig')]);
+  if (existing(draft, 'namespace').length === 0)
+    remove(draft, [...existing(draft, 'workflow'), ...existing(draft, 'kubeconfig')]);
 
   if (draft.observed.targets.every(isGone)) stopBilling(draft);
   const remaining = remainingItems(draft);
@@ -39,7 +43,12 @@ export function tearDown(draft: Draft): void {
     draft.condition('CleanedUp', true, 'Removed', 'Everything that the run made is confirmed gone.');
   } else {
     const lastStep = leftovers.length === 0 && onlyNamespacesRemain(draft);
-    draft.condition('CleanedUp', false, lastStep ? 'AwaitingNamespace' : 'Removing', `Waiting for ${describeItems(remaining)}`);
+    draft.condition(
+      'CleanedUp',
+      false,
+      lastStep ? 'AwaitingNamespace' : 'Removing',
+      `Waiting for ${describeItems(remaining)}`,
+    );
   }
 }
 
@@ -52,7 +61,12 @@ export function closeRecord(draft: Draft): void {
     const givenUp = last?.error !== undefined && draft.due(draft.reach('cleanedUp') + minute);
     if (!givenUp && !draft.accomplish(record)) return;
     if (givenUp && conditionOf(draft.status, 'ResultsCollected')?.status === 'True') {
-      draft.condition('ResultsCollected', false, 'ReceiptMissing', `The stored result.json lacks the verdict and receipt: ${sentence(last.error ?? '')}`);
+      draft.condition(
+        'ResultsCollected',
+        false,
+        'ReceiptMissing',
+        `The stored result.json lacks the verdict and receipt: ${sentence(last.error ?? '')}`,
+      );
     }
   }
   draft.attempt({ type: 'release' });
@@ -67,7 +81,8 @@ function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, gra
   const wasDeployed = draft.status.targets?.some((each) => each.name === name && each.endpoint !== undefined);
   const registered = existing(draft, 'registration', name);
   // The registration goes after the drain, so without it the drain is over or there was never anything to drain.
-  const undrained = target.needsDrain && reachable && (target.footprint === 'none' ? wasDeployed : registered.length > 0);
+  const undrained =
+    target.needsDrain && reachable && (target.footprint === 'none' ? wasDeployed : registered.length > 0);
   const vacated = applications.length === 0 && (!undrained || draft.accomplish(drain));
 
   draft.target(name, { phase: isGone(target) && vacated ? 'Deleted' : 'Deleting', message: undefined });
@@ -75,18 +90,27 @@ function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, gra
 
   // Without the registration, Argo CD lets go of an Application that it cannot delete.
   remove(draft, registered);
-  if (!isGone(target) && (registered.length === 0 || draft.due(patienceEnds + grace))) draft.attempt({ type: 'deleteCluster', target: name });
+  if (!isGone(target) && (registered.length === 0 || draft.due(patienceEnds + grace)))
+    draft.attempt({ type: 'deleteCluster', target: name });
 
   if (vacated || !target.leaksResources) return [];
-  const cause = applications.length > 0 ? (applications[0]?.blocker ?? 'their Application was not deleted') : draft.lastAttempt(drain)?.error;
+  const cause =
+    applications.length > 0
+      ? (applications[0]?.blocker ?? 'their Application was not deleted')
+      : draft.lastAttempt(drain)?.error;
   const reason = `Not confirmed gone within ${formatDuration(grace)}: ${sentence(cause ?? 'the cluster did not answer')} Look for its load balancers and disks.`;
   return [{ kind: abandonedKind, name: target.clusterName, target: name, reason }];
 }
 
 function onlyNamespacesRemain(draft: Draft): boolean {
   const inNamespace = ({ role, state }: Child): boolean =>
-    state === 'absent' || role === 'workflow' || role === 'kubeconfig' || (role === 'namespace' && state === 'deleting');
-  return draft.observed.children.every(inNamespace) && (draft.status.targets ?? []).every(({ phase }) => phase === 'Deleted');
+    state === 'absent' ||
+    role === 'workflow' ||
+    role === 'kubeconfig' ||
+    (role === 'namespace' && state === 'deleting');
+  return (
+    draft.observed.children.every(inNamespace) && (draft.status.targets ?? []).every(({ phase }) => phase === 'Deleted')
+  );
 }
 
 function stopBilling(draft: Draft): void {

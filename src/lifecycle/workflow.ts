@@ -26,16 +26,28 @@ export function ownWorkflow(draft: Draft): WorkflowView | undefined {
 export function workflowEnding(draft: Draft): Ending | undefined {
   const workflow = ownWorkflow(draft);
   const failure = { verdict: 'failed', condition: 'WorkflowSucceeded' } as const;
-  if (workflow && !isTrue(draft.status, 'Deployed')) draft.condition('Deployed', true, 'Healthy', 'Every Application is healthy and synced.');
+  if (workflow && !isTrue(draft.status, 'Deployed'))
+    draft.condition('Deployed', true, 'Healthy', 'Every Application is healthy and synced.');
   if (workflow?.phase === 'Succeeded') {
     draft.condition('WorkflowSucceeded', true, 'Succeeded', `Workflow ${workflow.name} succeeded.`);
     return { reason: 'Collecting', message: 'Collecting the results.' };
   }
   if (workflow && isFinal(workflow)) {
-    return { ...failure, reason: 'WorkflowFailed', message: `The workflow failed: ${sentence(workflow.message || 'Argo Workflows gave no reason')}` };
+    return {
+      ...failure,
+      reason: 'WorkflowFailed',
+      message: `The workflow failed: ${sentence(workflow.message || 'Argo Workflows gave no reason')}`,
+    };
   }
-  if (draft.status.workflowStatus?.uid && (!workflow || draft.children('workflow').some(({ state }) => state === 'deleting'))) {
-    return { ...failure, reason: 'WorkflowDeleted', message: 'The Workflow was deleted before it finished, so its exit handler did not run.' };
+  if (
+    draft.status.workflowStatus?.uid &&
+    (!workflow || draft.children('workflow').some(({ state }) => state === 'deleting'))
+  ) {
+    return {
+      ...failure,
+      reason: 'WorkflowDeleted',
+      message: 'The Workflow was deleted before it finished, so its exit handler did not run.',
+    };
   }
   return undefined;
 }
@@ -46,7 +58,8 @@ export function runWorkflow(draft: Draft): Ending | undefined {
   const { spec, metadata } = draft.experiment;
   const [child] = draft.children('workflow');
   if (!child || (!draft.reached('submitted') && metadata.annotations?.[annotations.pauseAfter] === 'deploy')) {
-    if (isTrue(draft.status, 'Deployed')) draft.status.message = child ? `Deployed. To run the workflow: petri test ${metadata.name}` : 'Deployed.';
+    if (isTrue(draft.status, 'Deployed'))
+      draft.status.message = child ? `Deployed. To run the workflow: petri test ${metadata.name}` : 'Deployed.';
     holdUntil(draft, draft.status.expiresAt);
     return undefined;
   }
@@ -55,11 +68,17 @@ export function runWorkflow(draft: Draft): Ending | undefined {
   const timeout = timeoutOf(spec, 'workflow');
   const started = Boolean(draft.status.workflowStatus?.phase);
   if (draft.due(draft.reach('submitted') + timeout)) {
-    const cause = started ? sentence(draft.status.workflowStatus?.message || 'It was still running') : 'Argo Workflows never started it. Is its controller running?';
+    const cause = started
+      ? sentence(draft.status.workflowStatus?.message || 'It was still running')
+      : 'Argo Workflows never started it. Is its controller running?';
     const message = `The workflow took more than ${formatDuration(timeout)}. ${cause}`;
     return { verdict: 'failed', reason: 'WorkflowTimedOut', message, condition: 'WorkflowSucceeded' };
   }
-  draft.waiting('WorkflowSucceeded', 'Running', started ? 'The workflow is running.' : 'Waiting for Argo Workflows to start the workflow.');
+  draft.waiting(
+    'WorkflowSucceeded',
+    'Running',
+    started ? 'The workflow is running.' : 'Waiting for Argo Workflows to start the workflow.',
+  );
   return undefined;
 }
 
@@ -71,8 +90,12 @@ function submit(draft: Draft, child: Child): Ending | undefined {
     return late ? { verdict: 'failed', reason: 'DeploymentTimedOut', message, condition: 'Deployed' } : undefined;
   }
   const last = draft.attempt({ type: 'create', child });
-  const message = last?.error === undefined ? 'Submitting the workflow.' : `The Workflow could not be created: ${sentence(last.error)}`;
-  if (last?.terminal || (late && last?.error !== undefined)) return { verdict: 'error', reason: 'HubRefused', message, condition: 'WorkflowSucceeded' };
+  const message =
+    last?.error === undefined
+      ? 'Submitting the workflow.'
+      : `The Workflow could not be created: ${sentence(last.error)}`;
+  if (last?.terminal || (late && last?.error !== undefined))
+    return { verdict: 'error', reason: 'HubRefused', message, condition: 'WorkflowSucceeded' };
   draft.waiting('WorkflowSucceeded', 'Submitting', message);
   return undefined;
 }

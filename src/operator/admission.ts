@@ -10,14 +10,22 @@ import { blueprintOf, repositoriesOf, type TargetPlan } from './blueprint.ts';
 import { type Clusters, requestFor } from './clusters.ts';
 import type { Roster } from './roster.ts';
 
-export type Gate = { config: OperatorConfig; clusters: Clusters; roster: Roster; lookup: (namespace: string) => Lookup };
+export type Gate = {
+  config: OperatorConfig;
+  clusters: Clusters;
+  roster: Roster;
+  lookup: (namespace: string) => Lookup;
+};
 
 /** Everything that can be known to be wrong before anything is created. */
 export async function admit(experiment: Experiment, gate: Gate): Promise<Admission> {
   const { config, clusters, roster, lookup } = gate;
   const { spec, metadata, status } = experiment;
   const { maxConcurrent } = config.policy;
-  const queued: Admission = { kind: 'queued', message: `Waiting its turn: the namespace "${metadata.namespace}" may run ${maxConcurrent} at once.` };
+  const queued: Admission = {
+    kind: 'queued',
+    message: `Waiting its turn: the namespace "${metadata.namespace}" may run ${maxConcurrent} at once.`,
+  };
   // It was checked when it joined the queue, and is checked again when its turn comes.
   if (status?.message === queued.message && !roster.hasSeat(experiment, maxConcurrent)) return queued;
 
@@ -33,7 +41,9 @@ export async function admit(experiment: Experiment, gate: Gate): Promise<Admissi
   if (foreign.length > 0) return refusal('Denied', foreign);
 
   const checks = await Promise.all(targets.map((target) => checkProvider(experiment, target, clusters)));
-  const missing = checks.flatMap((messages, index) => messages.map((message) => ({ message, path: ['spec', 'targets', index, 'cluster'] })));
+  const missing = checks.flatMap((messages, index) =>
+    messages.map((message) => ({ message, path: ['spec', 'targets', index, 'cluster'] })),
+  );
   if (missing.length > 0) return refusal('ProviderMissing', missing);
 
   if (!roster.hasSeat(experiment, maxConcurrent)) return queued;

@@ -8,7 +8,12 @@ import type { Notice } from '../lifecycle/events.ts';
 import type { Log } from '../runtime/log.ts';
 
 /** Logs a notice and records it as an Event. Status says the same, so an Event that fails is not sent again. */
-export async function announce(hub: Objects, log: Log, { apiVersion, kind, metadata }: Experiment, notice: Notice): Promise<void> {
+export async function announce(
+  hub: Objects,
+  log: Log,
+  { apiVersion, kind, metadata }: Experiment,
+  notice: Notice,
+): Promise<void> {
   const { name, namespace, uid } = metadata;
   const now = new Date().toISOString();
   log.info({ experiment: keyOf(metadata), uid, reason: notice.reason }, notice.message);

@@ -34,17 +34,30 @@ export function blueprintOf(experiment: Experiment, config: OperatorConfig): Blu
   const projects = targets.filter(({ applications }) => applications.length > 0).map(({ project }) => project);
   const children: ChildId[] = [
     ...[...new Set([namespace, ...onHub])].map((name): ChildId => ({ role: 'namespace', kind: 'Namespace', name })),
-    ...[...new Set(projects)].map((name): ChildId => ({ role: 'project', kind: 'AppProject', name, namespace: argocd })),
+    ...[...new Set(projects)].map((name): ChildId => ({
+      role: 'project',
+      kind: 'AppProject',
+      name,
+      namespace: argocd,
+    })),
   ];
   for (const { spec, applications } of targets) {
     const target = spec.name;
     if (spec.cluster.type !== 'hub' && spec.cluster.borrowFrom === undefined) {
-      children.push({ role: 'registration', kind: 'Secret', name: registrationName(owner, target), namespace: argocd, target });
+      children.push({
+        role: 'registration',
+        kind: 'Secret',
+        name: registrationName(owner, target),
+        namespace: argocd,
+        target,
+      });
     }
     children.push({ role: 'kubeconfig', kind: 'Secret', name: kubeconfigName(target), namespace, target });
-    for (const { name } of applications) children.push({ role: 'application', kind: 'Application', name, namespace: argocd, target });
+    for (const { name } of applications)
+      children.push({ role: 'application', kind: 'Application', name, namespace: argocd, target });
   }
-  if (experiment.spec.workflow) children.push({ role: 'workflow', kind: 'Workflow', name: childName(owner), namespace });
+  if (experiment.spec.workflow)
+    children.push({ role: 'workflow', kind: 'Workflow', name: childName(owner), namespace });
   return { owner, namespace, targets, children };
 }
 
@@ -63,7 +76,13 @@ export function targetPlan({ targets }: Blueprint, name: string | undefined): Ta
 }
 
 export function repositoriesOf(targets: TargetPlan[]): string[] {
-  return [...new Set(targets.flatMap(({ applications }) => applications.flatMap(({ delivery }) => delivery.sources.map(({ repoURL }) => repoURL))))];
+  return [
+    ...new Set(
+      targets.flatMap(({ applications }) =>
+        applications.flatMap(({ delivery }) => delivery.sources.map(({ repoURL }) => repoURL)),
+      ),
+    ),
+  ];
 }
 
 function planTarget(owner: Owner, spec: Target, deliveries: Delivery[]): TargetPlan {
@@ -71,12 +90,23 @@ function planTarget(owner: Owner, spec: Target, deliveries: Delivery[]): TargetP
   const shared = isShared(type);
   const home = type === 'hub' ? runNamespace(owner) : shared ? childName(owner, [spec.name]) : 'default';
   // On a shared cluster the name that a component asks for may be anyone's, so it gets one of the run's own.
-  const place = (wanted: string | undefined): string => (wanted === undefined ? home : shared ? childName(owner, [spec.name, wanted]) : wanted);
+  const place = (wanted: string | undefined): string =>
+    wanted === undefined ? home : shared ? childName(owner, [spec.name, wanted]) : wanted;
   const applications = deliveries.map((delivery, index) => ({
-    name: childName(owner, index === 0 ? [spec.name] : [spec.name, `${delivery.namespace ?? 'default'}-${index}`], applicationNameLimit),
+    name: childName(
+      owner,
+      index === 0 ? [spec.name] : [spec.name, `${delivery.namespace ?? 'default'}-${index}`],
+      applicationNameLimit,
+    ),
     namespace: place(delivery.namespace),
     delivery,
   }));
   const others = new Set(applications.map(({ namespace }) => namespace).filter((namespace) => namespace !== home));
-  return { spec, shared, project: childName(owner, shared ? ['shared'] : []), namespaces: [home, ...others], applications };
+  return {
+    spec,
+    shared,
+    project: childName(owner, shared ? ['shared'] : []),
+    namespaces: [home, ...others],
+    applications,
+  };
 }

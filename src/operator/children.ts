@@ -22,7 +22,11 @@ export class Children {
   readonly #caches: Record<Role, Cache<Digest>>;
 
   constructor() {
-    const options = { labelSelector: labels.role, trim: digest, index: ({ metadata }: Digest) => metadata.labels?.[labels.uid] };
+    const options = {
+      labelSelector: labels.role,
+      trim: digest,
+      index: ({ metadata }: Digest) => metadata.labels?.[labels.uid],
+    };
     const secretCache = new Cache<Digest>(secrets, options);
     this.#caches = {
       namespace: new Cache<Digest>(namespaces, options),
@@ -59,20 +63,38 @@ export function belongsTo(uid: string, { metadata }: KubeObject): boolean {
 
 export function idOf({ kind, metadata }: KubeObject): ChildId | undefined {
   const role = roles.find((each) => each === metadata.labels?.[labels.role]);
-  return role && { role, kind, name: metadata.name, namespace: metadata.namespace, target: metadata.labels?.[labels.target] || undefined };
+  return (
+    role && {
+      role,
+      kind,
+      name: metadata.name,
+      namespace: metadata.namespace,
+      target: metadata.labels?.[labels.target] || undefined,
+    }
+  );
 }
 
 export function digest(object: KubeObject): Digest {
   const { apiVersion, kind, metadata } = object;
   const application = kind === 'Application' ? readinessOf(object) : undefined;
   const workflow = kind === 'Workflow' ? viewOf(object) : undefined;
-  return { apiVersion, kind, metadata, application, workflow, blocker: metadata.deletionTimestamp && (application?.blocker ?? blockerOf(object)) };
+  return {
+    apiVersion,
+    kind,
+    metadata,
+    application,
+    workflow,
+    blocker: metadata.deletionTimestamp && (application?.blocker ?? blockerOf(object)),
+  };
 }
 
 function blockerOf(object: KubeObject): string | undefined {
   if (object.kind === 'Namespace') {
     const conditions = (object as Namespace).status?.conditions ?? [];
-    return conditions.flatMap(({ status, message }) => (status === 'True' && message ? [message] : [])).join('; ') || undefined;
+    return (
+      conditions.flatMap(({ status, message }) => (status === 'True' && message ? [message] : [])).join('; ') ||
+      undefined
+    );
   }
   const { finalizers = [] } = object.metadata;
   return finalizers.length > 0 ? `held by the finalizer ${finalizers.join(', ')}` : undefined;

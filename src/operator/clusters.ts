@@ -22,7 +22,12 @@ export class Clusters {
   providerFor(experiment: Experiment, target: TargetPlan): Provider {
     const { type, borrowFrom } = target.spec.cluster;
     const provider = this.providers[type];
-    if (!provider) throw new Error(type === 'local' ? 'local clusters exist only on the local hub; choose another type, or pass --cluster' : `this hub has no ${type} provider`);
+    if (!provider)
+      throw new Error(
+        type === 'local'
+          ? 'local clusters exist only on the local hub; choose another type, or pass --cluster'
+          : `this hub has no ${type} provider`,
+      );
     return borrowFrom === undefined ? provider : borrowedProvider(() => this.#loan(experiment, target, provider));
   }
 
@@ -40,13 +45,19 @@ export class Clusters {
     const lender = this.#lender(experiment, target);
     if (!lender) return `there is no Experiment ${cluster.borrowFrom} to borrow it from`;
     if (lender.status?.timeline?.teardown) return `Experiment ${cluster.borrowFrom}, which lent it, has ended`;
-    const spec = lender.spec.targets.find((each) => each.name === name && each.cluster.type === cluster.type && each.cluster.borrowFrom === undefined);
-    if (!spec) return `Experiment ${cluster.borrowFrom} has no ${cluster.type} cluster of its own for a target "${name}"`;
+    const spec = lender.spec.targets.find(
+      (each) => each.name === name && each.cluster.type === cluster.type && each.cluster.borrowFrom === undefined,
+    );
+    if (!spec)
+      return `Experiment ${cluster.borrowFrom} has no ${cluster.type} cluster of its own for a target "${name}"`;
     return { provider, request: requestFor(lender, { spec, namespaces: target.namespaces }) };
   }
 }
 
-export function requestFor(experiment: Experiment, { spec, namespaces }: Pick<TargetPlan, 'spec' | 'namespaces'>): ClusterRequest {
+export function requestFor(
+  experiment: Experiment,
+  { spec, namespaces }: Pick<TargetPlan, 'spec' | 'namespaces'>,
+): ClusterRequest {
   const { creationTimestamp, annotations: notes } = experiment.metadata;
   return {
     owner: ownerFor(experiment),

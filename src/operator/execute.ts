@@ -1,5 +1,6 @@
 import type { Experiment } from '../api/experiment.ts';
 import { finalizer } from '../api/names.ts';
+import { redactor } from '../api/redact.ts';
 import { drain } from '../clusters/drain.ts';
 import { type ClusterAccess, TerminalError } from '../clusters/provider.ts';
 import { refreshPatch } from '../delivery/application.ts';
@@ -15,7 +16,9 @@ import { requestFor } from './clusters.ts';
 import { renderChild, type Scene } from './render.ts';
 import type { Run, World } from './run.ts';
 
+const redact = redactor();
 const patienceMs = 30_000;
+const handOverMs = 5000;
 
 /** Carries out the planner's actions. Each is safe to repeat, and touches only what carries the run's UID. */
 export class Executor {
@@ -38,7 +41,10 @@ export class Executor {
     try {
       await this.#perform(action);
     } catch (error) {
-      failure = { error: messageOf(error), terminal: error instanceof TerminalError || hasStatus(error, 400, 413, 422) };
+      failure = {
+        error: redact(messageOf(error)),
+        terminal: error instanceof TerminalError || hasStatus(error, 400, 413, 422),
+      };
     }
     attempts.set(key, { count, notBefore: this.#world.now() + backoffMs(count), ...failure });
   }
@@ -66,30 +72,49 @@ export class Executor {
       case 'createCluster':
       case 'deleteCluster':
       case 'drainCluster':
-        return within(patienceMs, 'the provider', this.#onCluster(action.type, targetPlan(this.#run.blueprint(this.#experiment), action.target)));
+        return within(
+          patienceMs,
+          'the provider',
+          this.#onCluster(action.type, targetPlan(this.#run.blueprint(this.#experiment), action.target)),
+        );
       case 'collect': {
         // The collector is told to stop a little early, so that it can hand over what it has.
         const allowed = action.deadline - now();
-        const signal = AbortSignal.timeout(Math.ceil(allowed * 0.9));
-        this.#run.findings = await within(allowed, 'the result store', results.collect(this.#experiment, this.#run, signal));
+        const signal = AbortSignal.timeout(Math.ceil(Math.max(allowed / 2, allowed - handOverMs)));
+        this.#run.findings = await within(
+          allowed,
+          'the result store',
+          results.collect(this.#experiment, this.#run, signal),
+        );
         return;
       }
       case 'record':
-        return within(patienceMs, 'the result store', results.record(this.#experiment, AbortSignal.timeout(patienceMs)));
+        return within(
+          patienceMs,
+          'the result store',
+          results.record(this.#experiment, AbortSignal.timeout(patienceMs)),
+        );
     }
   }
 
   async #setFinalizers(finalizers: string[]): Promise<void> {
     const { hub, experiments } = this.#world;
     const { metadata } = this.#experiment;
-    experiments.remember(await hub.patch(experiments.resource, metadata, { metadata: { finalizers, resourceVersion: metadata.resourceVersion } }));
+    experiments.remember(
+      await hub.patch(experiments.resource, metadata, {
+        metadata: { finalizers, resourceVersion: metadata.resourceVersion },
+      }),
+    );
   }
 
   /** The preconditions make this fail if the TTL has been extended since we read it. */
   async #expire(): Promise<void> {
     const { hub, experiments } = this.#world;
     const { metadata } = this.#experiment;
-    const lingering = await hub.remove(experiments.resource, metadata, { uid: metadata.uid, resourceVersion: metadata.resourceVersion });
+    const lingering = await hub.remove(experiments.resource, metadata, {
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+    });
     if (lingering) experiments.remember(lingering);
     else experiments.forget(this.#experiment);
   }
@@ -97,7 +122,8 @@ export class Executor {
   async #create(child: ChildId): Promise<void> {
     const { hub, children, results } = this.#world;
     const { object, support } = renderChild(this.#scene(), child);
-    if (child.role === 'workflow') support.push(...(await within(patienceMs, 'the result store', results.support(this.#experiment))));
+    if (child.role === 'workflow')
+      support.push(...(await results.support(this.#experiment, AbortSignal.timeout(patienceMs))));
     await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
 
     const cache = children.cacheFor(child.role);
@@ -107,7 +133,8 @@ export class Executor {
       if (!hasStatus(error, 409)) throw error;
       const existing = await hub.get(cache.resource, child);
       if (!existing) throw error;
-      if (!belongsTo(this.#experiment.metadata.uid, existing)) throw new TerminalError('one of that name exists, and is not ours');
+      if (!belongsTo(this.#experiment.metadata.uid, existing))
+        throw new TerminalError('one of that name exists, and is not ours');
       cache.remember(existing);
     }
   }

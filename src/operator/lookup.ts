@@ -20,9 +20,14 @@ export function hubLookup(hub: Pick<Kube, 'get' | 'list'>, namespace: string): L
       return far && { name, clusterScope: true, spec: far.spec };
     },
     async names(kind) {
-      const lists = kind === 'Component' ? [hub.list(components)] : [hub.list(templates, { namespace }), hub.list(clusterTemplates)];
+      const lists =
+        kind === 'Component'
+          ? [hub.list(components)]
+          : [hub.list(templates, { namespace }), hub.list(clusterTemplates)];
       const found = await Promise.allSettled(lists);
-      return found.flatMap((list) => (list.status === 'fulfilled' ? list.value.map(({ metadata }) => metadata.name) : []));
+      return found.flatMap((list) =>
+        list.status === 'fulfilled' ? list.value.map(({ metadata }) => metadata.name) : [],
+      );
     },
   };
 }

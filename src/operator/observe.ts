@@ -42,10 +42,14 @@ export class Observer {
 
     if (timeline.admitted && !timeline.cleanedUp) {
       const { targets } = this.#run.blueprint(this.#experiment);
-      const [sightings, views] = await Promise.all([this.#sightings(), Promise.all(targets.map((target) => this.#target(target)))]);
+      const [sightings, views] = await Promise.all([
+        this.#sightings(),
+        Promise.all(targets.map((target) => this.#target(target))),
+      ]);
       observed.targets = views;
       observed.children = sightings.map((sighting) => this.#child(sighting));
-      observed.workflow = sightings.find(({ id }) => id.role === 'workflow' && id.name === this.#workflowName())?.object?.workflow;
+      observed.workflow = sightings.find(({ id }) => id.role === 'workflow' && id.name === this.#workflowName())?.object
+        ?.workflow;
       if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#run);
     } else if (!timeline.ended) {
       observed.admission = await this.#admission();
@@ -123,21 +127,39 @@ export class Observer {
     const { name, cluster: spec } = target.spec;
     const request = requestFor(this.#experiment, target);
     const borrowed = spec.borrowFrom !== undefined;
-    const view = { name, clusterName: name, footprint: 'cluster', needsDrain: borrowed, leaksResources: false, components: [] } satisfies Omit<TargetView, 'cluster'>;
+    const view = {
+      name,
+      clusterName: name,
+      footprint: 'cluster',
+      needsDrain: borrowed,
+      leaksResources: false,
+      components: [],
+    } satisfies Omit<TargetView, 'cluster'>;
     let facts: Omit<TargetView, 'cluster'> = view;
     try {
       const provider = this.#world.clusters.providerFor(this.#experiment, target);
       const footprint = provider.ownsCluster ? 'cluster' : spec.type === 'existing' ? 'namespaces' : 'none';
       const { leaksResources } = provider;
-      facts = { ...view, clusterName: provider.clusterName(request), footprint, needsDrain: borrowed || leaksResources, leaksResources };
+      facts = {
+        ...view,
+        clusterName: provider.clusterName(request),
+        footprint,
+        needsDrain: borrowed || leaksResources,
+        leaksResources,
+      };
       const state = await within(providerPatienceMs, `the ${spec.type} provider`, provider.observe(request));
       if (provider.pollMs && state.kind !== 'ready') this.#lookAgainIn(provider.pollMs);
       const cluster = this.#clusterView(name, state);
-      const components = await Promise.all(target.applications.map((application) => this.#components(target, application)));
+      const components = await Promise.all(
+        target.applications.map((application) => this.#components(target, application)),
+      );
       return { ...facts, cluster, components: components.flat() };
     } catch (error) {
       this.#lookAgainIn(retryMs);
-      return { ...facts, cluster: { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: messageOf(error) } };
+      return {
+        ...facts,
+        cluster: { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: messageOf(error) },
+      };
     }
   }
 
@@ -155,9 +177,15 @@ export class Observer {
   async #components(target: TargetPlan, planned: ApplicationPlan): Promise<ComponentStatus[]> {
     const { config, children } = this.#world;
     const { name, namespace, delivery } = planned;
-    const view = children.find(this.#experiment.metadata.uid, { role: 'application', kind: 'Application', name, namespace: config.namespaces.argocd })?.application;
+    const view = children.find(this.#experiment.metadata.uid, {
+      role: 'application',
+      kind: 'Application',
+      name,
+      namespace: config.namespaces.argocd,
+    })?.application;
     const timeline = this.#experiment.status?.timeline ?? {};
-    if (view?.state === 'waiting' && !timeline.ended && !this.#experiment.status?.workflowStatus) await this.#diagnose(target, planned);
+    if (view?.state === 'waiting' && !timeline.ended && !this.#experiment.status?.workflowStatus)
+      await this.#diagnose(target, planned);
     return delivery.components.map((component) => ({
       name: component.name,
       namespace,
@@ -175,7 +203,10 @@ export class Observer {
     if (now >= diagnosis.nextAt) {
       diagnosis.nextAt = now + diagnoseEveryMs * Math.min(++diagnosis.looks, 15);
       const cluster = this.#run.cluster(target);
-      if (cluster) diagnosis.cause = await within(retryMs, 'the cluster', diagnose(cluster, namespace)).catch(() => diagnosis.cause);
+      if (cluster)
+        diagnosis.cause = await within(retryMs, 'the cluster', diagnose(cluster, namespace)).catch(
+          () => diagnosis.cause,
+        );
     }
     this.#lookAgainIn(diagnosis.nextAt - now);
   }

@@ -68,7 +68,9 @@ export class Operator {
     const runs = this.#controller('experiment', (key) => this.#reconciler.reconcile(key));
     const providers = { ...options.providers(hub), hub: hubProvider(hub, connection, config.hub.address) };
     const clusters = (this.#clusters = new Clusters(providers, (ref) => this.#experiments.get(ref)));
-    const roster = (this.#roster = new Roster(this.#experiments, config.policy.maxConcurrent !== undefined, (key) => runs.enqueue(key)));
+    const roster = (this.#roster = new Roster(this.#experiments, config.policy.maxConcurrent !== undefined, (key) =>
+      runs.enqueue(key),
+    ));
     this.#reconciler = new Reconciler({
       hub: writer,
       config,
@@ -78,7 +80,8 @@ export class Operator {
       results: storedResults(hub, config),
       now: Date.now,
       assertLeading: () => this.#assertLeading(),
-      admit: (experiment) => admit(experiment, { config, clusters, roster, lookup: (namespace) => hubLookup(hub, namespace) }),
+      admit: (experiment) =>
+        admit(experiment, { config, clusters, roster, lookup: (namespace) => hubLookup(hub, namespace) }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
       disconnect: (cluster) => cluster === hub || cluster.close(),
       announce(experiment, notice) {
@@ -113,8 +116,12 @@ export class Operator {
   /** Whether anything still needs this hub. Its own clusters and namespaces do not: they would go with it. */
   busy(): boolean {
     const outlivesHub = ({ spec, status }: Experiment): boolean =>
-      (status?.cleanup?.leftovers.length ?? 0) > 0 && spec.targets.some(({ cluster }) => cluster.type !== 'local' && cluster.type !== 'hub');
-    return this.#roster.live.some((each) => !isVacated(each.status) || outlivesHub(each)) || this.#parents.some(({ busy }) => busy());
+      (status?.cleanup?.leftovers.length ?? 0) > 0 &&
+      spec.targets.some(({ cluster }) => cluster.type !== 'local' && cluster.type !== 'hub');
+    return (
+      this.#roster.live.some((each) => !isVacated(each.status) || outlivesHub(each)) ||
+      this.#parents.some(({ busy }) => busy())
+    );
   }
 
   onChange(listener: () => void): void {
@@ -128,7 +135,8 @@ export class Operator {
     this.#experiments.onChange((experiment, gone) => {
       if (!gone) runs.enqueue(keyOf(experiment.metadata));
       // Someone has stripped the finalizer, so what the run made is now the sweeper's.
-      else if (sweeps && experiment.status?.timeline?.admitted && !experiment.status.timeline.cleanedUp) sweeper.enqueue('hub');
+      else if (sweeps && experiment.status?.timeline?.admitted && !experiment.status.timeline.cleanedUp)
+        sweeper.enqueue('hub');
       for (const listener of this.#listeners) listener();
     });
     for (const cache of this.#children.caches) {
@@ -138,7 +146,10 @@ export class Operator {
       });
     }
     for (const provider of Object.values(this.#clusters.providers)) {
-      provider.watch((owner) => [owner, ...this.#roster.borrowersOf(owner)].forEach((each) => runs.enqueue(keyOf(each))), this.#stopping.signal);
+      provider.watch(
+        (owner) => [owner, ...this.#roster.borrowersOf(owner)].forEach((each) => runs.enqueue(keyOf(each))),
+        this.#stopping.signal,
+      );
     }
   }
 
@@ -152,13 +163,19 @@ export class Operator {
     });
     this.#experiments.onChange((experiment) => {
       const owner = controllerOf(experiment);
-      if (owner?.kind === kind) controller.enqueue(keyOf({ namespace: experiment.metadata.namespace, name: owner.name }));
+      if (owner?.kind === kind)
+        controller.enqueue(keyOf({ namespace: experiment.metadata.namespace, name: owner.name }));
     });
   }
 
   #controller(name: string, reconcile: (key: string) => Promise<Outcome>): Controller {
     const { log, meter } = this.#options;
-    const controller = new Controller({ name, log, reconcile, measured: (seconds, failed) => meter?.reconciled(name, seconds, failed) });
+    const controller = new Controller({
+      name,
+      log,
+      reconcile,
+      measured: (seconds, failed) => meter?.reconciled(name, seconds, failed),
+    });
     this.#controllers.push(controller);
     return controller;
   }
@@ -168,9 +185,13 @@ export class Operator {
     const { orphans, errors } = await findOrphans(this.#hub, this.#clusters.providers);
     this.#orphans = orphans.length;
     this.#assertLeading();
-    for (const { kind, name, owner } of orphans) log.info({ kind, name, experiment: keyOf(owner) }, 'removing an orphan');
-    for (const error of [...errors, ...(await removeOrphans(orphans, Date.now()))]) log.warn({ error }, 'the sweep was incomplete');
-    return wakeAt(Date.now() + Math.min(parseDuration(config.sweepEvery), orphans.length > 0 ? sweepAgainMs : Infinity));
+    for (const { kind, name, owner } of orphans)
+      log.info({ kind, name, experiment: keyOf(owner) }, 'removing an orphan');
+    for (const error of [...errors, ...(await removeOrphans(orphans, Date.now()))])
+      log.warn({ error }, 'the sweep was incomplete');
+    return wakeAt(
+      Date.now() + Math.min(parseDuration(config.sweepEvery), orphans.length > 0 ? sweepAgainMs : Infinity),
+    );
   }
 
   #assertLeading(): void {
@@ -198,5 +219,9 @@ function controllerOf({ metadata }: KubeObject): { kind: string; name: string; u
 function trim(experiment: Experiment): Experiment {
   delete experiment.metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
   if (!isClosed(experiment) || !experiment.status) return experiment;
-  return { ...experiment, spec: { ...experiment.spec, bundle: undefined }, status: { ...experiment.status, frozen: undefined, targets: undefined } };
+  return {
+    ...experiment,
+    spec: { ...experiment.spec, bundle: undefined },
+    status: { ...experiment.status, frozen: undefined, targets: undefined },
+  };
 }

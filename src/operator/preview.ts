@@ -19,23 +19,50 @@ const standInUid = '00000000-0000-0000-0000-000000000000';
 const masked = '(masked)';
 
 /** The objects that a run would create, in order, with credentials masked and placeholders for addresses. */
-export async function previewRun(manifest: ExperimentManifest, { config, providers, frozen, now = new Date() }: PreviewOptions): Promise<Preview> {
+export async function previewRun(
+  manifest: ExperimentManifest,
+  { config, providers, frozen, now = new Date() }: PreviewOptions,
+): Promise<Preview> {
   const { name = `${manifest.metadata.generateName ?? ''}xxxxx`, namespace = 'default' } = manifest.metadata;
-  const metadata = { name, namespace, uid: standInUid, resourceVersion: '', generation: 1, creationTimestamp: now.toISOString() };
+  const metadata = {
+    name,
+    namespace,
+    uid: standInUid,
+    resourceVersion: '',
+    generation: 1,
+    creationTimestamp: now.toISOString(),
+  };
   const experiment: Experiment = { ...manifest, metadata, status: { phase: 'Pending', frozen } };
   const blueprint = blueprintOf(experiment, config);
-  const provider = ({ spec: { cluster } }: TargetPlan): Provider => (cluster.borrowFrom ? undefined : providers[cluster.type]) ?? withoutObjects(cluster);
-  const scene: Scene = { experiment, blueprint, config, provider, registrant: () => blueprint.owner, access: (target) => placeholderAccess(targetPlan(blueprint, target)) };
+  const provider = ({ spec: { cluster } }: TargetPlan): Provider =>
+    (cluster.borrowFrom ? undefined : providers[cluster.type]) ?? withoutObjects(cluster);
+  const scene: Scene = {
+    experiment,
+    blueprint,
+    config,
+    provider,
+    registrant: () => blueprint.owner,
+    access: (target) => placeholderAccess(targetPlan(blueprint, target)),
+  };
 
   const clusters: KubeObject[] = [];
   const warnings: string[] = [];
   for (const target of blueprint.targets) {
     const request = requestFor(experiment, target);
-    warnings.push(...(await provider(target).check(request)).map((message) => `target "${target.spec.name}": ${message}`));
+    warnings.push(
+      ...(await provider(target).check(request)).map((message) => `target "${target.spec.name}": ${message}`),
+    );
     clusters.push(...(await provider(target).preview(request)));
   }
-  const children = blueprint.children.map((child) => renderChild(scene, child)).flatMap(({ object, support }) => [...support, object]);
-  const distinct = new Map([...clusters, ...children].map((object) => [`${object.kind} ${object.metadata.namespace} ${object.metadata.name}`, object]));
+  const children = blueprint.children
+    .map((child) => renderChild(scene, child))
+    .flatMap(({ object, support }) => [...support, object]);
+  const distinct = new Map(
+    [...clusters, ...children].map((object) => [
+      `${object.kind} ${object.metadata.namespace} ${object.metadata.name}`,
+      object,
+    ]),
+  );
   return { objects: [...distinct.values()].map(maskSecret), warnings };
 }
 
@@ -60,5 +87,8 @@ function maskSecret(object: KubeObject): KubeObject {
   const { data, stringData, ...rest } = object as KubeObject & { data?: object; stringData?: object };
   const entries = [...Object.keys(data ?? {}).map((key) => [key, masked]), ...Object.entries(stringData ?? {})];
   const shown = ['name', 'server', 'namespaces', 'clusterResources'];
-  return { ...rest, stringData: Object.fromEntries(entries.map(([key, value]) => [key, shown.includes(key) ? value : masked])) };
+  return {
+    ...rest,
+    stringData: Object.fromEntries(entries.map(([key, value]) => [key, shown.includes(key) ? value : masked])),
+  };
 }

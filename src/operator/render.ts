@@ -11,7 +11,14 @@ import { formatKubeconfig, kubeconfigOf } from '../kube/kubeconfig.ts';
 import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
 import type { ChildId } from '../lifecycle/observed.ts';
 import { renderWorkflow } from '../workflows/render.ts';
-import { type Blueprint, kubeconfigName, registrationName, repositoriesOf, type TargetPlan, targetPlan } from './blueprint.ts';
+import {
+  type Blueprint,
+  kubeconfigName,
+  registrationName,
+  repositoriesOf,
+  type TargetPlan,
+  targetPlan,
+} from './blueprint.ts';
 
 export const credentialsAnnotation = `${group}/credentials`;
 
@@ -31,7 +38,12 @@ export type Rendered = { object: KubeObject; support: KubeObject[] };
 
 export function renderChild(scene: Scene, child: ChildId): Rendered {
   const marks = marksOf(scene.blueprint.owner, child.target);
-  const metadata = { name: child.name, namespace: child.namespace, ...marks, labels: { ...marks.labels, [labels.role]: child.role } };
+  const metadata = {
+    name: child.name,
+    namespace: child.namespace,
+    ...marks,
+    labels: { ...marks.labels, [labels.role]: child.role },
+  };
   switch (child.role) {
     case 'namespace':
       return { object: namespace(scene, metadata), support: [] };
@@ -54,13 +66,21 @@ export function fingerprintOf({ credentials, argoPlugin }: ClusterAccess): strin
 
 function namespace({ config }: Scene, metadata: ObjectMeta): KubeObject {
   const security = { 'pod-security.kubernetes.io/enforce': config.policy.podSecurity };
-  return { apiVersion: 'v1', kind: 'Namespace', metadata: { ...metadata, labels: { ...metadata.labels, ...security } } };
+  return {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { ...metadata, labels: { ...metadata.labels, ...security } },
+  };
 }
 
 function project(scene: Scene, metadata: ObjectMeta): KubeObject {
-  const targets = scene.blueprint.targets.filter((target) => target.project === metadata.name && target.applications.length > 0);
+  const targets = scene.blueprint.targets.filter(
+    (target) => target.project === metadata.name && target.applications.length > 0,
+  );
   const shared = targets.some((target) => target.shared);
-  const destinations = targets.flatMap((target) => (shared ? target.namespaces : ['*']).map((name) => ({ ...destinationOf(scene, target), namespace: name })));
+  const destinations = targets.flatMap((target) =>
+    (shared ? target.namespaces : ['*']).map((name) => ({ ...destinationOf(scene, target), namespace: name })),
+  );
   return renderProject({ metadata, repositories: repositoriesOf(targets), destinations, shared });
 }
 
@@ -69,11 +89,19 @@ function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {
   const access = scene.access(spec.name);
   const metadata = { ...plain, annotations: { ...plain.annotations, [credentialsAnnotation]: fingerprintOf(access) } };
   if (child.role === 'kubeconfig') {
-    const kubeconfig = spec.cluster.type === 'hub' ? podKubeconfig(spec.name, namespaces[0]) : formatKubeconfig(spec.name, access.credentials, namespaces[0]);
+    const kubeconfig =
+      spec.cluster.type === 'hub'
+        ? podKubeconfig(spec.name, namespaces[0])
+        : formatKubeconfig(spec.name, access.credentials, namespaces[0]);
     return { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { kubeconfig } };
   }
   try {
-    return renderClusterSecret({ metadata, credentials: access.credentials, plugin: access.argoPlugin, confinedTo: shared ? namespaces : undefined });
+    return renderClusterSecret({
+      metadata,
+      credentials: access.credentials,
+      plugin: access.argoPlugin,
+      confinedTo: shared ? namespaces : undefined,
+    });
   } catch (error) {
     throw new TerminalError(messageOf(error));
   }
@@ -82,7 +110,12 @@ function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {
 /** On the hub, a pod signs in as itself, and so reaches the run's namespace and no other. */
 function podKubeconfig(name: string, home: string): string {
   const account = '/var/run/secrets/kubernetes.io/serviceaccount';
-  return kubeconfigOf(name, { server: hubServer, 'certificate-authority': `${account}/ca.crt` }, { tokenFile: `${account}/token` }, home);
+  return kubeconfigOf(
+    name,
+    { server: hubServer, 'certificate-authority': `${account}/ca.crt` },
+    { tokenFile: `${account}/token` },
+    home,
+  );
 }
 
 function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Rendered {
@@ -106,7 +139,14 @@ function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
     const { name } = target.spec;
     const clusterName = scene.provider(target).clusterName({ owner: scene.blueprint.owner, target: name });
     const { credentials, address } = scene.access(name);
-    return { name, clusterName, endpoint: credentials.server, address, kubeconfigSecret: kubeconfigName(name), namespace: target.namespaces[0] };
+    return {
+      name,
+      clusterName,
+      endpoint: credentials.server,
+      address,
+      kubeconfigSecret: kubeconfigName(name),
+      namespace: target.namespaces[0],
+    };
   });
   const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
   object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
@@ -123,5 +163,7 @@ function configMaps({ experiment, blueprint }: Scene): KubeObject[] {
 }
 
 function destinationOf(scene: Scene, target: TargetPlan): Destination {
-  return target.spec.cluster.type === 'hub' ? { server: hubServer } : { name: registrationName(scene.registrant(target), target.spec.name) };
+  return target.spec.cluster.type === 'hub'
+    ? { server: hubServer }
+    : { name: registrationName(scene.registrant(target), target.spec.name) };
 }

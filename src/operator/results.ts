@@ -2,49 +2,55 @@ import type { OperatorConfig } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { isTrue } from '../api/conditions.ts';
 import type { Kube } from '../kube/client.ts';
-import { collect } from '../results/collect.ts';
-import { finish } from '../results/finish.ts';
+import { collect, type CollectTarget, finish } from '../results/collect.ts';
 import { openStore } from '../results/store.ts';
-import { sampleUsage } from '../results/usage.ts';
+import { type Sampler, sampleUsage } from '../results/usage.ts';
 import type { Results, Run } from './run.ts';
 
 /** Connects the reconciler with the result store and the collectors. */
 export function storedResults(hub: Kube, config: OperatorConfig): Results {
   const store = openStore(hub, config);
-  const samplers = new Map<string, ReturnType<typeof sampleUsage>>();
+  const samplers = new Map<string, Sampler>();
   return {
     hasStore: store !== undefined,
-    support: async (experiment) => (store ? [await store.artifactSecret(experiment)] : []),
+    support: async (experiment, signal) => (store ? [await store.artifactSecret(experiment, signal)] : []),
     measure(experiment, run) {
       const { uid } = experiment.metadata;
       if (samplers.has(uid) || !experiment.spec.targets.some(({ observability }) => observability?.enabled)) return;
-      const observed = new Set(experiment.spec.targets.filter(({ observability }) => observability?.enabled).map(({ name }) => name));
+      const observed = new Set(
+        experiment.spec.targets.filter(({ observability }) => observability?.enabled).map(({ name }) => name),
+      );
       const targets = targetsOf(experiment, run).filter(({ name }) => observed.has(name));
       if (targets.every(({ kube }) => kube)) samplers.set(uid, sampleUsage(targets));
     },
     async collect(experiment, run, signal) {
       const { status, metadata } = experiment;
       const workflow = status?.workflowStatus && { name: status.workflowStatus.name, namespace: status.namespace };
-      const failed = status?.verdict === 'failed' || status?.verdict === 'error' || (workflow !== undefined && !isTrue(status, 'WorkflowSucceeded'));
-      const usage = await samplers.get(metadata.uid)?.stop();
+      const failed =
+        status?.verdict === 'failed' ||
+        status?.verdict === 'error' ||
+        (workflow !== undefined && !isTrue(status, 'WorkflowSucceeded'));
+      const usage = samplers.get(metadata.uid)?.stop();
       return collect({ experiment, hub, store, workflow, failed, targets: targetsOf(experiment, run), usage, signal });
     },
     async record(experiment, signal) {
       if (store) await finish(store, experiment, signal);
     },
     forget(uid) {
-      void samplers.get(uid)?.stop();
+      samplers.get(uid)?.stop();
       samplers.delete(uid);
     },
   };
 }
 
-function targetsOf(experiment: Experiment, run: Run): Parameters<typeof collect>[0]['targets'] {
+function targetsOf(experiment: Experiment, run: Run): CollectTarget[] {
   return run.blueprint(experiment).targets.map((target) => ({
     name: target.spec.name,
     kube: run.cluster(target),
     namespaces: target.namespaces,
     shared: target.shared,
-    components: target.applications.flatMap(({ namespace, delivery }) => delivery.components.map(({ name, podLabels }) => ({ name, namespace, podLabels }))),
+    components: target.applications.flatMap(({ namespace, delivery }) =>
+      delivery.components.map(({ name, podLabels }) => ({ name, namespace, podLabels })),
+    ),
   }));
 }

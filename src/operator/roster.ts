@@ -40,7 +40,9 @@ export class Roster {
   }
 
   borrowersOf({ namespace, name }: Ref): Ref[] {
-    const borrowers = [...this.#borrowers.values()].filter((each) => each.metadata.namespace === namespace && lendersOf(each).includes(name));
+    const borrowers = [...this.#borrowers.values()].filter(
+      (each) => each.metadata.namespace === namespace && lendersOf(each).includes(name),
+    );
     return borrowers.map(({ metadata }) => metadata);
   }
 
@@ -48,7 +50,11 @@ export class Roster {
   hasSeat(experiment: Experiment, limit: number | undefined): boolean {
     if (limit === undefined || !needsSeat(experiment) || this.#seated.has(experiment.metadata.uid)) return true;
     const ahead = this.in(experiment.metadata.namespace).filter(
-      (other) => needsSeat(other) && (other.status?.timeline?.admitted || this.#seated.has(other.metadata.uid) || ageKey(other) < ageKey(experiment)),
+      (other) =>
+        needsSeat(other) &&
+        (other.status?.timeline?.admitted ||
+          this.#seated.has(other.metadata.uid) ||
+          ageKey(other) < ageKey(experiment)),
     );
     if (ahead.length >= limit) return false;
     this.#seated.add(experiment.metadata.uid);
@@ -58,7 +64,9 @@ export class Roster {
 
 function needsSeat({ spec, status }: Experiment): boolean {
   const borrows = spec.targets.some(({ cluster }) => cluster.borrowFrom !== undefined);
-  const creates = spec.targets.some(({ cluster }) => cluster.borrowFrom === undefined && cluster.type !== 'hub' && cluster.type !== 'existing');
+  const creates = spec.targets.some(
+    ({ cluster }) => cluster.borrowFrom === undefined && cluster.type !== 'hub' && cluster.type !== 'existing',
+  );
   const leftovers = (status?.cleanup?.leftovers.length ?? 0) > 0;
   return (creates || !borrows) && (leftovers || !isVacated(status));
 }

@@ -32,7 +32,7 @@ export type World = {
 export type Results = {
   hasStore: boolean;
   /** What a Workflow needs beside it to keep its artifacts. */
-  support(experiment: Experiment): Promise<KubeObject[]>;
+  support(experiment: Experiment, signal: AbortSignal): Promise<KubeObject[]>;
   /** Called while the workflow runs, to begin whatever is measured meanwhile. */
   measure(experiment: Experiment, run: Run): void;
   collect(experiment: Experiment, run: Run, signal: AbortSignal): Promise<Findings>;

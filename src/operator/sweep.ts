@@ -53,22 +53,34 @@ export async function removeOrphans(orphans: Orphan[], now: number): Promise<str
   function mayGo({ owner, role }: Orphan): boolean {
     const applications = orphans.filter((other) => other.owner.uid === owner.uid && other.role === 'application');
     if (role === 'application' || applications.length === 0) return true;
-    return role !== 'project' && applications.every(({ deletingSince = now }) => now - deletingSince > applicationGrace);
+    return (
+      role !== 'project' && applications.every(({ deletingSince = now }) => now - deletingSince > applicationGrace)
+    );
   }
   const due = orphans.filter((orphan) => orphan.deletingSince === undefined && mayGo(orphan));
   const errors = await Promise.all(
-    due.map((orphan) => within(minute, 'it', orphan.remove()).then(() => [], (error: unknown) => [`${orphan.kind} ${orphan.name}: ${messageOf(error)}`])),
+    due.map((orphan) =>
+      within(minute, 'it', orphan.remove()).then(
+        () => [],
+        (error: unknown) => [`${orphan.kind} ${orphan.name}: ${messageOf(error)}`],
+      ),
+    ),
   );
   return errors.flat();
 }
 
-async function labelled(hub: Pick<Kube, 'list' | 'remove'>, resource: (typeof childResources)[number]): Promise<Orphan[]> {
+async function labelled(
+  hub: Pick<Kube, 'list' | 'remove'>,
+  resource: (typeof childResources)[number],
+): Promise<Orphan[]> {
   return (await hub.list(resource, { labelSelector: labels.role })).flatMap((object) => {
     const { metadata } = object;
     const [owner, id] = [ownerOf(metadata), idOf(object)];
     const deletingSince = metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined;
     const remove = (): Promise<unknown> => hub.remove(resourceOf(object), metadata, { uid: metadata.uid });
-    return owner && id && isNamedFor(owner, id.namespace ?? '', id.name) ? [{ owner, ...id, deletingSince, remove }] : [];
+    return owner && id && isNamedFor(owner, id.namespace ?? '', id.name)
+      ? [{ owner, ...id, deletingSince, remove }]
+      : [];
   });
 }
 

@@ -6,7 +6,12 @@ import { type Context, type HubOptions, InputError, printJson } from '../context
 import { withHub } from '../hub.ts';
 import { findRecord } from '../records.ts';
 
-export async function extend(context: Context, name: string, by: string, options: HubOptions & { json?: boolean }): Promise<number> {
+export async function extend(
+  context: Context,
+  name: string,
+  by: string,
+  options: HubOptions & { json?: boolean },
+): Promise<number> {
   const extra = parseDuration(by);
   if (!(extra > 0)) throw new InputError(`"${by}" is not a duration such as 45m, 2h or 1d.`);
   return withHub(context, options, async (hub) => {
@@ -18,9 +23,15 @@ export async function extend(context: Context, name: string, by: string, options
       const { creationTimestamp, deletionTimestamp, resourceVersion } = record.metadata;
       const ttl = ttlOf(record.spec) + extra;
       if (deletionTimestamp) throw new InputError(`${name} is being deleted, so it is too late to extend it.`);
-      if (ttl > limit) throw new InputError(`That would make a TTL of ${formatDuration(ttl)}, and the limit is ${formatDuration(limit)}.`);
+      if (ttl > limit)
+        throw new InputError(
+          `That would make a TTL of ${formatDuration(ttl)}, and the limit is ${formatDuration(limit)}.`,
+        );
       try {
-        await hub.kube.patch(resourceOf(record), record.metadata, { metadata: { resourceVersion }, spec: { ttl: formatDuration(ttl), ttlDays: null } });
+        await hub.kube.patch(resourceOf(record), record.metadata, {
+          metadata: { resourceVersion },
+          spec: { ttl: formatDuration(ttl), ttlDays: null },
+        });
       } catch (error) {
         if (hasStatus(error, 409) && attempt < 10) continue;
         throw error;

@@ -19,7 +19,10 @@ type Row = {
   currency?: string;
 };
 
-export async function ls(context: Context, options: HubOptions & { json?: boolean; allNamespaces?: boolean }): Promise<number> {
+export async function ls(
+  context: Context,
+  options: HubOptions & { json?: boolean; allNamespaces?: boolean },
+): Promise<number> {
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? 'default');
   const hub = await openHub(context, options);
   const now = Date.now();
@@ -27,7 +30,8 @@ export async function ls(context: Context, options: HubOptions & { json?: boolea
   try {
     // Only the rows are kept of each page, since a hub may hold many thousands of records.
     for (const kind of hub ? storedKinds : []) {
-      for await (const page of hub?.kube.pages(kind, { namespace }) ?? []) rows.push(...page.items.map((record) => rowOf(record, now)));
+      for await (const page of hub?.kube.pages(kind, { namespace }) ?? [])
+        rows.push(...page.items.map((record) => rowOf(record, now)));
     }
   } finally {
     await hub?.close();
@@ -35,8 +39,16 @@ export async function ls(context: Context, options: HubOptions & { json?: boolea
   rows.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
 
   if (options.json) printJson(context, { items: rows });
-  else if (rows.length > 0) context.stdout.write(table([header, ...rows.map((row) => cellsOf(row, now))].map((cells) => cells.slice(namespace ? 1 : 0))));
-  else context.stderr.write(hub ? `There is nothing in ${namespace ? `the namespace "${namespace}"` : 'any namespace'}.\n` : 'No local hub is running.\n');
+  else if (rows.length > 0)
+    context.stdout.write(
+      table([header, ...rows.map((row) => cellsOf(row, now))].map((cells) => cells.slice(namespace ? 1 : 0))),
+    );
+  else
+    context.stderr.write(
+      hub
+        ? `There is nothing in ${namespace ? `the namespace "${namespace}"` : 'any namespace'}.\n`
+        : 'No local hub is running.\n',
+    );
   return 0;
 }
 
@@ -64,5 +76,15 @@ function cellsOf(row: Row, now: number): string[] {
   const roughly = (ms: number): string => /^\d+[a-z](\d+[a-z])?/.exec(formatDuration(ms))?.[0] ?? '';
   const expires = row.expiresAt ? `in ${roughly(Date.parse(row.expiresAt) - now)}` : '-';
   const cost = row.kind === 'Schedule' ? '-' : formatCost(row.cost ?? undefined, row.currency);
-  return [row.namespace, row.name, row.kind, row.phase, row.verdict ?? '-', row.cleanup ?? '-', cost, roughly(now - Date.parse(row.createdAt)), expires];
+  return [
+    row.namespace,
+    row.name,
+    row.kind,
+    row.phase,
+    row.verdict ?? '-',
+    row.cleanup ?? '-',
+    cost,
+    roughly(now - Date.parse(row.createdAt)),
+    expires,
+  ];
 }

@@ -14,33 +14,63 @@ import { Lease } from '../../runtime/lease.ts';
 import { readConfig } from '../config-file.ts';
 import { type Context, exitCodes, type HubOptions, InputError } from '../context.ts';
 
-export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & { config?: string; port?: number; host?: string; leaseSeconds: number; logLevel: string };
+export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & {
+  config?: string;
+  port?: number;
+  host?: string;
+  leaseSeconds: number;
+  logLevel: string;
+};
 
 export async function operator(context: Context, options: OperatorOptions): Promise<number> {
   const { env } = context;
   const config = await readConfig(options.config);
   const connection = await connect(context, options);
-  const log = pino({ level: options.logLevel, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } }, context.stdout);
+  const log = pino(
+    {
+      level: options.logLevel,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    context.stdout,
+  );
   const stopping = context.interruption();
 
   // A connection of its own, so that renewals never queue behind reconciles.
   const leaseClient = new Kube(connection);
   // The suffix keeps a restarted pod from taking its predecessor's lease for its own.
   const identity = `${env.POD_NAME ?? hostname()}_${randomBytes(4).toString('hex')}`;
-  const lease = new Lease(leaseClient, { name: 'petri-operator', namespace: config.namespaces.operator, identity, log, durationSeconds: options.leaseSeconds });
+  const lease = new Lease(leaseClient, {
+    name: 'petri-operator',
+    namespace: config.namespaces.operator,
+    identity,
+    log,
+    durationSeconds: options.leaseSeconds,
+  });
   const leading = (): boolean => lease.held;
   const meter = prometheusMeter(leading);
   let started = false;
   // A standby is ready too, or a rolling update could never bring up a second replica.
   const ready = (): boolean => !stopping.aborted && (started || (!lease.held && lease.inTouch));
-  const health = options.port === undefined ? undefined : await serveHealth({ host: options.host, port: options.port }, { ready, metrics: () => meter.text() });
+  const health =
+    options.port === undefined
+      ? undefined
+      : await serveHealth({ host: options.host, port: options.port }, { ready, metrics: () => meter.text() });
 
   try {
     log.info({ identity }, 'waiting for the lease');
     if (!(await lease.acquire(stopping))) return 0;
     const renewing = new AbortController();
     const kept = lease.keep(renewing.signal);
-    const running = new Operator({ connection, config, log, leading, meter, providers: (hub) => remoteProviders({ hub, config, env }) });
+    const running = new Operator({
+      connection,
+      config,
+      log,
+      leading,
+      meter,
+      providers: (hub) => remoteProviders({ hub, config, env }),
+    });
     void running.start().then(() => {
       started = true;
       log.info({ identity }, 'leading');
@@ -51,7 +81,9 @@ export async function operator(context: Context, options: OperatorOptions): Prom
     renewing.abort();
     if (!stopping.aborted) return exitCodes.error;
     await kept;
-    await lease.release().catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not release the lease'));
+    await lease
+      .release()
+      .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not release the lease'));
     return 0;
   } finally {
     leaseClient.close();
@@ -64,6 +96,9 @@ export async function operator(context: Context, options: OperatorOptions): Prom
 function connect({ env }: Context, options: OperatorOptions): Promise<Connection> {
   if (options.context !== undefined || options.kubeconfig !== undefined) return userConnection(options);
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
-  if (!host) throw new InputError('Outside a pod, name the hub with --context or --kubeconfig. The local hub runs an operator of its own.');
+  if (!host)
+    throw new InputError(
+      'Outside a pod, name the hub with --context or --kubeconfig. The local hub runs an operator of its own.',
+    );
   return inClusterConnection(host, port);
 }

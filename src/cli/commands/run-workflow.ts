@@ -19,6 +19,9 @@ export function runWorkflow(context: Context, name: string, options: ConcludeOpt
       const patch = { metadata: { uid, annotations: { [annotations.pauseAfter]: 'workflow' } } };
       experiment = await hub.kube.patch(experiments, experiment.metadata, patch);
     }
-    return see({ context, options, hub, progress: new Progress(context), interrupted: context.interruption() }, experiment);
+    return see(
+      { context, options, hub, progress: new Progress(context), interrupted: context.interruption() },
+      experiment,
+    );
   });
 }

@@ -1,27 +1,33 @@
-import type { ClusterType } from '../../api/cluster.ts';
-import { type OperatorConfig, operatorConfig } from '../../api/config.ts';
+import { type ClusterSpec, type ClusterType, isShared } from '../../api/cluster.ts';
+import { localDefaults } from '../../api/config.ts';
 import type { Experiment, ExperimentSpec } from '../../api/experiment.ts';
 import { annotations } from '../../api/names.ts';
 import { experiments } from '../../api/resources.ts';
 import { isHeld, isVacated } from '../../api/status.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
+import { checkResultDir } from '../../results/folder.ts';
 import { conclude, type ConcludeOptions, type Conclusion } from '../conclude.ts';
 import { type Context, exitCodes, InputError } from '../context.ts';
 import { follow, requestEnd } from '../follow.ts';
 import { type Hub, openHub, startHub } from '../hub.ts';
 import { loadForRun, type Project } from '../load.ts';
 import { Progress } from '../progress.ts';
+import { isResultDir, keepSources, manifestFromResult } from '../rerun.ts';
 import { submit } from '../submit.ts';
+import { printable } from '../terminal.ts';
 
 export type RunOptions = ConcludeOptions & { cluster?: ClusterType; failIf?: string[] };
 
 /** `petri run`, and with `pauseAfter`, `petri deploy`. */
 export async function run(context: Context, path: string, options: RunOptions, pauseAfter?: 'deploy'): Promise<number> {
-  const project = await loadForRun(context, path, options);
+  const project = isResultDir(path) ? await recorded(context, path, options) : await loadForRun(context, path, options);
   const { manifest } = project;
-  if (manifest.kind !== 'Experiment' && pauseAfter) throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
-  if (manifest.kind !== 'Comparison' && options.failIf?.length) throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
+  if (manifest.kind !== 'Experiment' && pauseAfter)
+    throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
+  if (manifest.kind !== 'Comparison' && options.failIf?.length)
+    throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
+  if (options.results && manifest.kind === 'Experiment') await checkResultDir(options.results);
   await check(context, options, project);
 
   const signal = context.interruption();
@@ -30,12 +36,29 @@ export async function run(context: Context, path: string, options: RunOptions, p
   let hub: Hub | undefined;
   try {
     const clusters = manifest.kind === 'Schedule' ? 0 : localClusters(spec);
-    hub = await startHub(context, options, { images: project.images, clusters, signal, progress: (text) => progress.show(text) });
-    const prepared = await project.prepare(hub.snapshot);
-    const notes = { ...prepared.metadata.annotations, [annotations.images]: project.images.join(',') || undefined, [annotations.pauseAfter]: pauseAfter };
-    prepared.metadata = { ...prepared.metadata, annotations: JSON.parse(JSON.stringify(notes)) as Record<string, string> };
-    const conclusion = { context, options, hub, progress, interrupted: signal };
-    if (prepared.kind === 'Schedule') return await (await import('../schedule.ts')).installSchedule(conclusion, prepared);
+    hub = await startHub(context, options, {
+      images: project.images,
+      clusters,
+      signal,
+      progress: (text) => progress.show(text),
+    });
+    const sources = keepSources(hub.snapshot);
+    const prepared = await project.prepare(sources.snapshot);
+    prepared.metadata.annotations = {
+      ...prepared.metadata.annotations,
+      ...(project.images.length > 0 && { [annotations.images]: project.images.join(',') }),
+      ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
+    };
+    const conclusion = {
+      context,
+      options,
+      hub,
+      progress,
+      interrupted: signal,
+      keepSources: (folder: string) => sources.saveTo(folder),
+    };
+    if (prepared.kind === 'Schedule')
+      return await (await import('../schedule.ts')).installSchedule(conclusion, prepared);
     if (prepared.kind === 'Comparison') throw new InputError('Comparisons cannot be run yet.');
     return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal));
   } catch (error) {
@@ -52,7 +75,9 @@ export async function see(conclusion: Conclusion, experiment: Experiment): Promi
   const { context, hub, progress, interrupted } = conclusion;
   const end = (): void => {
     progress.show('Interrupted: cleaning up. Interrupt again to leave that to the operator');
-    requestEnd(hub, experiments, experiment, 'interrupted').catch((error: Error) => context.stderr.write(`${error.message}\n`));
+    requestEnd(hub, experiments, experiment, 'interrupted').catch((error: Error) =>
+      context.stderr.write(`${error.message}\n`),
+    );
   };
   if (interrupted?.aborted) end();
   interrupted?.addEventListener('abort', end);
@@ -68,6 +93,29 @@ export async function see(conclusion: Conclusion, experiment: Experiment): Promi
   }
 }
 
+/** A saved run, pinned to what it recorded. */
+async function recorded({ stderr }: Context, folder: string, options: RunOptions): Promise<Project> {
+  const { manifest, images, unpinned, prepare } = await manifestFromResult(folder);
+  for (const each of unpinned) stderr.write(`Not pinned: ${printable(each)}\n`);
+  const adapt = ({ metadata, spec, ...rest }: typeof manifest): typeof manifest => {
+    const retype = (cluster: ClusterSpec): ClusterSpec =>
+      isShared(cluster.type) ? cluster : { ...cluster, type: options.cluster ?? cluster.type };
+    const targets = spec.targets.map((target) => ({ ...target, cluster: retype(target.cluster) }));
+    return {
+      ...rest,
+      metadata: { ...metadata, namespace: options.namespace ?? metadata.namespace },
+      spec: { ...spec, targets },
+    };
+  };
+  // It carries all that it names, and was checked when it first ran.
+  return {
+    manifest: adapt(manifest),
+    images,
+    check: async () => undefined,
+    prepare: async (snapshot) => adapt(await prepare(snapshot)),
+  };
+}
+
 /** Before anything is created, the local hub included: one that is not running holds nothing to look up. */
 async function check(context: Context, options: RunOptions, project: Project): Promise<void> {
   const hub = await openHub(context, options);
@@ -77,10 +125,6 @@ async function check(context: Context, options: RunOptions, project: Project): P
   } finally {
     await hub?.close();
   }
-}
-
-function localDefaults(): OperatorConfig {
-  return operatorConfig.parse({ images: { local: true } });
 }
 
 function localClusters({ targets }: Pick<ExperimentSpec, 'targets'>): number {

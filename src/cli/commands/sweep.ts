@@ -33,18 +33,31 @@ export async function sweep(context: Context, options: SweepOptions): Promise<nu
     progress.stop();
     await hub?.close();
   }
-  print(context, options, found.orphans.filter((each) => !left.orphans.some((other) => cellsOf(other).join() === cellsOf(each).join())), left);
+  print(
+    context,
+    options,
+    found.orphans.filter((each) => !left.orphans.some((other) => cellsOf(other).join() === cellsOf(each).join())),
+    left,
+  );
   if (options.delete && left.orphans.length > 0) return exitCodes.leftovers;
   return left.errors.length > 0 ? exitCodes.error : 0;
 }
 
 function print(context: Context, options: SweepOptions, removed: Orphan[], { orphans, errors }: Survey): void {
-  const plain = ({ kind, name, namespace, owner }: Orphan): object => ({ kind, name, namespace, experiment: keyOf(owner) });
+  const plain = ({ kind, name, namespace, owner }: Orphan): object => ({
+    kind,
+    name,
+    namespace,
+    experiment: keyOf(owner),
+  });
   if (options.json) return printJson(context, { orphans: orphans.map(plain), removed: removed.map(plain), errors });
-  const list = (title: string, items: Orphan[]): string => (items.length > 0 ? `${title}\n${table(items.map(cellsOf), '  ')}` : '');
+  const list = (title: string, items: Orphan[]): string =>
+    items.length > 0 ? `${title}\n${table(items.map(cellsOf), '  ')}` : '';
   const title = options.delete ? 'LEFT BEHIND' : 'These belong to no live Experiment. Remove them with --delete.';
   for (const error of errors) context.stderr.write(`Could not search ${printable(error)}\n`);
-  context.stdout.write(list('Removed', removed) + list(title, orphans) || (errors.length > 0 ? '' : 'Nothing is left behind.\n'));
+  context.stdout.write(
+    list('Removed', removed) + list(title, orphans) || (errors.length > 0 ? '' : 'Nothing is left behind.\n'),
+  );
 }
 
 function cellsOf(orphan: Orphan): string[] {

@@ -10,7 +10,10 @@ export async function up(context: Context, options: Pick<HubOptions, 'offline'> 
     await hub.close();
     progress.stop();
     if (options.json) printJson(context, { server: hub.credentials?.server });
-    else context.stdout.write(`The local hub is up at ${hub.credentials?.server}, and stays until \`petri down\`.\nFor kubectl: petri kubeconfig > hub.kubeconfig\n`);
+    else
+      context.stdout.write(
+        `The local hub is up at ${hub.credentials?.server}, and stays until \`petri down\`.\nFor kubectl: petri kubeconfig > hub.kubeconfig\n`,
+      );
     return 0;
   } catch (error) {
     progress.stop();

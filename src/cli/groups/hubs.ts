@@ -10,13 +10,17 @@ export const hubs: Group = (program, context, finish) => {
     .description('start a local hub, and keep it between runs')
     .addOption(offlineFlag())
     .addOption(jsonFlag())
-    .action(async (options: { json?: boolean }) => finish(await (await import('../commands/up.ts')).up(context, options)));
+    .action(async (options: { json?: boolean }) =>
+      finish(await (await import('../commands/up.ts')).up(context, options)),
+    );
 
   program
     .command('down')
     .description('remove the local hub and all that it made')
     .addOption(jsonFlag())
-    .action(async (options: { json?: boolean }) => finish(await (await import('../commands/down.ts')).down(context, options)));
+    .action(async (options: { json?: boolean }) =>
+      finish(await (await import('../commands/down.ts')).down(context, options)),
+    );
 
   program
     .command('operator')
@@ -27,8 +31,14 @@ export const hubs: Group = (program, context, finish) => {
     .option('--port <number>', 'serve /healthz, /readyz and /metrics', wholeNumber)
     .option('--host <address>', 'the address to serve them on (default: all)')
     .option('--lease-seconds <number>', 'how long a silent leader keeps its lease', wholeNumber, 15)
-    .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(['debug', 'info', 'warn', 'error']).default('info'))
-    .action(async (options: OperatorOptions) => finish(await (await import('../commands/operator.ts')).operator(context, options)));
+    .addOption(
+      new Option('--log-level <level>', 'the least severe level to log')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    )
+    .action(async (options: OperatorOptions) =>
+      finish(await (await import('../commands/operator.ts')).operator(context, options)),
+    );
 };
 
 function wholeNumber(text: string): number {

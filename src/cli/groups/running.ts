@@ -11,16 +11,25 @@ export const running: Group = (program, context, finish) => {
     .alias('conduct')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
-    .option('--fail-if <rule>', "for a Comparison, fail on a shown regression: 'p95 > +5%'", (rule, rules: string[] = []) => [...rules, rule])
-    .action(async (path: string, options: RunOptions) => finish(await (await import('../commands/run.ts')).run(context, path, options)));
+    .option(
+      '--fail-if <rule>',
+      "for a Comparison, fail on a shown regression: 'p95 > +5%'",
+      (rule, rules: string[] = []) => [...rules, rule],
+    )
+    .action(async (path: string, options: RunOptions) =>
+      finish(await (await import('../commands/run.ts')).run(context, path, options)),
+    );
 
   declare('deploy <path>', 'create and deploy, and stay up')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
-    .action(async (path: string, options: RunOptions) => finish(await (await import('../commands/run.ts')).run(context, path, options, 'deploy')));
+    .action(async (path: string, options: RunOptions) =>
+      finish(await (await import('../commands/run.ts')).run(context, path, options, 'deploy')),
+    );
 
-  declare('test <name>', 'run the workflow of a deployed experiment, and stay up').action(async (name: string, options: RunOptions) =>
-    finish(await (await import('../commands/run-workflow.ts')).runWorkflow(context, name, options)),
+  declare('test <name>', 'run the workflow of a deployed experiment, and stay up').action(
+    async (name: string, options: RunOptions) =>
+      finish(await (await import('../commands/run-workflow.ts')).runWorkflow(context, name, options)),
   );
 
   declare('teardown <name>', 'end a run and remove what it made').action(async (name: string, options: RunOptions) =>

@@ -1,0 +1,15 @@
+import { createInterface } from 'node:readline';
+import { storedResult } from './collect.ts';
+import type { StepLine, StepLogOptions } from './step-logs.ts';
+import { resultPrefix, type Store } from './store.ts';
+
+/** The steps' logs of a run whose pods are gone. */
+export async function* savedLogs(store: Store, uid: string, { failedOnly, signal }: StepLogOptions): AsyncGenerator<StepLine> {
+  const result = await storedResult(store, uid, signal);
+  if (!result) throw new Error('The store has no results of this run.');
+  for (const { kind, name, path, failed } of result.logs) {
+    if (kind !== 'step' || (failedOnly && !failed)) continue;
+    const input = await store.open(resultPrefix(uid) + path, signal);
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) yield { step: name, line };
+  }
+}
