@@ -1,5 +1,9 @@
 // Escaping for HTML and XML. Whatever is put into a template is text, unless it came from another template.
-import { stripVTControlCharacters } from 'node:util';
+
+const esc = '\u001b';
+
+/** Node's own pattern is greedier, and can take the text after a colour with it. */
+const terminalCodes = new RegExp(`${esc}\\[[0-?]*[ -/]*[@-~]`, 'g');
 
 export class Markup {
   readonly source: string;
@@ -15,7 +19,8 @@ export type Content = Markup | string | number | false | undefined | readonly Co
 
 /** Without terminal colours, characters that XML forbids, or the overrides that make text read backwards. */
 export function plainText(text: string): string {
-  return stripVTControlCharacters(text)
+  return text
+    .replace(terminalCodes, '')
     .replace(/\r\n?/g, '\n')
     .replace(/[^\P{Cc}\n\t]|[\p{Cs}\ufffe\uffff\u202a-\u202e\u2066-\u2069]/gu, '');
 }
