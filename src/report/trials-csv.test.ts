@@ -1,4 +1,3 @@
-import { Buffer } from 'node:buffer';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { sampleComparison, sampleTrials } from '../../test/support/sample-results.ts';
@@ -6,10 +5,10 @@ import { CsvError, formatCsv, parseCsv, unguarded } from './csv.ts';
 import { readTrialsCsv, trialsCsv } from './trials-csv.ts';
 
 const plain = 'variant,metric,value\nvieux,p95,12.5\nrévisé,p95,1300\n';
-const read = (input: string | Buffer) => readTrialsCsv(Buffer.from(input));
+const read = (input: string | Uint8Array) => readTrialsCsv(Buffer.from(input));
 
 describe('reading', () => {
-  test.each<[string, string | Buffer]>([
+  test.each<[string, string | Uint8Array]>([
     ['nothing unusual', plain],
     ['a byte-order mark and CRLF', `\ufeff${plain.replaceAll('\n', '\r\n')}`],
     ['CR alone, and none at the end', plain.trim().replaceAll('\n', '\r')],
