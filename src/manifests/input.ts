@@ -1,8 +1,11 @@
 // What a PATH on the command line holds.
-import { dirname, resolve } from 'node:path';
-import { Refusal } from './diagnostics.ts';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { type Diagnostic, diagnosticOf, Refusal } from './diagnostics.ts';
 import { isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
-import { type Contents, mergeContents, readContents } from './objects.ts';
+import { writeFiles } from './local-component.ts';
+import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
 
 export type Input = Contents & {
   /** As it is shown in messages. */
@@ -11,12 +14,55 @@ export type Input = Contents & {
   folder: string;
   /** False for a file or standard input, whose neighbours are read only if they are needed. */
   isFolder: boolean;
+  /** What to call a file in messages, where that is not its path. */
+  shown?: (file: string) => string;
 };
 
 export type Stdin = () => AsyncIterable<Buffer | string>;
 
-/** Throws a Refusal where PATH itself cannot be read. */
-export async function readInput(path: string, stdin?: Stdin): Promise<Input> {
+type Outcome = { diagnostics: Diagnostic[] };
+
+/** The folders that hold `argocd/`, which mark the older layout. */
+export function olderTargetFolders(root: string): string[] {
+  return listFolder(root).folders.filter((folder) => {
+    const argocd = join(folder, 'argocd');
+    const files = isFolder(argocd) ? listFolder(argocd).files.filter(isManifestName) : [];
+    return files.some((file) => /kind["']?\s*:\s*["']?Application\b/.test(readText(file)));
+  });
+}
+
+/** Gives `use` what is at PATH. A folder in the older layout is converted first, into a folder that lasts as long. */
+export async function withInput<T extends Outcome>(
+  path: string,
+  stdin: Stdin | undefined,
+  use: (input: Input) => Promise<T>,
+): Promise<Partial<T> & Outcome> {
+  try {
+    const input = await readInput(path, stdin);
+    const isOlder = input.isFolder && !input.entries.some(isRunKind) && olderTargetFolders(input.folder).length > 0;
+    return await (isOlder ? withConverted(input.folder, use) : use(input));
+  } catch (error) {
+    return { diagnostics: [diagnosticOf(error)] } as Partial<T> & Outcome;
+  }
+}
+
+async function withConverted<T extends Outcome>(root: string, use: (input: Input) => Promise<T>): Promise<T> {
+  const { convertOlderLayout } = await import('./older-layout/convert.ts');
+  const { files, notes } = convertOlderLayout(root);
+  const folder = await mkdtemp(join(tmpdir(), 'petri-converted-'));
+  try {
+    await writeFiles(folder, files);
+    const input = await readInput(folder);
+    const shown = (file: string): string => file.replace(folder, () => `${root} (as "petri migrate" writes it)`);
+    const outcome = await use({ ...input, shown });
+    const diagnostics = outcome.diagnostics.map((each) => ({ ...each, file: shown(each.file) }));
+    return { ...outcome, diagnostics: [...notes, ...diagnostics] };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function readInput(path: string, stdin?: Stdin): Promise<Input> {
   if (path === '-') {
     const [name, folder] = ['<stdin>', resolve('.')];
     if (!stdin) throw new Refusal({ file: name }, 'there is no standard input to read');

@@ -1,8 +1,9 @@
 // The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
 import { componentProblems } from '../delivery/component-checks.ts';
-import { type Diagnostic, diagnosticOf, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
+import { type Diagnostic, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
+import { isFolder } from './files.ts';
 import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
-import { type Input, readInput, type Stdin } from './input.ts';
+import { type Input, type Stdin, withInput } from './input.ts';
 import { Library } from './library.ts';
 import type { Kustomize } from './local-source.ts';
 import { isRun, isRunKind, placed } from './objects.ts';
@@ -14,8 +15,11 @@ export type LoadOptions = Overrides & { stdin?: Stdin; kustomize?: Kustomize };
 export type Loaded = { run?: Run; diagnostics: Diagnostic[] };
 
 export async function loadProject(path: string, options: LoadOptions = {}): Promise<Loaded> {
-  const input = await readInput(path, options.stdin).catch(diagnosticOf);
-  if ('message' in input) return { diagnostics: [input] };
+  const { run, diagnostics } = await withInput(path, options.stdin, (input) => loadInput(input, options));
+  return { run, diagnostics: inOrder(diagnostics) };
+}
+
+async function loadInput(input: Input, options: LoadOptions): Promise<Loaded> {
   const runs = input.entries.filter(isRunKind);
   const [entry, another] = runs;
   const diagnostics = [...input.diagnostics, ...runs.flatMap((each) => each.diagnostics)];
@@ -25,11 +29,14 @@ export async function loadProject(path: string, options: LoadOptions = {}): Prom
     const message = `only one thing can run at a time, and there is also ${first}. Name the file of the one to run.`;
     diagnostics.push(placed(another.document, { path: [], message }));
   }
-  if (!entry || another || !isRun(entry.manifest)) return { diagnostics: inOrder(diagnostics) };
+  if (!entry || another || !isRun(entry.manifest)) return { diagnostics };
 
   const run = await runOf(entry, entry.manifest, new Surroundings(input, new Library(), options.kustomize), options);
-  const all = inOrder([...diagnostics, ...run.diagnostics, ...unused(input, [run.gathered])]);
-  return { ...(!hasErrors(all) && { run }), diagnostics: all };
+  const all = [...diagnostics, ...run.diagnostics];
+  if (hasErrors(all)) return { diagnostics: all };
+  const diagnose = async (hub: Hub): Promise<Diagnostic[]> =>
+    (await run.diagnose(hub)).map((each) => ({ ...each, file: input.shown?.(each.file) ?? each.file }));
+  return { run: { ...run, diagnose }, diagnostics: [...all, ...unused(input, [run.gathered])] };
 }
 
 export type CheckOptions = LoadOptions & {
@@ -41,18 +48,21 @@ export type Checked = { objects: { kind: string; name: string; file: string }[];
 
 export async function checkPaths(paths: string[], options: CheckOptions): Promise<Checked> {
   const library = new Library();
-  const objects: Checked['objects'][] = [];
-  const diagnostics: Diagnostic[][] = [];
+  const results: Partial<Checked>[] = [];
   for (const path of paths) {
-    const input = await readInput(path, options.stdin).catch(diagnosticOf);
-    if ('message' in input) {
-      diagnostics.push([input]);
-      continue;
-    }
-    objects.push(input.entries.map(({ kind, name, document }) => ({ kind, name, file: document.locate([]).file })));
-    diagnostics.push(await checkInput(input, library, options));
+    const result = await withInput(path, options.stdin, async (input) => ({
+      objects: input.entries.map(({ kind, name, document }) => {
+        const { file } = document.locate([]);
+        return { kind, name, file: input.shown?.(file) ?? file };
+      }),
+      diagnostics: await checkInput(input, library, options),
+    }));
+    results.push(result);
   }
-  return { objects: objects.flat(), diagnostics: inOrder(diagnostics.flat()) };
+  return {
+    objects: results.flatMap(({ objects = [] }) => objects),
+    diagnostics: inOrder(results.flatMap(({ diagnostics = [] }) => diagnostics)),
+  };
 }
 
 async function checkInput(input: Input, library: Library, options: CheckOptions): Promise<Diagnostic[]> {
@@ -102,4 +112,22 @@ function unused({ others, entries }: Input, gathered: Pick<Gathered, 'components
       const why = kind === 'ConfigMap' ? 'no template names it' : "put it in a Component's folder to deploy it";
       return placed(document, { path: ['kind'], message: `this ${kind} is not used: ${why}`, warning: true });
     });
+}
+
+/** The files of every Component, template and ConfigMap that the runs at PATH use. */
+export async function filesUsedBy(path: string): Promise<string[]> {
+  const { files = [] } = await withInput(path, undefined, async (input) => {
+    const near = new Surroundings(input, new Library());
+    const used: string[] = [];
+    for (const entry of input.entries) {
+      if (!isRun(entry.manifest)) continue;
+      const { entries, components } = (await runOf(entry, entry.manifest, near, {})).gathered;
+      used.push(
+        ...entries.map(({ document }) => document.locate([]).file),
+        ...components.flatMap(({ origins }) => origins),
+      );
+    }
+    return { files: used.filter((file) => !isFolder(file)), diagnostics: [] };
+  });
+  return [...new Set(files)];
 }

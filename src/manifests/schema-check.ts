@@ -23,7 +23,7 @@ export function startsWith(path: Path, prefix: Path): boolean {
 }
 
 /** Where an unquoted `1.10` or `no` means that text. */
-function takesTextAsTyped(path: Path): boolean {
+export function takesTextAsTyped(path: Path): boolean {
   const [field, parent] = [String(path.at(-1)), String(path.at(-2))];
   return /^(params|workflowParams|values)$/.test(parent) || /^(default|value|count|targetRevision)$/.test(field);
 }

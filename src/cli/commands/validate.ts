@@ -1,6 +1,6 @@
 import type { ClusterType } from '../../api/cluster.ts';
 import { operatorConfig } from '../../api/config.ts';
-import { formatDiagnostic, shownPath } from '../../manifests/diagnostics.ts';
+import { type Diagnostic, formatDiagnostic, shownPath } from '../../manifests/diagnostics.ts';
 import { type Checked, checkPaths } from '../../manifests/project.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
@@ -33,13 +33,7 @@ function report(context: Context, { objects, diagnostics }: Checked, { json }: V
     printJson(context, {
       valid: !errors,
       objects: objects.map((object) => ({ ...object, file: shownPath(object.file) })),
-      problems: diagnostics.map(({ file, line, column, message, warning }) => ({
-        severity: warning ? 'warning' : 'error',
-        file: shownPath(file),
-        line,
-        column,
-        message,
-      })),
+      problems: diagnostics.map(problemJson),
     });
   } else if (errors) {
     context.stderr.write(`${counted(errors, 'error')}${noted}\n`);
@@ -53,4 +47,8 @@ function report(context: Context, { objects, diagnostics }: Checked, { json }: V
 
 function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function problemJson({ file, line, column, message, warning }: Diagnostic): object {
+  return { severity: warning ? 'warning' : 'error', file: shownPath(file), line, column, message };
 }

@@ -1,8 +1,21 @@
+import type { InitOptions } from '../commands/init.ts';
+import type { MigrateOptions } from '../commands/migrate.ts';
 import type { ValidateOptions } from '../commands/validate.ts';
 import { clusterFlag, type Group, jsonFlag, withHubFlags } from './flags.ts';
 
 export const authoring: Group = (program, context, finish) => {
   program.commandsGroup('Write manifests:');
+
+  program
+    .command('init')
+    .description('Write a folder that runs as it is')
+    .argument('[dir]', 'where to write it; no file is overwritten', '.')
+    .option('--from <name>', 'the example to copy, with the Components that it uses', 'hello-app')
+    .addOption(jsonFlag())
+    .action(async (folder: string, options: InitOptions) => {
+      const { init } = await import('../commands/init.ts');
+      finish(await init(context, folder, options));
+    });
 
   withHubFlags(program.command('validate'))
     .description('Report every problem in manifests, with its file and line')
@@ -13,5 +26,24 @@ export const authoring: Group = (program, context, finish) => {
     .action(async (paths: string[], options: ValidateOptions) => {
       const { validate } = await import('../commands/validate.ts');
       finish(await validate(context, paths, options));
+    });
+
+  program
+    .command('migrate')
+    .description('Convert a folder of Argo CD Applications and a Workflow')
+    .argument('<path>', 'a folder with target/argocd/app.yaml or the like')
+    .requiredOption('--out <dir>', 'where to write the result; no file is overwritten')
+    .addOption(jsonFlag())
+    .action(async (path: string, options: MigrateOptions) => {
+      const { migrate } = await import('../commands/migrate.ts');
+      finish(await migrate(context, path, options));
+    });
+
+  program
+    .command('schema')
+    .description('Print the JSON Schema of the manifests, for editors')
+    .action(async () => {
+      const { schema } = await import('../commands/schema.ts');
+      finish(schema(context));
     });
 };

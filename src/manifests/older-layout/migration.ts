@@ -1,0 +1,49 @@
+// What the parts of a conversion share: the files to write, and what was dropped or changed on the way.
+import { stringify } from 'yaml';
+import type * as z from 'zod';
+import type { Path } from '../../api/problems.ts';
+import { type Diagnostic, Refusal } from '../diagnostics.ts';
+import { readText } from '../files.ts';
+import { maxSourceFileBytes, type SnapshotFile } from '../local-source.ts';
+import { objectsIn } from '../objects.ts';
+import { issueMessage } from '../schema-messages.ts';
+import { type Document, readYaml, valueAt } from '../yaml.ts';
+
+export type Migration = { files: Map<string, SnapshotFile>; notes: Diagnostic[] };
+
+export function note({ notes }: Migration, document: Document, path: Path, message: string): void {
+  notes.push({ ...document.locate(path, 'key'), message, warning: true });
+}
+
+export function readDocuments(file: string): Document[] {
+  return readYaml(file, readText(file, maxSourceFileBytes)).documents.flatMap(objectsIn);
+}
+
+export function kindOf({ value }: Document): string {
+  const kind = valueAt(value, ['kind']);
+  return typeof kind === 'string' ? kind : '';
+}
+
+export function parsed<T>(document: Document, schema: z.ZodType<T>): T {
+  const result = schema.safeParse(document.value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const path = (issue?.path ?? []) as Path;
+  const message = issue ? issueMessage(issue, valueAt(document.value, path), document.textAt(path)) : '';
+  throw new Refusal(document.locate(path), message);
+}
+
+export function dnsName(text: string, limit: number): string {
+  const words = text
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ['unnamed'];
+  return words.join('-').slice(0, limit).replace(/-$/, '');
+}
+
+/** Quoted so that kubectl, too, reads `no` and `1.10` as text. */
+export function yamlOf(objects: unknown[]): string {
+  const options = { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false } as const;
+  return objects.map((object) => stringify(object, options)).join('---\n');
+}
