@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { artifactPrefix, resultPrefix } from '../api/config-store.ts';
 import { type Experiment, ownerFor } from '../api/experiment.ts';
@@ -17,6 +16,7 @@ import { saveEvents, saveTarget, saveWorkflowPods } from './evidence.ts';
 import { formatResult, parseResult, type Result, resultFile } from './format.ts';
 import { k6Readings } from './k6-summary.ts';
 import { objectIn, outputReadings } from './outputs.ts';
+import { patiently } from './patiently.ts';
 import { queryReadings } from './prometheus.ts';
 import { mergeReadings, type Readings } from './readings.ts';
 import { resultOf, withStatus } from './record.ts';
@@ -102,15 +102,11 @@ async function measure({ experiment, hub, store, workflow: ref, targets, usage, 
 }
 
 async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<Workflow | undefined> {
-  for (let pause = 100; ; pause = Math.min(2 * pause, 2000)) {
-    try {
-      return await hub.transport.json<Workflow>({ path: pathOf(workflows, ref), signal });
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      if (signal.aborted || hasStatus(error, 403)) throw error;
-      // The verdict hangs on this one read, so an API server that restarts is waited for.
-      await sleep(pause, undefined, { signal }).catch(() => undefined);
-    }
+  try {
+    return await patiently(() => hub.transport.json<Workflow>({ path: pathOf(workflows, ref), signal }), signal);
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
   }
 }
 
@@ -154,8 +150,16 @@ function draft({ experiment, usage }: CollectRequest, { workflow, outputs, readi
   return { result, nodes };
 }
 
+/** The verdict is drawn later, when the evidence for it may be gone. */
+function missesCriterion({ criteria, metrics }: Result): boolean {
+  return criteria.some(({ metric, operator, value }) => {
+    const actual = metrics[metric] ?? NaN;
+    return !{ lt: actual < value, lte: actual <= value, gt: actual > value, gte: actual >= value }[operator];
+  });
+}
+
 async function redactorFor({ experiment, hub, signal }: CollectRequest, store: Store): Promise<Redact> {
-  const given = await credentialsIn(hub, runNamespace(ownerFor(experiment)), signal);
+  const given = await patiently(() => credentialsIn(hub, runNamespace(ownerFor(experiment)), signal), signal);
   return redactor([...given, (await store.keys(signal)).secretKey]);
 }
 
@@ -165,7 +169,7 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
   const { result, nodes } = draft(request, measured);
   const redact = await redactorFor(request, store);
   const upload = new Upload(store, result, redact, signal);
-  const failed = request.failed || result.breaches.length > 0;
+  const failed = request.failed || result.breaches.length > 0 || missesCriterion(result);
   const namespace = runNamespace(ownerFor(experiment));
   const covered = targets.some(({ kube, shared, namespaces }) => kube && shared && namespaces.includes(namespace));
   let saved: string[] = [];

@@ -7,7 +7,7 @@ import { redactor } from '../api/redact.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { pathOf, type Ref } from '../kube/objects.ts';
-import { hasEnded, stepName, workflows } from '../workflows/workflow.ts';
+import { hasEnded, nodesOf, stepName, workflows } from '../workflows/workflow.ts';
 import { credentialsIn } from './credentials.ts';
 import { listSome, type Pod, pods, workflowLabel } from './target.ts';
 
@@ -42,36 +42,37 @@ async function pump(hub: Kube, ref: Ref, options: StepLogOptions & { signal: Abo
   const seen = new Set<string>();
   const running: Promise<void>[] = [];
 
-  async function copy(pod: Pod, container: string): Promise<void> {
-    const name = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? pod.metadata.name;
-    const templateName = pod.metadata.name.slice(ref.name.length + 1).replace(/-\d+$/, '') || undefined;
-    const step = stepName({ name, templateName }, ref.name) + (container === 'main' ? '' : ` (${container})`);
+  async function copy(pod: Pod, container: string, name: string): Promise<void> {
+    const step = container === 'main' ? name : `${name} (${container})`;
     const request = { path: `${pathOf(pods, pod.metadata)}/log`, query: { container, follow }, stream: true, idleMs: 0, signal };
     const input = await hub.transport.open(request).catch((error: unknown) => {
       if (!hasStatus(error, 400, 404)) throw error;
     });
     if (!input) return;
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
-      // Argo's executor shares the container, and marks its own lines.
-      if (/^time=.* argo=true\b/.test(line)) continue;
+      // Argo's executor shares the container, and writes these.
+      if (/^time=.* argo=true\b|^Error: exit status \d+$/.test(line)) continue;
       if (!lines.write({ step, line: redact(line) })) await once(lines, 'drain', { signal });
     }
   }
 
   for (let last = false; !last; ) {
-    const workflow = follow ? await hub.get(workflows, ref) : undefined;
-    last = !workflow || hasEnded(workflow.status ?? {});
+    const workflow = await hub.get(workflows, ref);
+    const nodes = workflow ? nodesOf(workflow).nodes : [];
+    last = !follow || !workflow || hasEnded(workflow.status ?? {});
     const found = await listSome(hub, pods, { namespace: ref.namespace, labelSelector: `${workflowLabel}=${ref.name}` }, signal);
     const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
     for (const pod of found.sort((a, b) => began(a).localeCompare(began(b)))) {
+      const path = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? `${ref.name}.${pod.metadata.name}`;
+      const step = stepName(nodes.find(({ name }) => name === path) ?? { name: path }, ref.name);
       for (const { name, state } of pod.status?.containerStatuses ?? []) {
         const key = `${pod.metadata.uid}/${name}`;
         const wanted = failedOnly ? state?.terminated?.exitCode : (state?.running ?? state?.terminated);
         if (name === 'wait' || !wanted || seen.has(key)) continue;
         seen.add(key);
         // A followed log breaks off when its pod is deleted, which ends it as well as anything.
-        if (follow && state?.running) running.push(copy(pod, name).catch(() => undefined));
-        else await copy(pod, name);
+        if (follow && state?.running) running.push(copy(pod, name, step).catch(() => undefined));
+        else await copy(pod, name, step);
       }
     }
     if (!last) await sleep(pollMs, undefined, { signal });

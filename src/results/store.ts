@@ -9,6 +9,7 @@ import type { Kube } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { type KubeObject, pathOf, type Secret, secrets, secretValue } from '../kube/objects.ts';
 import { readText } from '../kube/transport.ts';
+import { patiently } from './patiently.ts';
 import { elements, encodeKey, type Keys, refusal, type S3Request, send, StoreError } from './s3.ts';
 
 export type StoredObject = { key: string; bytes: number };
@@ -204,7 +205,8 @@ export function openStoreAsUser(
 }
 
 async function keysIn(hub: Kube, namespace: string, name: string, signal?: AbortSignal): Promise<Keys> {
-  const secret = await hub.transport.json<Secret>({ path: pathOf(secrets, { namespace, name }), signal }).catch((error: unknown) => {
+  const read = (): Promise<Secret> => hub.transport.json({ path: pathOf(secrets, { namespace, name }), signal });
+  const secret = await patiently(read, signal, 15 * second).catch((error: unknown) => {
     throw new StoreError(`the store's Secret ${namespace}/${name} cannot be read: ${messageOf(error)}`);
   });
   const [accessKey, secretKey] = ['accessKey', 'secretKey'].map((key) => secretValue(secret, key)?.trim());

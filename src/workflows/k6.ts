@@ -72,6 +72,11 @@ export function isK6(template: Template | undefined): boolean {
   return template?.inputs?.artifacts?.some(({ path }) => path === `${k6Folder}/load.js`) ?? false;
 }
 
+/** Argo hands a pod its files through an environment variable, in which Kubernetes reads `$$` as one dollar. */
+export function escapeDollars(params: [string, string][]): [string, string][] {
+  return params.map(([name, value]) => [name, value.replace(/\${2,}/g, (run) => run + run)]);
+}
+
 /** What k6 would refuse only once the clusters are up, by the name of the parameter. */
 export function k6Mistakes(params: Record<string, string>, targets: string[]): [name: string, message: string][] {
   const mistakes: [string, string][] = [];

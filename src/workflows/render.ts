@@ -4,6 +4,7 @@ import { bundleOf, type Experiment, ownerFor } from '../api/experiment.ts';
 import { childName, marksOf, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
+import { escapeDollars, isK6 } from './k6.ts';
 import { givenParameters, type WorkflowTarget } from './parameters.ts';
 import {
   addressOf,
@@ -51,7 +52,11 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   const marks = marksOf(owner);
   const named = (name: string): KubeObject['metadata'] => ({ name, namespace, ...marks });
   const spec = flatSpec(experiment, config);
-  const values = [...Object.entries(experiment.spec.workflow?.params ?? {}), ...givenParameters(owner.name, targets)];
+  const params = Object.entries(experiment.spec.workflow?.params ?? {});
+  const values = [
+    ...(isK6(spec.templates[0]) ? escapeDollars(params) : params),
+    ...givenParameters(owner.name, targets),
+  ];
   const { store, hub } = config;
   const instance = hub.workflowsInstanceId && {
     'workflows.argoproj.io/controller-instanceid': hub.workflowsInstanceId,

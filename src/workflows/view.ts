@@ -56,8 +56,13 @@ function explain(workflow: Workflow): string | undefined {
   if (unavailable) return `${own ?? 'a step failed'} (the steps are unavailable: ${unavailable})`;
   const [culprit] = culpritsOf(nodes, metadata.name);
   return culprit
-    ? `step "${shortName(culprit, metadata.name)}" failed: ${culprit.message ?? own ?? 'Argo gives no cause'}`
+    ? `step "${shortName(culprit, metadata.name)}" failed: ${plainly(culprit.message ?? own ?? 'Argo gives no cause')}`
     : own;
+}
+
+/** `main: Error (exit code 3)` is `exit code 3`. Any other container or reason says something, and stays. */
+function plainly(message: string): string {
+  return message.replace(/^(?:main: )?Error \((exit code \d+)\)/, '$1').trim();
 }
 
 function isRoutine(message: string): boolean {
