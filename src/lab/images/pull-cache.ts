@@ -72,7 +72,8 @@ export class PullCache {
           yield chunk;
         }
       };
-      await pipeline(response, hashed, createWriteStream(partial));
+      // TLS delivers 16 KB at a time. Writing each by itself crawls on a busy machine.
+      await pipeline(response, hashed, createWriteStream(partial, { highWaterMark: 2 ** 23 }));
       const digest = `sha256:${hash.digest('hex')}`;
       if (isDigest(wanted.reference) && digest !== wanted.reference) {
         throw new PullRefused(502, `${wanted.host} sent content that does not match ${wanted.reference}`);
