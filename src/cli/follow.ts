@@ -41,7 +41,8 @@ export async function requestEnd(hub: Hub, resource: Resource, { metadata }: Kub
   const patch = { metadata: { uid: metadata.uid, annotations: { [annotations.end]: why } } };
   for (let failures = 1; ; failures++) {
     try {
-      return void (await hub.kube.patch(resource, metadata, patch));
+      await hub.kube.patch(resource, metadata, patch);
+      return;
     } catch (error) {
       if (hasStatus(error, 404, 409, 422)) return;
       if (failures === 8 || hub.lost.aborted || hasStatus(error, 401, 403))

@@ -50,12 +50,12 @@ export async function admit(experiment: Experiment, gate: Gate): Promise<Admissi
   return { kind: 'granted', frozen, namespace, cost: hourlyCost(spec, config.prices, config.providers) };
 }
 
-function checkProvider(experiment: Experiment, target: TargetPlan, clusters: Clusters): Promise<string[]> | string[] {
+function checkProvider(experiment: Experiment, target: TargetPlan, clusters: Clusters): Promise<string[]> {
   try {
     // Not awaited: a check that cannot be made is tried again, where a provider that does not exist is final.
     return clusters.providerFor(experiment, target).check(requestFor(experiment, target));
   } catch (error) {
-    return [messageOf(error)];
+    return Promise.resolve([messageOf(error)]);
   }
 }
 

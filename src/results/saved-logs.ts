@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
+import { resultPrefix } from '../api/config-store.ts';
 import { storedResult } from './collect.ts';
 import type { StepLine, StepLogOptions } from './step-logs.ts';
-import { resultPrefix, type Store } from './store.ts';
+import type { Store } from './store.ts';
 
 /** The steps' logs of a run whose pods are gone. */
 export async function* savedLogs(store: Store, uid: string, { failedOnly, signal }: StepLogOptions): AsyncGenerator<StepLine> {

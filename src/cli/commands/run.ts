@@ -95,7 +95,8 @@ export async function see(conclusion: Conclusion, experiment: Experiment): Promi
 
 /** A saved run, pinned to what it recorded. */
 async function recorded({ stderr }: Context, folder: string, options: RunOptions): Promise<Project> {
-  const { manifest, images, unpinned, prepare } = await manifestFromResult(folder);
+  const rerun = await manifestFromResult(folder);
+  const { manifest, images, unpinned } = rerun;
   for (const each of unpinned) stderr.write(`Not pinned: ${printable(each)}\n`);
   const adapt = ({ metadata, spec, ...rest }: typeof manifest): typeof manifest => {
     const retype = (cluster: ClusterSpec): ClusterSpec =>
@@ -112,7 +113,7 @@ async function recorded({ stderr }: Context, folder: string, options: RunOptions
     manifest: adapt(manifest),
     images,
     check: async () => undefined,
-    prepare: async (snapshot) => adapt(await prepare(snapshot)),
+    prepare: async (snapshot) => adapt(await rerun.prepare(snapshot)),
   };
 }
 

@@ -14,7 +14,7 @@ export const running: Group = (program, context, finish) => {
     .option(
       '--fail-if <rule>',
       "for a Comparison, fail on a shown regression: 'p95 > +5%'",
-      (rule, rules: string[] = []) => [...rules, rule],
+      (rule, rules: string[] | undefined) => [...(rules ?? []), rule],
     )
     .action(async (path: string, options: RunOptions) =>
       finish(await (await import('../commands/run.ts')).run(context, path, options)),
