@@ -46,12 +46,19 @@ export const analysis = z.strictObject({
   comparisons: z.array(change),
 });
 
+/** It is written before the Experiment is created, so that none can exist unknown. */
+const child = z.strictObject({
+  experiment: z.string(),
+  uid: z.string().optional(),
+  cost: z.number().optional(),
+  cleanedUp: z.boolean().optional(),
+});
+
 export const trialStatus = z.strictObject({
   number: z.int().describe('Its place in the running order, from 1.'),
   variant: z.string(),
   warmup: z.boolean().optional(),
-  experiment: z.string(),
-  uid: z.string().optional(),
+  ...child.shape,
   outcome: z
     .enum([...verdicts, 'cancelled'])
     .optional()
@@ -60,8 +67,7 @@ export const trialStatus = z.strictObject({
   values: z.record(z.string(), z.number()).optional(),
   startedAt: z.string().optional(),
   finishedAt: z.string().optional(),
-  cost: z.number().optional(),
-  cleanedUp: z.boolean().optional(),
+  revisions: z.string().optional().describe('A hash of the commits and chart versions that it deployed.'),
 });
 
 export const comparisonStatus = z.strictObject({
@@ -77,15 +83,7 @@ export const comparisonStatus = z.strictObject({
   expiresAt: z.string().optional(),
   endedAt: z.string().optional(),
   seed: z.int().optional(),
-  holder: z
-    .strictObject({
-      experiment: z.string(),
-      uid: z.string(),
-      cost: z.number().optional(),
-      cleanedUp: z.boolean().optional(),
-    })
-    .optional()
-    .describe('The Experiment that holds the shared clusters.'),
+  holder: child.optional().describe('The Experiment that holds the shared clusters.'),
   progress: z
     .strictObject({
       total: z.int(),
@@ -99,7 +97,7 @@ export const comparisonStatus = z.strictObject({
   results: analysis.optional(),
   cost: cost.optional(),
   cleanup: receipt.optional(),
-  frozen: bundle.optional().describe('What the first trials looked up on the hub. Later trials get the same.'),
+  frozen: bundle.optional().describe('What was looked up on the hub at the start. Every trial gets the same.'),
 });
 
 export type ChangeVerdict = (typeof changeVerdicts)[number];
@@ -107,5 +105,6 @@ export type AnalysedMetric = z.infer<typeof analysedMetric>;
 export type Summary = z.infer<typeof summary>;
 export type Change = z.infer<typeof change>;
 export type Analysis = z.infer<typeof analysis>;
+export type ChildStatus = z.infer<typeof child>;
 export type TrialStatus = z.infer<typeof trialStatus>;
 export type ComparisonStatus = z.infer<typeof comparisonStatus>;

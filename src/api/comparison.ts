@@ -28,6 +28,8 @@ export const comparisonMarks = {
   trial: `${group}/trial`,
   /** An annotation. */
   variant: `${group}/variant`,
+  /** An annotation: the metrics, with commas between them, that the trial's bounded status must keep. */
+  metrics: `${group}/metrics`,
 } as const;
 
 const margin = z

@@ -43,7 +43,7 @@ export const scheduleStatus = z.strictObject({
   observedGeneration: z.int().optional(),
   message: z.string().optional(),
   conditions: keyedList(condition, 'type', 16).optional(),
-  handledUntil: z.string().optional().describe('Every time up to this one has been run or skipped.'),
+  waitingSince: z.string().optional().describe('The time of a run that waits for the one it replaces to be gone.'),
   lastRunAt: z.string().optional(),
   nextRunAt: z.string().optional(),
   lastSkipped: z.strictObject({ scheduledAt: z.string(), reason: z.string() }).optional(),

@@ -1,3 +1,4 @@
+import { comparisonMarks } from '../api/comparison.ts';
 import { clip, conditionOf, isTrue } from '../api/conditions.ts';
 import { minute } from '../api/duration.ts';
 import { timeoutOf } from '../api/experiment.ts';
@@ -37,7 +38,8 @@ function conclude(draft: Draft, findings: Findings): void {
   const { status, experiment } = draft;
   const criteria = experiment.spec.hypothesis?.successCriteria ?? [];
   draft.reach('collected');
-  status.metrics = boundedMetrics(findings.metrics, criteria);
+  const compared = experiment.metadata.annotations?.[comparisonMarks.metrics]?.split(',') ?? [];
+  status.metrics = boundedMetrics(findings.metrics, [...criteria.map(({ metric }) => metric), ...compared]);
   status.resultsURL = findings.resultsURL;
 
   if (findings.lost)

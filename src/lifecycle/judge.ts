@@ -45,9 +45,9 @@ export function judge(criteria: Criterion[], { metrics, breaches, gaps, lost }: 
   ]);
 }
 
-/** As many as status may hold, those that criteria name first. */
-export function boundedMetrics(metrics: Record<string, number>, criteria: Criterion[]): Record<string, number> {
-  const names = [...new Set([...criteria.map(({ metric }) => metric), ...Object.keys(metrics)])];
+/** As many as status may hold, those that are `wanted` first. */
+export function boundedMetrics(metrics: Record<string, number>, wanted: string[]): Record<string, number> {
+  const names = [...new Set([...wanted, ...Object.keys(metrics)])];
   const entries = names.flatMap((name): [string, number][] => {
     const value = valueOf(metrics, name);
     return value === undefined ? [] : [[name, value]];

@@ -19,11 +19,13 @@ import { admit } from './admission.ts';
 import { announce } from './announce.ts';
 import { Children } from './children.ts';
 import { Clusters, type Providers } from './clusters.ts';
+import { comparisonController } from './comparison.ts';
 import { hubLookup } from './lookup.ts';
 import type { Parent, ParentContext } from './parent.ts';
 import { isClosed, Reconciler } from './reconcile.ts';
 import { storedResults } from './results.ts';
 import { Roster } from './roster.ts';
+import { scheduleController } from './schedule.ts';
 import { findOrphans, removeOrphans } from './sweep.ts';
 
 export type Gauges = { experiments: Iterable<Experiment>; queueDepth: number; orphans: number };
@@ -65,6 +67,7 @@ export class Operator {
     const { connection, config, log, meter } = (this.#options = options);
     const hub = (this.#hub = new Kube(connection));
     const writer = fenced(hub, () => this.#assertLeading());
+    const lookup: ParentContext['lookup'] = (namespace) => hubLookup(hub, namespace);
     const runs = this.#controller('experiment', (key) => this.#reconciler.reconcile(key));
     const providers = { ...options.providers(hub), hub: hubProvider(hub, connection, config.hub.address) };
     const clusters = (this.#clusters = new Clusters(providers, (ref) => this.#experiments.get(ref)));
@@ -80,8 +83,7 @@ export class Operator {
       results: storedResults(hub, config),
       now: Date.now,
       assertLeading: () => this.#assertLeading(),
-      admit: (experiment) =>
-        admit(experiment, { config, clusters, roster, lookup: (namespace) => hubLookup(hub, namespace) }),
+      admit: (experiment) => admit(experiment, { config, clusters, roster, lookup }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
       disconnect: (cluster) => cluster === hub || cluster.close(),
       announce(experiment, notice) {
@@ -91,8 +93,9 @@ export class Operator {
     });
     setMaxListeners(0, this.#stopping.signal);
     this.#route(runs);
-    const context: ParentContext = { hub: writer, config, log, now: Date.now, experiments: this.#experiments };
-    void context;
+    const context: ParentContext = { hub: writer, config, log, lookup, now: Date.now, experiments: this.#experiments };
+    this.#adopt(comparisonController(context));
+    this.#adopt(scheduleController(context));
     meter?.readFrom(() => ({ experiments: this.#experiments.all(), queueDepth: runs.depth, orphans: this.#orphans }));
   }
 

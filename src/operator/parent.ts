@@ -2,6 +2,7 @@ import type { OperatorConfig } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { Objects } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import type { Lookup } from '../manifests/resolve.ts';
 import type { Cache } from '../runtime/cache.ts';
 import type { Outcome } from '../runtime/controller.ts';
 import type { Log } from '../runtime/log.ts';
@@ -12,6 +13,7 @@ export type ParentContext = {
   config: OperatorConfig;
   log: Log;
   now: () => number;
+  lookup: (namespace: string) => Lookup;
   /** Every Experiment on the hub. `indexed(uid)` gives those whose controlling owner has that UID. */
   experiments: Cache<Experiment>;
 };

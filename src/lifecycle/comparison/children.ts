@@ -1,0 +1,69 @@
+// The Experiments that a Comparison makes. Each follows from the Comparison alone, so creating one twice is harmless.
+import { mergeBundles } from '../../api/bundle.ts';
+import { isShared } from '../../api/cluster.ts';
+import type { TrialStatus } from '../../api/comparison-status.ts';
+import { variantSpecs } from '../../api/comparison-variants.ts';
+import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison.ts';
+import { formatDuration } from '../../api/duration.ts';
+import { ownerFor, timeoutOf, ttlOf } from '../../api/experiment.ts';
+import { childName, labelValue } from '../../api/names.ts';
+import type { Target } from '../../api/target.ts';
+import { type NewExperiment, offspringOf } from '../offspring.ts';
+
+export function holderName(comparison: Comparison): string {
+  return childName(ownerFor(comparison), ['clusters']);
+}
+
+export function trialName(comparison: Comparison, number: number): string {
+  return childName(ownerFor(comparison), [String(number).padStart(3, '0')]);
+}
+
+/** The targets whose clusters are made once and lent to every trial. */
+export function lentTargets({ isolation, template }: ComparisonSpec): Target[] {
+  return isolation === 'cluster' ? [] : template.targets.filter(({ cluster }) => !isShared(cluster.type));
+}
+
+/** A backstop, long enough that the Comparison's own expiry comes first and can remove things in order. */
+export function childTtl({ spec }: Comparison, maxTtl = Infinity): string {
+  return formatDuration(Math.min(ttlOf(spec) + timeoutOf(spec.template, 'teardown'), maxTtl));
+}
+
+export function holderExperiment(comparison: Comparison, ttl: string): NewExperiment {
+  const { metadata, spec } = comparison;
+  return offspringOf(comparison, {
+    name: holderName(comparison),
+    labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: 'holder' },
+    annotations: {},
+    spec: {
+      description: `Holds the clusters that the trials of Comparison ${metadata.name} share.`,
+      ttl,
+      timeouts: spec.template.timeouts,
+      targets: lentTargets(spec).map(({ name, cluster, selfHeal }) => ({ name, cluster, selfHeal })),
+    },
+  });
+}
+
+export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl: string): NewExperiment {
+  const { metadata, spec, status } = comparison;
+  const variant = variantSpecs(spec).find(({ name }) => name === trial.variant);
+  if (!variant) throw new Error(`trial ${trial.number} is of "${trial.variant}", which is not a variant`);
+  const lent = lentTargets(spec).map(({ name }) => name);
+  const borrowing = (target: Target): Target =>
+    lent.includes(target.name)
+      ? { ...target, cluster: { ...target.cluster, borrowFrom: holderName(comparison) } }
+      : target;
+  return offspringOf(comparison, {
+    name: trial.experiment,
+    labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: String(trial.number) },
+    annotations: {
+      [comparisonMarks.variant]: trial.variant,
+      [comparisonMarks.metrics]: spec.metrics.map(({ name }) => name).join(','),
+    },
+    spec: {
+      ...variant.spec,
+      ttl,
+      targets: variant.spec.targets.map(borrowing),
+      bundle: mergeBundles(variant.spec.bundle, status?.frozen),
+    },
+  });
+}

@@ -1,0 +1,79 @@
+// Trials first, then the holder of their clusters. Each Experiment removes what it made, and its receipt is read back.
+import { conditionOf } from '../../api/conditions.ts';
+import type { Experiment } from '../../api/experiment.ts';
+import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/status.ts';
+import { isFinished, wasAskedToEnd } from '../offspring.ts';
+import { abandonedKind, describeItems } from '../receipt.ts';
+import type { Draft } from './draft.ts';
+import { spending } from './lifetime.ts';
+
+/** A cleaned-up trial has one line in the receipt. Its own result lists what that took. */
+const trialKind = 'Trial';
+
+/** Unless it is `urgent`, a failed trial keeps the hold that `keepOnFailure` gave it. */
+export function tearDown(draft: Draft, urgent: boolean): void {
+  const { status, observed, comparison } = draft;
+  const open = observed.children.filter((child) => !isFinished(child));
+  const holder = open.find(({ metadata }) => metadata.name === status.holder?.experiment);
+  const trials = open.filter((child) => child !== holder && !isVacated(child.status));
+  const ending =
+    trials.length > 0 ? trials.filter((child) => urgent || !child.status?.timeline?.ended) : holder ? [holder] : [];
+  for (const child of ending) {
+    if (!wasAskedToEnd(child))
+      draft.actions.push({ type: 'end', child, why: `Comparison ${comparison.metadata.name} has ended` });
+  }
+
+  const { pending, leftovers } = (status.cleanup = receiptOf(draft, open));
+  const vacated = open.every((child) => isVacated(child.status));
+  const held = trials.find((child) => isHeld(child.status) && !ending.includes(child) && !wasAskedToEnd(child));
+  if (vacated && status.cost?.hourly !== undefined)
+    status.cost = { ...status.cost, total: status.cost.total ?? spending(draft).total };
+
+  if (vacated && leftovers.length > 0) {
+    draft.condition('CleanedUp', false, 'Leftovers', `Left behind: ${describeItems(leftovers)}`);
+  } else if (open.length === 0) {
+    draft.condition('CleanedUp', true, 'Removed', 'Everything that the comparison made is confirmed gone.');
+  } else if (held) {
+    draft.condition(
+      'CleanedUp',
+      false,
+      'Held',
+      `${held.metadata.name}: ${conditionOf(held.status, 'CleanedUp')?.message}`,
+    );
+  } else {
+    draft.condition(
+      'CleanedUp',
+      false,
+      vacated ? 'AwaitingNamespace' : 'Removing',
+      `Waiting for ${describeItems(pending)}`,
+    );
+  }
+}
+
+function receiptOf(draft: Draft, open: Experiment[]): Receipt {
+  const { status, observed, comparison } = draft;
+  const { namespace } = comparison.metadata;
+  const { removed = [], leftovers = [] } = status.cleanup ?? {};
+  const trials = status.trials.filter(({ cleanedUp }) => cleanedUp);
+  return {
+    removed: distinct([
+      ...trials.map(({ experiment }) => ({ kind: trialKind, name: experiment, namespace })),
+      ...removed,
+      ...(draft.childOf(status.holder)?.status?.cleanup?.removed ?? []),
+    ]),
+    pending: open.flatMap(({ metadata, status: { cleanup } = {} }) =>
+      cleanup?.pending.length || cleanup?.leftovers.length
+        ? cleanup.pending
+        : [{ kind: 'Experiment', name: metadata.name, namespace }],
+    ),
+    // What was abandoned can never be confirmed gone, so it outlives the record of the Experiment that named it.
+    leftovers: distinct([
+      ...observed.children.flatMap((child) => child.status?.cleanup?.leftovers ?? []),
+      ...leftovers.filter(({ kind }) => kind === abandonedKind),
+    ]),
+  };
+}
+
+function distinct(items: ReceiptItem[]): ReceiptItem[] {
+  return [...new Map(items.map((item) => [`${item.kind} ${item.namespace}/${item.name}`, item])).values()];
+}

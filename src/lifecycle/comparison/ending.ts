@@ -1,0 +1,117 @@
+// When a comparison ends of its own accord, and with what verdict.
+import type { TrialStatus } from '../../api/comparison-status.ts';
+import { variantNames } from '../../api/comparison-variants.ts';
+import type { ComparisonSpec } from '../../api/comparison.ts';
+import type { Verdict } from '../../api/status.ts';
+import { sentence } from '../ending.ts';
+import { describeItems } from '../receipt.ts';
+import type { Draft, Ending } from './draft.ts';
+import { gaveData, totalTrials } from './trials.ts';
+
+/** So many failures and no success mean that something is broken, not flaky. */
+const patience = 3;
+
+export function completion({ comparison: { spec }, status: { trials } }: Draft): Ending | undefined {
+  if (trials.length < totalTrials(spec) || trials.some(({ outcome }) => outcome === undefined)) return undefined;
+  const counted = trials.filter(({ warmup }) => !warmup);
+  const failed = counted.filter((trial) => !gaveData(trial, spec));
+  if (failed.length === 0)
+    return {
+      verdict: 'passed',
+      reason: 'Succeeded',
+      message: `All ${counted.length} trials gave their data.${moved(counted)}`,
+    };
+  const broken = variantNames(spec).find(
+    (name) => failed.filter(({ variant }) => variant === name).length === spec.trials,
+  );
+  if (broken !== undefined)
+    return failure('VariantFailed', `No trial of ${broken} gave its data.`, trialsOf(failed, [broken]));
+  const message = `${failed.length} of ${counted.length} trials did not give their data. ${latestOf(failed)}`;
+  return { verdict: 'inconclusive', reason: 'TrialsFailed', message };
+}
+
+/** Why there is no point in going on. */
+export function breakdown(draft: Draft): Ending | undefined {
+  const { refusal } = draft.observed;
+  if (refusal?.terminal)
+    return {
+      verdict: 'error',
+      reason: 'TrialRefused',
+      message: `An Experiment cannot be created: ${sentence(refusal.message)}`,
+    };
+  const ended = draft.status.trials.filter(({ outcome }) => outcome !== undefined);
+  return lossOfClusters(draft) ?? contamination(draft) ?? hopelessness(draft.comparison.spec, ended);
+}
+
+function lossOfClusters(draft: Draft): Ending | undefined {
+  const { holder, trials } = draft.status;
+  const status = draft.childOf(holder)?.status;
+  if (!holder?.cleanedUp && !status?.timeline?.ended) return undefined;
+  const cause = status?.message ?? `Experiment ${holder?.experiment} was deleted.`;
+  return trials.length > 0
+    ? { verdict: 'error', reason: 'ClusterLost', message: `The shared clusters were lost. ${cause}` }
+    : { verdict: 'error', reason: status?.reason ?? 'ClusterLost', message: cause };
+}
+
+/** What one trial left would be measured by the next, or would go on costing money with each. */
+function contamination(draft: Draft): Ending | undefined {
+  for (const trial of draft.status.trials) {
+    const leftovers = draft.childOf(trial)?.status?.cleanup?.leftovers ?? [];
+    if (leftovers.length === 0) continue;
+    const message = `Stopped, since trial ${trial.number} could not be cleaned up: ${describeItems(leftovers)}`;
+    return { verdict: 'error', reason: 'TrialLeftovers', message };
+  }
+  return undefined;
+}
+
+/** One broken variant among several is no reason to stop: the others can still be judged. */
+function hopelessness(spec: ComparisonSpec, ended: TrialStatus[]): Ending | undefined {
+  const names = variantNames(spec);
+  const allFailed = (trials: TrialStatus[], least: number): boolean =>
+    trials.length >= least && !trials.some((trial) => gaveData(trial, spec));
+  const stop = (cause: string, trials: TrialStatus[]): Ending =>
+    failure('StoppedEarly', `Stopped early: ${cause}.`, trials);
+
+  if (allFailed(ended, Math.max(patience, names.length)))
+    return stop(`none of the first ${ended.length} trials gave its data`, ended);
+  const streak = patience * names.length;
+  if (allFailed(ended.slice(-streak), streak))
+    return stop(`none of the last ${streak} trials gave its data`, ended.slice(-streak));
+  const baseline = spec.baseline ?? names[0];
+  const sides = [names.filter((name) => name === baseline), names.filter((name) => name !== baseline)];
+  const broken = sides.find((side) => side.every((name) => allFailed(trialsOf(ended, [name]), patience)));
+  return (
+    broken &&
+    stop(`no trial of ${broken.join(' or ')} gave its data, so nothing can be compared`, trialsOf(ended, broken))
+  );
+}
+
+function failure(reason: string, summary: string, trials: TrialStatus[]): Ending {
+  const outcomes = trials.map(({ outcome }) => outcome);
+  const verdict: Verdict = outcomes.includes('failed')
+    ? 'failed'
+    : outcomes.includes('error')
+      ? 'error'
+      : 'inconclusive';
+  return { verdict, reason, message: `${summary} ${latestOf(trials)}` };
+}
+
+function trialsOf(trials: TrialStatus[], variants: string[]): TrialStatus[] {
+  return trials.filter(({ variant }) => variants.includes(variant));
+}
+
+function latestOf(trials: TrialStatus[]): string {
+  const last = trials.at(-1);
+  return last ? `Trial ${last.number} (${last.variant}): ${sentence(last.message ?? String(last.outcome))}` : '';
+}
+
+/** A branch or a chart range may move while the trials run. */
+function moved(trials: TrialStatus[]): string {
+  const known = trials.filter(({ revisions }) => revisions);
+  const changed = known.find(
+    (trial) => known.find(({ variant }) => variant === trial.variant)?.revisions !== trial.revisions,
+  );
+  return changed
+    ? ` The sources of ${changed.variant} moved to another revision at trial ${changed.number}; pin targetRevision to rule that out.`
+    : '';
+}
