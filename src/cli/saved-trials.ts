@@ -39,14 +39,7 @@ function groupOfRuns(saved: { dir: string; result: Result }[]): Group {
     run: result,
   }));
   const metrics = firsts.flatMap(({ result }) =>
-    Object.keys(result.metrics).map((name): DescribedMetric => {
-      // A criterion that bounds a metric on one side only says which way is better.
-      const bounds = new Set(
-        result.criteria.filter(({ metric }) => metric === name).map(({ operator }) => operator[0]),
-      );
-      const better = bounds.size === 1 ? (bounds.has('g') ? 'higher' : 'lower') : undefined;
-      return { name, unit: result.metricDetails[name]?.unit, better };
-    }),
+    Object.keys(result.metrics).map((name) => ({ name, unit: result.metricDetails[name]?.unit })),
   );
   const optional = firsts.flatMap(({ result }) =>
     Object.keys(result.metrics).filter(

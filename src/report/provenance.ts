@@ -1,15 +1,21 @@
 // What a run was made of: shown for one run, and compared between several.
 import { stringify } from 'yaml';
 import type { Result, TargetRecord } from '../results/format.ts';
+import { formatValue } from './figures.ts';
 import { type Content, html, type Markup } from './markup.ts';
 import { aside, definitions, folded, type Section } from './page.ts';
 
 type Source = TargetRecord['components'][number]['sources'][number];
 
+/** Rounded, also because two machines of one type differ by a few kibibytes. */
+function memoryText(quantity: string): string {
+  return /^\d+Ki$/.test(quantity) ? formatValue(Number.parseInt(quantity) * 1024, 'bytes') : quantity;
+}
+
 /** Like nodes are counted, since their names differ from run to run. */
 function nodeShape({ nodes }: TargetRecord): string {
   const shapes = nodes.map(({ machineType, cpu, memory, architecture, os }) =>
-    [machineType, cpu && `${cpu} CPU`, memory, architecture, os].filter(Boolean).join(', '),
+    [machineType, cpu && `${cpu} CPU`, memory && memoryText(memory), architecture, os].filter(Boolean).join(', '),
   );
   const count = (shape: string): number => shapes.filter((each) => each === shape).length;
   return [...new Set(shapes)]

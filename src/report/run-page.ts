@@ -14,6 +14,8 @@ export type Excerpt = { text: string; whole: boolean } | { absent: string };
 /** By each log's path. */
 export type Excerpts = ReadonlyMap<string, Excerpt>;
 
+const longestOutput = 10_000;
+
 const headlines = [
   ['p50', 'Median latency'],
   ['p95', 'p95 latency'],
@@ -78,12 +80,11 @@ async function metricsSection(result: Result): Promise<Section | undefined> {
 }
 
 function logEntry(log: Log, excerpt: Excerpt = { absent: 'Not shown here.' }, open: boolean): Markup {
-  const kind = { step: 'step', pod: 'unhealthy pod', events: 'Events' }[log.kind];
-  const about = [kind, log.target && `on ${log.target}`].filter(Boolean).join(' ');
+  const about = log.kind === 'pod' ? `unhealthy pod${log.target ? ` on ${log.target}` : ''}, ` : '';
   const summary = [
     log.name,
     log.failed && badge({ tone: 'bad', word: 'Failed' }),
-    aside(`${about}, ${formatValue(log.bytes, 'bytes')}`),
+    aside(about + formatValue(log.bytes, 'bytes')),
   ];
   const notes = [
     'absent' in excerpt ? excerpt.absent : !excerpt.whole && 'Only the end is shown.',
@@ -91,7 +92,7 @@ function logEntry(log: Log, excerpt: Excerpt = { absent: 'Not shown here.' }, op
   ].filter(Boolean);
   const body = [
     notes.length > 0 && html`<p class="note">${notes.join(' ')} See ${fileLink(log.path)}.</p>`,
-    'text' in excerpt && html`<pre>${excerpt.text || '(empty)'}</pre>`,
+    'text' in excerpt && html`<div class="log"><pre>${excerpt.text.trimEnd() || '(empty)'}</pre></div>`,
   ];
   return folded(summary, body, open);
 }
@@ -115,12 +116,17 @@ function outputsSection({ artifacts, outputs, metrics }: Result): Section | unde
     fileLink(path),
     formatValue(bytes, 'bytes'),
   ]);
-  const values = Object.entries(outputs)
-    .filter(([name]) => !Object.hasOwn(metrics, name))
-    .map(([name, text]) => [name, html`<code>${text.length > 400 ? `${text.slice(0, 400)}…` : text}</code>`]);
+  const texts = Object.entries(outputs).filter(([name]) => !Object.hasOwn(metrics, name));
+  const isShort = ([, text]: [string, string]): boolean => text.length <= 200;
+  const long = ([name, text]: [string, string]): Markup => {
+    const shown = text.length > longestOutput ? `${text.slice(0, longestOutput)}\n… result.json has the rest.` : text;
+    return folded([name, aside('parameter')], html`<pre>${shown}</pre>`);
+  };
+  const values = texts.filter(isShort).map(([name, text]) => [name, html`<code>${text}</code>`]);
   const body = [
     table(['Artifact', 'In the result folder', '>Stored size'], files),
     table(['Parameter', 'Value'], values),
+    ...texts.filter((each) => !isShort(each)).map(long),
   ];
   return body.some(Boolean) ? { title: 'Outputs', body } : undefined;
 }

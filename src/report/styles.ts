@@ -74,7 +74,7 @@ table { width: 100%; border-collapse: collapse; font-size: .92rem; overflow-wrap
 th, td { padding: .45rem 1rem .45rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: baseline; }
 th { color: var(--soft); font-size: .8rem; font-weight: 500; white-space: nowrap; }
 th:last-child, td:last-child { padding-right: 0; }
-td code { display: inline-block; min-width: 5rem; overflow-wrap: anywhere; }
+td code { display: inline-block; baseline-source: first; min-width: 5rem; overflow-wrap: anywhere; }
 .figure { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .figure + td:not(.figure), .figure + th:not(.figure) { padding-left: 1rem; }
 dl { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: .3rem 1rem; font-size: .92rem; align-items: baseline; }
@@ -91,7 +91,10 @@ summary .badge { margin-left: .5rem; }
 details > .scroll, details > .note { padding: 0 .9rem; }
 details tr:last-child td { border-bottom: 0; }
 pre { max-height: 32rem; overflow: auto; padding: .75rem .9rem; background: var(--panel); border-radius: 0 0 8px 8px;
-  white-space: pre-wrap; }`;
+  white-space: pre-wrap; }
+/* Reversed, so that a log opens at its end, where the error is. */
+.log { display: flex; flex-direction: column-reverse; max-height: 32rem; overflow: auto; }
+.log pre { flex: none; max-height: none; }`;
 
 const charts = `
 .charts { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1.25rem 2rem; }
@@ -146,7 +149,7 @@ const media = `
   html { font-size: 13px; }
   body { max-width: none; padding: 0; font-size: 1rem; print-color-adjust: exact; }
   nav { display: none; }
-  pre { max-height: none; }
+  pre, .log { display: block; max-height: none; }
   details:not(:has(pre))::details-content { content-visibility: visible; }
   .scroll { overflow: visible; }
   figure, tr, .verdict, .tiles { break-inside: avoid; }
