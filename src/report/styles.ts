@@ -58,7 +58,7 @@ nav a { color: inherit; text-decoration: none; } nav a:hover { color: var(--link
 .verdict h2 { color: var(--tone); font-size: 1.45rem; line-height: 2rem; }
 .cause { font-size: 1.05rem; white-space: pre-line; }
 .verdict dl { margin-top: .8rem; padding-top: .7rem; border-top: 1px solid color-mix(in srgb, var(--tone) 22%, var(--page)); }
-.sign { flex: none; width: 1em; height: 1em; }
+.sign { width: 1em; height: 1em; overflow: visible; }
 .sign circle { fill: var(--tone); }
 .sign path { fill: none; stroke: var(--page); stroke-width: 1.7; stroke-linecap: round; stroke-linejoin: round; }
 .badge { color: var(--tone); font-weight: 600; white-space: nowrap; }
