@@ -1,12 +1,12 @@
 // The end of a run, for `run`, `deploy`, `test` and `teardown` alike: results, the hub's release, and the receipt.
 import { withCondition } from '../api/conditions.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { experiments } from '../api/resources.ts';
 import { type ExperimentStatus, isHeld, isSettled, type ReceiptItem } from '../api/status.ts';
+import { resourceOf } from '../kube/objects.ts';
 import type { Release } from '../lab/client.ts';
 import { abandonedKind } from '../lifecycle/receipt.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from './context.ts';
-import { follow } from './follow.ts';
+import { follow, type Followed } from './follow.ts';
 import { type Hub, isRemote, openHub } from './hub.ts';
 import { completeResults, fetchResults, type Kept } from './keep-results.ts';
 import type { Progress } from './progress.ts';
@@ -43,14 +43,14 @@ export async function conclude(conclusion: Conclusion, seen: Experiment): Promis
 }
 
 /** Waits out the run's namespace only on a hub that stays. Where the hub goes, its removal is the confirmation. */
-async function letGo({ context, options, hub, progress }: Conclusion, seen: Experiment): Promise<Experiment> {
-  const done = ({ status }: Experiment): boolean => isSettled(status) || isHeld(status);
+export async function letGo<T extends Followed>({ context, options, hub, progress }: Conclusion, seen: T): Promise<T> {
+  const done = ({ status }: T): boolean => isSettled(status) || isHeld(status);
   let experiment = isRemote(options) ? await follow(hub, seen, progress, done) : seen;
   if (!isHeld(experiment.status) && hub.credentials) progress.show('Removing', 'letting go of the local hub');
   let release = await hub.close();
   if (!release.stopped && !done(experiment) && !isRemote(options)) {
     const again = await openHub(context, options);
-    const same = await again?.kube.get(experiments, experiment.metadata);
+    const same = await again?.kube.get(resourceOf(seen), experiment.metadata);
     if (again && same?.metadata.uid === experiment.metadata.uid)
       experiment = await follow(again, experiment, progress, done);
     release = (await again?.close()) ?? { ...release, stopped: true };
@@ -60,7 +60,8 @@ async function letGo({ context, options, hub, progress }: Conclusion, seen: Expe
     : experiment;
 }
 
-function withHubGone({ spec }: Experiment, status: ExperimentStatus, release: Release): ExperimentStatus {
+function withHubGone(run: Followed, status: ExperimentStatus, release: Release): ExperimentStatus {
+  const spec = run.kind === 'Comparison' ? run.spec.template : run.spec;
   const { removed = [], pending = [], leftovers = [] } = status.cleanup ?? {};
   const inLab = ({ kind, target }: ReceiptItem): boolean =>
     kind !== abandonedKind &&
@@ -84,7 +85,7 @@ function withHubGone({ spec }: Experiment, status: ExperimentStatus, release: Re
   };
 }
 
-function exitCodeOf(
+export function exitCodeOf(
   { interrupted, ignoreVerdict }: Conclusion,
   status: ExperimentStatus | undefined,
   kept: Kept,

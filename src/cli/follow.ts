@@ -1,13 +1,15 @@
+import type { Comparison } from '../api/comparison.ts';
 import { conditionOf } from '../api/conditions.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { annotations } from '../api/names.ts';
-import { experiments } from '../api/resources.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
-import type { KubeObject, Resource } from '../kube/objects.ts';
+import { type KubeObject, type Resource, resource, resourceOf } from '../kube/objects.ts';
 import { waitFor } from '../kube/watch.ts';
 import { backoffMs } from '../runtime/controller.ts';
+import type { Context } from './context.ts';
 import type { Hub } from './hub.ts';
 import type { Progress } from './progress.ts';
+import { comparisonActivity } from './run-comparison-progress.ts';
 
 const stages = {
   Pending: 'Pending',
@@ -18,22 +20,29 @@ const stages = {
   Failed: 'Finishing',
 };
 
-/** Shows an Experiment's progress until `done`, or until it is deleted. Gives the last state seen. */
-export function follow(
+export type Followed = Experiment | Comparison;
+
+/** Shows a run's progress until `done`, or until it is deleted. Gives the last state seen. */
+export function follow<T extends Followed>(
   hub: Hub,
-  experiment: Experiment,
+  run: T,
   progress: Progress,
-  done: (latest: Experiment) => boolean,
-): Promise<Experiment> {
-  const { name, namespace, uid } = experiment.metadata;
-  let last = experiment;
-  return waitFor(hub.kube, experiments, { name, namespace, signal: hub.lost }, (latest) => {
-    if (latest?.metadata.uid !== uid) return last;
-    last = latest;
-    if (done(latest)) return latest;
-    progress.show(...activityOf(latest));
-    return undefined;
-  });
+  done: (latest: T) => boolean,
+): Promise<T> {
+  const { name, namespace, uid } = run.metadata;
+  let last = run;
+  return waitFor<T, T>(
+    hub.kube,
+    resource<T>(run.apiVersion, run.kind),
+    { name, namespace, signal: hub.lost },
+    (latest) => {
+      if (latest?.metadata.uid !== uid) return last;
+      last = latest;
+      if (done(latest)) return latest;
+      progress.show(...activityOf(latest));
+      return undefined;
+    },
+  );
 }
 
 /** Asks the operator to end a run and remove what it made. The record stays. */
@@ -52,7 +61,35 @@ export async function requestEnd(hub: Hub, resource: Resource, { metadata }: Kub
   }
 }
 
-function activityOf({ status }: Experiment): [stage: string, detail: string] {
+/** While `work` lasts, Ctrl-C asks the operator to end the run. */
+export async function endOnInterruption<T>(
+  {
+    context,
+    hub,
+    progress,
+    interrupted,
+  }: { context: Context; hub: Hub; progress: Progress; interrupted?: AbortSignal },
+  run: Followed,
+  work: () => Promise<T>,
+): Promise<T> {
+  const end = (): void => {
+    progress.show('Interrupted: cleaning up. Interrupt again to leave that to the operator');
+    requestEnd(hub, resourceOf(run), run, 'interrupted').catch((error: Error) =>
+      context.stderr.write(`${error.message}\n`),
+    );
+  };
+  if (interrupted?.aborted) end();
+  interrupted?.addEventListener('abort', end);
+  try {
+    return await work();
+  } finally {
+    interrupted?.removeEventListener('abort', end);
+  }
+}
+
+function activityOf(run: Followed): [stage: string, detail: string] {
+  if (run.kind === 'Comparison') return comparisonActivity(run, Date.now());
+  const { status } = run;
   if (!status?.message) return ['Pending', 'waiting for the operator'];
   const cleanup = conditionOf(status, 'CleanedUp');
   if (status.timeline?.teardown) return ['Removing', cleanup?.message ?? ''];

@@ -37,5 +37,8 @@ export async function findRecord({ kube }: Hub, text: string, { namespace = 'def
 export async function findExperiment(hub: Hub, name: string, options: HubOptions): Promise<Experiment> {
   const record = await findRecord(hub, name, options);
   if (record.kind === 'Experiment') return record;
+  // A Comparison stands for its latest trial.
+  const trial = record.kind === 'Comparison' && record.status?.trials?.findLast(({ uid }) => uid);
+  if (trial) return findExperiment(hub, `experiment/${trial.experiment}`, options);
   throw new InputError(`"${name}" is a ${record.kind}. Name one of its Experiments; \`petri ls\` shows them.`);
 }

@@ -81,7 +81,13 @@ export function summaryText({ stdout, env }: Context, options: HubOptions, exper
   return `\n${sections.filter(Boolean).join('\n')}`;
 }
 
-export function headline({ metadata, status }: Experiment, paint: Paint): string {
+export function headline(
+  {
+    metadata,
+    status,
+  }: { metadata: { name: string }; status?: Pick<ExperimentStatus, 'phase' | 'verdict' | 'message'> },
+  paint: Paint,
+): string {
   const outcome = status?.verdict ? paint(colours[status.verdict], status.verdict) : (status?.phase ?? 'Pending');
   return `${paint('bold', metadata.name)}: ${outcome}\n${status?.message ? indented(status.message) : ''}`;
 }
@@ -125,6 +131,6 @@ export function receiptText({ removed, pending, leftovers }: Receipt, paint: Pai
   );
 }
 
-function indented(text: string): string {
+export function indented(text: string): string {
   return `${printable(text).trimEnd().replace(/^/gm, '  ')}\n`;
 }

@@ -1,4 +1,5 @@
-import { conditionOf } from '../../api/conditions.ts';
+import { comparisonMarks } from '../../api/comparison.ts';
+import { conditionOf, isTrue } from '../../api/conditions.ts';
 import { costSoFar, formatCost } from '../../api/cost.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
@@ -11,6 +12,7 @@ type Row = {
   namespace: string;
   name: string;
   phase: string;
+  trials?: string;
   verdict: string | null;
   cleanup: string | null;
   createdAt: string;
@@ -31,7 +33,7 @@ export async function ls(
     // Only the rows are kept of each page, since a hub may hold many thousands of records.
     for (const kind of hub ? storedKinds : []) {
       for await (const page of hub?.kube.pages(kind, { namespace }) ?? [])
-        rows.push(...page.items.map((record) => rowOf(record, now)));
+        rows.push(...page.items.filter(isWorthALine).map((record) => rowOf(record, now)));
     }
   } finally {
     await hub?.close();
@@ -54,6 +56,11 @@ export async function ls(
 
 const header = ['NAMESPACE', 'NAME', 'KIND', 'PHASE', 'VERDICT', 'CLEANUP', 'COST', 'AGE', 'EXPIRES'];
 
+/** A Comparison's line stands for its trials that are over. `petri status` lists them. */
+function isWorthALine(record: Stored): boolean {
+  return !record.metadata.labels?.[comparisonMarks.trial] || !isTrue(record.status, 'CleanedUp');
+}
+
 function rowOf(record: Stored, now: number): Row {
   const { kind, metadata } = record;
   const status = record.kind === 'Schedule' ? undefined : record.status;
@@ -63,6 +70,7 @@ function rowOf(record: Stored, now: number): Row {
     namespace: metadata.namespace,
     name: metadata.name,
     phase: status?.phase ?? (kind === 'Schedule' ? 'Scheduled' : 'Pending'),
+    trials: record.kind === 'Comparison' ? record.status?.progress?.summary : undefined,
     verdict: status?.verdict ?? null,
     cleanup: conditionOf(status, 'CleanedUp')?.reason ?? null,
     createdAt: metadata.creationTimestamp,
@@ -80,7 +88,7 @@ function cellsOf(row: Row, now: number): string[] {
     row.namespace,
     row.name,
     row.kind,
-    row.phase,
+    row.trials ? `${row.phase} ${row.trials}` : row.phase,
     row.verdict ?? '-',
     row.cleanup ?? '-',
     cost,

@@ -1,19 +1,23 @@
-import { type ClusterSpec, type ClusterType, isShared } from '../../api/cluster.ts';
+import { type ClusterType, isShared } from '../../api/cluster.ts';
+import type { Comparison } from '../../api/comparison.ts';
 import { localDefaults } from '../../api/config.ts';
 import type { Experiment, ExperimentSpec } from '../../api/experiment.ts';
 import { annotations } from '../../api/names.ts';
-import { experiments } from '../../api/resources.ts';
 import { isHeld, isVacated } from '../../api/status.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
 import { checkResultDir } from '../../results/folder.ts';
 import { conclude, type ConcludeOptions, type Conclusion } from '../conclude.ts';
 import { type Context, exitCodes, InputError } from '../context.ts';
-import { follow, requestEnd } from '../follow.ts';
+import { endOnInterruption, follow } from '../follow.ts';
 import { type Hub, openHub, startHub } from '../hub.ts';
 import { loadForRun, type Project } from '../load.ts';
 import { Progress } from '../progress.ts';
 import { isResultDir, keepSources, manifestFromResult } from '../rerun.ts';
+import { comparisonFromResult } from '../run-comparison-again.ts';
+import { checkComparisonDir } from '../run-comparison-folder.ts';
+import { gateRules, seeComparison } from '../run-comparison.ts';
+import { isResultFolder } from '../saved-result.ts';
 import { submit } from '../submit.ts';
 import { printable } from '../terminal.ts';
 
@@ -21,13 +25,17 @@ export type RunOptions = ConcludeOptions & { cluster?: ClusterType; failIf?: str
 
 /** `petri run`, and with `pauseAfter`, `petri deploy`. */
 export async function run(context: Context, path: string, options: RunOptions, pauseAfter?: 'deploy'): Promise<number> {
-  const project = isResultDir(path) ? await recorded(context, path, options) : await loadForRun(context, path, options);
+  const project = isResultFolder(path)
+    ? await recorded(context, path, options)
+    : await loadForRun(context, path, options);
   const { manifest } = project;
   if (manifest.kind !== 'Experiment' && pauseAfter)
     throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
   if (manifest.kind !== 'Comparison' && options.failIf?.length)
     throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
   if (options.results && manifest.kind === 'Experiment') await checkResultDir(options.results);
+  if (options.results && manifest.kind === 'Comparison') await checkComparisonDir(options.results);
+  const rules = manifest.kind === 'Comparison' ? gateRules(manifest.spec, options.failIf) : [];
   await check(context, options, project);
 
   const signal = context.interruption();
@@ -35,7 +43,8 @@ export async function run(context: Context, path: string, options: RunOptions, p
   const spec = manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template;
   let hub: Hub | undefined;
   try {
-    const clusters = manifest.kind === 'Schedule' ? 0 : localClusters(spec);
+    const atOnce = manifest.kind === 'Comparison' ? manifest.spec.parallelism : 1;
+    const clusters = manifest.kind === 'Schedule' ? 0 : localClusters(spec) * atOnce;
     hub = await startHub(context, options, {
       images: project.images,
       clusters,
@@ -59,7 +68,8 @@ export async function run(context: Context, path: string, options: RunOptions, p
     };
     if (prepared.kind === 'Schedule')
       return await (await import('../schedule.ts')).installSchedule(conclusion, prepared);
-    if (prepared.kind === 'Comparison') throw new InputError('Comparisons cannot be run yet.');
+    if (prepared.kind === 'Comparison')
+      return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal), rules);
     return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal));
   } catch (error) {
     if (error !== signal.reason) throw hub?.lost.aborted ? hub.lost.reason : error;
@@ -71,42 +81,29 @@ export async function run(context: Context, path: string, options: RunOptions, p
 }
 
 /** Follows a run until its outcome is known. Ctrl-C ends the run, and the cleanup is awaited. */
-export async function see(conclusion: Conclusion, experiment: Experiment): Promise<number> {
-  const { context, hub, progress, interrupted } = conclusion;
-  const end = (): void => {
-    progress.show('Interrupted: cleaning up. Interrupt again to leave that to the operator');
-    requestEnd(hub, experiments, experiment, 'interrupted').catch((error: Error) =>
-      context.stderr.write(`${error.message}\n`),
-    );
-  };
-  if (interrupted?.aborted) end();
-  interrupted?.addEventListener('abort', end);
+export function see(conclusion: Conclusion, experiment: Experiment): Promise<number> {
+  const { hub, progress, interrupted } = conclusion;
   const done = ({ metadata, spec, status }: Experiment): boolean => {
     const paused = metadata.annotations?.[annotations.pauseAfter] === 'deploy' || !spec.workflow;
     const staying = isHeld(status) && !interrupted?.aborted && (paused || status?.verdict !== undefined);
     return isVacated(status) || staying;
   };
-  try {
-    return await conclude(conclusion, await follow(hub, experiment, progress, done));
-  } finally {
-    interrupted?.removeEventListener('abort', end);
-  }
+  return endOnInterruption(conclusion, experiment, async () =>
+    conclude(conclusion, await follow(hub, experiment, progress, done)),
+  );
 }
 
 /** A saved run, pinned to what it recorded. */
 async function recorded({ stderr }: Context, folder: string, options: RunOptions): Promise<Project> {
-  const rerun = await manifestFromResult(folder);
+  const rerun = await (isResultDir(folder) ? manifestFromResult(folder) : comparisonFromResult(folder));
   const { manifest, images, unpinned } = rerun;
   for (const each of unpinned) stderr.write(`Not pinned: ${printable(each)}\n`);
-  const adapt = ({ metadata, spec, ...rest }: typeof manifest): typeof manifest => {
-    const retype = (cluster: ClusterSpec): ClusterSpec =>
-      isShared(cluster.type) ? cluster : { ...cluster, type: options.cluster ?? cluster.type };
-    const targets = spec.targets.map((target) => ({ ...target, cluster: retype(target.cluster) }));
-    return {
-      ...rest,
-      metadata: { ...metadata, namespace: options.namespace ?? metadata.namespace },
-      spec: { ...spec, targets },
-    };
+  const adapt = (saved: typeof manifest): typeof manifest => {
+    const copy = structuredClone(saved);
+    copy.metadata.namespace = options.namespace ?? copy.metadata.namespace;
+    for (const { cluster } of (copy.kind === 'Comparison' ? copy.spec.template : copy.spec).targets)
+      if (!isShared(cluster.type)) cluster.type = options.cluster ?? cluster.type;
+    return copy;
   };
   // It carries all that it names, and was checked when it first ran.
   return {

@@ -2,6 +2,8 @@ import type { Experiment } from '../../api/experiment.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
 import { flagsFor, type Hub, withHub } from '../hub.ts';
 import { findRecord } from '../records.ts';
+import { comparisonJson, comparisonState } from '../run-comparison-summary.ts';
+import { scheduleState } from '../schedule.ts';
 import { serviceAddresses } from '../services.ts';
 import { criteriaTable, headline, metricsTable, receiptText, summaryJson } from '../summary.ts';
 import { painter, printable, table } from '../terminal.ts';
@@ -10,6 +12,12 @@ export function status(context: Context, name: string, options: HubOptions & { j
   return withHub(context, options, async (hub) => {
     const record = await findRecord(hub, name, options);
     if (record.kind === 'Experiment') await showExperiment(context, options, hub, record);
+    else if (!options.json)
+      context.stdout.write(
+        record.kind === 'Comparison' ? comparisonState(context, record) : scheduleState(context, record),
+      );
+    else if (record.kind === 'Comparison')
+      printJson(context, comparisonJson({ comparison: record, verdict: record.status?.verdict }));
     else
       printJson(context, {
         kind: record.kind,

@@ -7,6 +7,7 @@ import { follow, requestEnd } from '../follow.ts';
 import { withHub } from '../hub.ts';
 import { Progress } from '../progress.ts';
 import { findRecord } from '../records.ts';
+import { seeComparison } from '../run-comparison.ts';
 
 export function teardown(context: Context, name: string, options: ConcludeOptions): Promise<number> {
   return withHub(context, options, async (hub) => {
@@ -18,7 +19,7 @@ export function teardown(context: Context, name: string, options: ConcludeOption
         return conclude(conclusion, await follow(hub, record, conclusion.progress, ({ status }) => isVacated(status)));
       case 'Comparison':
         await requestEnd(hub, resourceOf(record), record, 'petri teardown');
-        return 0;
+        return seeComparison(conclusion, record);
       case 'Schedule':
         await hub.kube.remove(resourceOf(record), record.metadata, { uid: record.metadata.uid });
         if (options.json) printJson(context, { kind: record.kind, name: record.metadata.name, deleted: true });

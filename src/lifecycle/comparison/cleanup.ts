@@ -61,17 +61,20 @@ function receiptOf(draft: Draft, open: Experiment[]): Receipt {
       ...removed,
       ...(draft.childOf(status.holder)?.status?.cleanup?.removed ?? []),
     ]),
-    pending: open.flatMap(({ metadata, status: { cleanup } = {} }) =>
-      cleanup?.pending.length || cleanup?.leftovers.length
-        ? cleanup.pending
-        : [{ kind: 'Experiment', name: metadata.name, namespace }],
-    ),
+    pending: open.flatMap((child) => pendingOf(child, child.metadata.name === status.holder?.experiment)),
     // What was abandoned can never be confirmed gone, so it outlives the record of the Experiment that named it.
     leftovers: distinct([
       ...observed.children.flatMap((child) => child.status?.cleanup?.leftovers ?? []),
       ...leftovers.filter(({ kind }) => kind === abandonedKind),
     ]),
   };
+}
+
+function pendingOf({ metadata: { name, namespace }, status }: Experiment, isHolder: boolean): ReceiptItem[] {
+  const { pending = [], leftovers = [] } = status?.cleanup ?? {};
+  if (leftovers.length > 0 || (isHolder && pending.length > 0)) return pending;
+  const reason = conditionOf(status, 'CleanedUp')?.message.replace(/\.$/, '');
+  return [{ kind: isHolder ? 'Experiment' : trialKind, name, namespace, reason }];
 }
 
 function distinct(items: ReceiptItem[]): ReceiptItem[] {

@@ -1,0 +1,54 @@
+// `petri run RESULT_DIR` for a Comparison: the same design and seed, at the revisions that its trials recorded.
+import { join } from 'node:path';
+import { comparisonFile } from '../analysis/result.ts';
+import { variantSpecs } from '../api/comparison-variants.ts';
+import { type ComparisonManifest, comparisonManifest } from '../api/comparison.ts';
+import type { ExperimentManifest } from '../api/experiment.ts';
+import { componentName } from '../api/target.ts';
+import { InputError } from './context.ts';
+import { manifestFromResult, type Rerun } from './rerun.ts';
+import { openSaved } from './saved-result.ts';
+
+export type ComparisonRerun = Pick<Rerun, 'unpinned' | 'images'> & {
+  manifest: ComparisonManifest;
+  prepare(...snapshot: Parameters<Rerun['prepare']>): Promise<ComparisonManifest>;
+};
+
+export async function comparisonFromResult(dir: string): Promise<ComparisonRerun> {
+  const saved = await openSaved(dir);
+  const manifest = comparisonManifest.safeParse(saved.result.manifest).data;
+  if (saved.kind !== 'comparison' || !manifest)
+    throw new InputError(`${join(dir, comparisonFile)} holds no Comparison that this Petri can run.`);
+
+  const reruns: Rerun[] = [];
+  for (const { name } of variantSpecs(manifest.spec)) {
+    const trials = saved.result.trials.filter(({ variant, number }) => variant === name && saved.runs.has(number));
+    const folder = (trials.find(({ outcome }) => outcome === 'passed') ?? trials[0])?.folder;
+    if (!folder) throw new InputError(`${dir} cannot be run again: it has no saved trial of "${name}".`);
+    reruns.push(await manifestFromResult(join(dir, folder)));
+  }
+  return {
+    manifest: pinned(
+      manifest,
+      reruns.map((rerun) => rerun.manifest),
+    ),
+    unpinned: [...new Set(reruns.flatMap(({ unpinned }) => unpinned))],
+    images: [...new Set(reruns.flatMap(({ images }) => images))],
+    async prepare(snapshot) {
+      const trials: ExperimentManifest[] = [];
+      for (const rerun of reruns) trials.push(await rerun.prepare(snapshot));
+      return pinned(manifest, trials);
+    },
+  };
+}
+
+/** Each trial carries every Component, but has pinned only those that it deployed. */
+function pinned(manifest: ComparisonManifest, trials: ExperimentManifest[]): ComparisonManifest {
+  const deployed = trials.flatMap(({ spec: { targets, bundle } }) => {
+    const names = targets.flatMap(({ components = [] }) => components.map(componentName));
+    return bundle?.components?.filter(({ name }) => names.includes(name)) ?? [];
+  });
+  const components = deployed.filter((each, index) => deployed.findIndex(({ name }) => name === each.name) === index);
+  const bundle = { ...trials[0]?.spec.bundle, components };
+  return { ...manifest, spec: { ...manifest.spec, template: { ...manifest.spec.template, bundle } } };
+}
