@@ -100,7 +100,7 @@ describe("the lab's registry, for another registry's images", () => {
     expect((await pull('manifests/absent')).status).toBe(404);
   });
 
-  it("goes through the host's proxy, and trusts only the configured CAs", async () => {
+  it("goes through the host's proxy, trusts only the configured CAs, and stays on TLS", async () => {
     const { folder, upstream, start } = await setUp();
     const authority = await createAuthority('test');
     await writeFile(join(folder, 'ca.pem'), authority.cert);
@@ -120,6 +120,8 @@ describe("the lab's registry, for another registry's images", () => {
     expect((await wary.pull('manifests/1', 'registry.test')).statusText).toContain('certificate');
     const { pull } = await start({ registries, caFiles: ['ca.pem'] }, env);
     expect(await (await pull('manifests/1', 'registry.test')).text()).toBe(manifest.toString());
+    // This registry's blob store has no TLS.
+    expect((await pull(`blobs/${digestOf(blob)}`, 'registry.test')).statusText).toContain('without TLS');
     expect([...asked]).toEqual([`registry.test:443 ${basic({ username: 'me', password: 'p@ss' })}`]);
   });
 });

@@ -110,13 +110,15 @@ export class Upstream {
       if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
       response.resume();
       url = new URL(location, url);
+      refuseDowngrade(start, url);
     }
     throw new PullRefused(502, `${start.host} redirected more than ${MAX_REDIRECTS} times`);
   }
 }
 
-function refuseDowngrade(registry: URL, realm: URL): void {
-  if (registry.protocol === 'https:' && realm.protocol !== 'https:') {
-    throw new PullRefused(502, `${registry.host} asked for a login over plain HTTP`);
+/** Keeps logins secret, and keeps a registry from steering the host to its own plain-HTTP services. */
+function refuseDowngrade(registry: URL, next: URL): void {
+  if (registry.protocol === 'https:' && next.protocol !== 'https:') {
+    throw new PullRefused(502, `${registry.host} pointed to ${next.host} without TLS`);
   }
 }
