@@ -12,11 +12,19 @@ let root: string;
 beforeEach(() => void (root = mkdtempSync(join(tmpdir(), 'petri-archive-'))));
 afterEach(() => rmSync(root, { recursive: true }));
 
-const into = (archive: Buffer, room = { bytes: 1e7, entries: 100 }) => unpack(Readable.from([archive]), join(root, 'out'), room);
+const into = (archive: Buffer, room = { bytes: 1e7, entries: 100 }) =>
+  unpack(Readable.from([archive]), join(root, 'out'), room);
 
 test('files keep their bytes and their executable bit, and lose setuid', async () => {
   const content = randomBytes(3_000_000);
-  await into(tarball({ path: 'a/', type: 'Directory' }, { path: 'a/b/big', content, mode: 0o6777 }, { path: 'a/empty' }, { path: 'a/last', content: 'z' }));
+  await into(
+    tarball(
+      { path: 'a/', type: 'Directory' },
+      { path: 'a/b/big', content, mode: 0o6777 },
+      { path: 'a/empty' },
+      { path: 'a/last', content: 'z' },
+    ),
+  );
   expect(readFileSync(join(root, 'out/a/b/big')).equals(content)).toBe(true);
   expect(statSync(join(root, 'out/a/b/big')).mode & 0o7100).toBe(0o100);
   expect(['empty', 'last'].map((name) => readFileSync(join(root, 'out/a', name), 'utf8'))).toEqual(['', 'z']);
@@ -45,6 +53,11 @@ test('an archive that would pass a cap is given up', async () => {
 
 test('an archive that is cut short, or is none, is an error', async () => {
   const whole = tarball({ path: 'a', content: randomBytes(500_000) });
-  for (const broken of [whole.subarray(0, 200_000), gzipSync(gunzipSync(whole).subarray(0, 200_000)), gzipSync('text'), Buffer.from('text')])
+  for (const broken of [
+    whole.subarray(0, 200_000),
+    gzipSync(gunzipSync(whole).subarray(0, 200_000)),
+    gzipSync('text'),
+    Buffer.from('text'),
+  ])
     await expect(into(broken)).rejects.toThrow();
 });

@@ -41,19 +41,23 @@ export async function unpack(source: Readable, dir: string, room: Room): Promise
   const parser = new Parser({
     strict: true,
     onReadEntry: (entry) => {
-      writing = writing.then(() => (signal.aborted ? undefined : write(entry))).catch((error: unknown) => failed.abort(error));
+      writing = writing
+        .then(() => (signal.aborted ? undefined : write(entry)))
+        .catch((error: unknown) => failed.abort(error));
     },
   });
   parser.on('error', (error: unknown) => failed.abort(error));
   const sink = new Writable({
     write: (chunk: Buffer, _, done) => {
-if (parser.write(chunk)) done();
-else parser.once('drain', () => done());
-},
+      if (parser.write(chunk)) done();
+      else parser.once('drain', () => done());
+    },
     final: (done) => void parser.once('end', () => done()).end(),
   });
   await mkdir(dir, { recursive: true });
-  await pipeline(source, createGunzip({ chunkSize: 65_536 }), sink, { signal }).catch((error: unknown) => failed.abort(error));
+  await pipeline(source, createGunzip({ chunkSize: 65_536 }), sink, { signal }).catch((error: unknown) =>
+    failed.abort(error),
+  );
   await writing;
   signal.throwIfAborted();
   return skipped;

@@ -15,7 +15,11 @@ const logHalf = 2 * 2 ** 20;
 type Origin = { key: string; artifact: OutputArtifact; node?: WorkflowNode; step: string; globalName?: string };
 
 /** Resolves with the keys that are now safe to remove. */
-export async function saveArtifacts(upload: Upload, workflow: Workflow | undefined, nodes: WorkflowNode[]): Promise<string[]> {
+export async function saveArtifacts(
+  upload: Upload,
+  workflow: Workflow | undefined,
+  nodes: WorkflowNode[],
+): Promise<string[]> {
   const { store, result, signal } = upload;
   const prefix = artifactPrefix(result.uid);
   const origins = originsOf(workflow, nodes);
@@ -30,9 +34,12 @@ export async function saveArtifacts(upload: Upload, workflow: Workflow | undefin
     if (!groups.get(origin)?.push(object)) groups.set(origin, [object]);
   }
   for (const origin of origins.values())
-    if (!groups.has(origin) && !isLog(origin)) result.missing.push(`the artifact ${describe(origin)}: it is not in the run's part of the store`);
+    if (!groups.has(origin) && !isLog(origin))
+      result.missing.push(`the artifact ${describe(origin)}: it is not in the run's part of the store`);
 
-  const culprits = new Set(workflow && hasFailed(workflow.status ?? {}) ? culpritsOf(nodes, workflow.metadata.name) : []);
+  const culprits = new Set(
+    workflow && hasFailed(workflow.status ?? {}) ? culpritsOf(nodes, workflow.metadata.name) : [],
+  );
   const saved: string[] = [];
   const sizeOf = (objects: StoredObject[]): number => objects.reduce((sum, { bytes }) => sum + bytes, 0);
   let room = store.config.maxArtifactsGb * 1e9;
@@ -44,7 +51,9 @@ export async function saveArtifacts(upload: Upload, workflow: Workflow | undefin
       const failed = origin.node && culprits.has(origin.node);
       if (await saveLog(upload, origin, first, failed || undefined)) saved.push(first.key);
     } else if ((room -= sizeOf(objects)) < 0) {
-      result.missing.push(`the artifact ${describe(origin)}: the run's artifacts pass ${store.config.maxArtifactsGb} GB. It stays at ${store.config.bucket}/${origin.key}`);
+      result.missing.push(
+        `the artifact ${describe(origin)}: the run's artifacts pass ${store.config.maxArtifactsGb} GB. It stays at ${store.config.bucket}/${origin.key}`,
+      );
     } else {
       saved.push(...(await saveArtifact(upload, origin, objects)));
     }
@@ -88,36 +97,72 @@ function originOf(key: string, origins: Map<string, Origin>): Origin | undefined
 function strayOrigin(key: string, prefix: string): Origin {
   const [step = '', ...rest] = key.slice(prefix.length).split('/');
   const file = rest.join('/') || step;
-  const artifact = { name: file.replace(/\.tgz$/, '').replace(/^main\.log$/, 'main-logs'), archive: file.endsWith('.tgz') ? {} : { none: {} } };
+  const artifact = {
+    name: file.replace(/\.tgz$/, '').replace(/^main\.log$/, 'main-logs'),
+    archive: file.endsWith('.tgz') ? {} : { none: {} },
+  };
   return { key, step, artifact };
 }
 
-async function saveLog(upload: Upload, { artifact, node, step }: Origin, { key, bytes }: StoredObject, failed?: boolean): Promise<boolean> {
-  const read = async (range?: string): Promise<string> => (await upload.store.read(key, upload.signal, range))?.toString() ?? '';
+async function saveLog(
+  upload: Upload,
+  { artifact, node, step }: Origin,
+  { key, bytes }: StoredObject,
+  failed?: boolean,
+): Promise<boolean> {
+  const read = async (range?: string): Promise<string> =>
+    (await upload.store.read(key, upload.signal, range))?.toString() ?? '';
   const container = artifact.name.replace(/-logs$/, '');
   const name = container === 'main' ? step : `${step} (${container})`;
   const truncated = bytes > 2 * logHalf || undefined;
-  const log: Omit<Log, 'bytes'> = { kind: 'step', name, path: `${upload.claim('logs/steps', name)}.log`, step: node?.id, failed, truncated };
+  const log: Omit<Log, 'bytes'> = {
+    kind: 'step',
+    name,
+    path: `${upload.claim('logs/steps', name)}.log`,
+    step: node?.id,
+    failed,
+    truncated,
+  };
   if (!truncated) return upload.addLog(log, bytes ? await read() : '');
   // Cut between words, since half of a credential would not be recognised as one.
   const head = await read(`0-${logHalf - 1}`);
   const tail = await read(`-${logHalf}`);
   const cut = Math.max(head.lastIndexOf('\n'), head.lastIndexOf(' '), 0);
-  return upload.addLog(log, `${head.slice(0, cut)}\n[... about ${bytes - 2 * logHalf} bytes left out ...]\n${tail.replace(/^\S*\s?/, '')}`);
+  return upload.addLog(
+    log,
+    `${head.slice(0, cut)}\n[... about ${bytes - 2 * logHalf} bytes left out ...]\n${tail.replace(/^\S*\s?/, '')}`,
+  );
 }
 
 async function saveArtifact(upload: Upload, origin: Origin, objects: StoredObject[]): Promise<string[]> {
   const { artifact, node, step, globalName, key } = origin;
-  const base = globalName ? upload.claim('artifacts', globalName) : upload.claim(`artifacts/steps/${fileName(step)}`, artifact.name);
+  const base = globalName
+    ? upload.claim('artifacts', globalName)
+    : upload.claim(`artifacts/steps/${fileName(step)}`, artifact.name);
   const { archive = {} } = artifact;
   const saved: string[] = [];
   await inParallel(objects, 4, async (object) => {
     const inner = object.key.slice(key.length);
     const packed = (!inner && !('none' in archive) && !('zip' in archive)) || undefined;
-    const extension = packed ? '.tgz' : 'zip' in archive ? '.zip' : base.includes('.', base.lastIndexOf('/')) ? '' : (/\.\w{1,8}$/.exec(key)?.[0] ?? '');
-    const entry: Artifact = { name: artifact.name, step: node?.id, globalName, path: base + (inner || extension), bytes: object.bytes, packed };
+    const extension = packed
+      ? '.tgz'
+      : 'zip' in archive
+        ? '.zip'
+        : base.includes('.', base.lastIndexOf('/'))
+          ? ''
+          : (/\.\w{1,8}$/.exec(key)?.[0] ?? '');
+    const entry: Artifact = {
+      name: artifact.name,
+      step: node?.id,
+      globalName,
+      path: base + (inner || extension),
+      bytes: object.bytes,
+      packed,
+    };
     if (!isInnerPath(entry.path) || /\/\.\.?(\/|$)/.test(object.key))
-      return void upload.result.missing.push(`${JSON.stringify(inner || key)} in the artifact ${describe(origin)}: its name is not a safe path`);
+      return void upload.result.missing.push(
+        `${JSON.stringify(inner || key)} in the artifact ${describe(origin)}: its name is not a safe path`,
+      );
     await upload.store.copy(object, upload.keyOf(entry.path), upload.signal);
     upload.result.artifacts.push(entry);
     saved.push(object.key);

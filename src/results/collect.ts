@@ -51,13 +51,19 @@ type Measured = { workflow?: Workflow; unread?: string; outputs: Record<string, 
 export async function collect(request: CollectRequest): Promise<Findings> {
   const { experiment, store, signal } = request;
   let lost: string | undefined;
-  const earlier = store && storedResult(store, experiment.metadata.uid, signal).catch((error: unknown) => void (lost = messageOf(error)));
+  const earlier =
+    store &&
+    storedResult(store, experiment.metadata.uid, signal).catch((error: unknown) => void (lost = messageOf(error)));
   // The metrics do not wait for the store, so that one that hangs costs only the files.
   const measured = await measure(request).catch((error: unknown): Measured => {
     const unread = `the metrics could not be read: ${messageOf(error)}`;
     return { unread, outputs: {}, readings: mergeReadings([{ metrics: [], gaps: [unread] }]) };
   });
-  const found = (): Findings => redactAll({ metrics: valuesOf(measured.readings), breaches: measured.readings.breaches, gaps: measured.readings.gaps }, redactor());
+  const found = (): Findings =>
+    redactAll(
+      { metrics: valuesOf(measured.readings), breaches: measured.readings.breaches, gaps: measured.readings.gaps },
+      redactor(),
+    );
   const before = await earlier;
   if (!store) return found();
   const resultsURL = store.urlOf(experiment.metadata.uid);
@@ -83,15 +89,28 @@ export async function storedResult(store: Store, uid: string, signal?: AbortSign
   return json && parseResult(json.toString(), store.urlOf(uid) + resultFile);
 }
 
-async function measure({ experiment, hub, store, workflow: ref, targets, usage, signal }: CollectRequest): Promise<Measured> {
+async function measure({
+  experiment,
+  hub,
+  store,
+  workflow: ref,
+  targets,
+  usage,
+  signal,
+}: CollectRequest): Promise<Measured> {
   const workflow = ref && (await readWorkflow(hub, ref, signal));
-  const outputs = Object.fromEntries((workflow?.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value]));
+  const outputs = Object.fromEntries(
+    (workflow?.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value]),
+  );
   const { startedAt, finishedAt } = workflow?.status ?? {};
   // Argo's times are cut to the second.
   const end = Math.min(Date.now(), finishedAt ? Date.parse(finishedAt) + 1000 : Infinity) / 1000;
   const window = startedAt ? { start: Math.min(Date.parse(startedAt) / 1000, end), end } : undefined;
   const watched = ref && experiment.spec.targets.some(({ observability }) => observability?.enabled);
-  const unsampled = { components: [], missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [] };
+  const unsampled = {
+    components: [],
+    missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [],
+  };
   const fetched = await Promise.all([
     workflow && store ? summaryArtifacts(store, experiment, workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
@@ -111,7 +130,12 @@ async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<W
 }
 
 /** k6's summary may also come as a global artifact whose name ends in `summary`. */
-async function summaryArtifacts(store: Store, { metadata }: Experiment, workflow: Workflow, signal: AbortSignal): Promise<Readings> {
+async function summaryArtifacts(
+  store: Store,
+  { metadata }: Experiment,
+  workflow: Workflow,
+  signal: AbortSignal,
+): Promise<Readings> {
   const limit = 4 * 2 ** 20;
   const read = async (name: string, key: string): Promise<Readings> => {
     const bytes = await store.read(key, signal, `0-${limit}`);
@@ -123,13 +147,21 @@ async function summaryArtifacts(store: Store, { metadata }: Experiment, workflow
   };
   const readings = (workflow.status?.outputs?.artifacts ?? []).flatMap(({ name, s3 }) =>
     name.endsWith('summary') && s3?.key?.startsWith(artifactPrefix(metadata.uid))
-      ? [read(name, s3.key).catch((error: unknown) => ({ metrics: [], gaps: [`the artifact "${name}" could not be read: ${messageOf(error)}`] }))]
+      ? [
+          read(name, s3.key).catch((error: unknown) => ({
+            metrics: [],
+            gaps: [`the artifact "${name}" could not be read: ${messageOf(error)}`],
+          })),
+        ]
       : [],
   );
   return mergeReadings(await Promise.all(readings));
 }
 
-function draft({ experiment, usage }: CollectRequest, { workflow, outputs, readings }: Measured): { result: Result; nodes: WorkflowNode[] } {
+function draft(
+  { experiment, usage }: CollectRequest,
+  { workflow, outputs, readings }: Measured,
+): { result: Result; nodes: WorkflowNode[] } {
   const { nodes = [], unavailable } = workflow ? nodesOf(workflow) : {};
   const result: Result = {
     ...resultOf(experiment),
@@ -145,7 +177,15 @@ function draft({ experiment, usage }: CollectRequest, { workflow, outputs, readi
   };
   if (workflow) {
     const { name, phase, message, startedAt, finishedAt } = viewOf(workflow);
-    result.workflow = { name, template: experiment.spec.workflow?.template, phase, message, startedAt, finishedAt, images: [] };
+    result.workflow = {
+      name,
+      template: experiment.spec.workflow?.template,
+      phase,
+      message,
+      startedAt,
+      finishedAt,
+      images: [],
+    };
   }
   return { result, nodes };
 }
@@ -180,17 +220,29 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
     if (workflow && failed && !covered) await saveEvents(upload, hub, 'workflow', [namespace]);
   }
 
-  const outcomes = await Promise.allSettled([request.workflow && saveWorkflow(), ...targets.map((target) => saveTarget(upload, target, failed))]);
+  const outcomes = await Promise.allSettled([
+    request.workflow && saveWorkflow(),
+    ...targets.map((target) => saveTarget(upload, target, failed)),
+  ]);
   const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-  const lost = failure ? redact(signal.aborted ? 'the deadline passed before every log and artifact was stored' : messageOf(failure.reason)) : unread;
+  const lost = failure
+    ? redact(
+        signal.aborted ? 'the deadline passed before every log and artifact was stored' : messageOf(failure.reason),
+      )
+    : unread;
   if (lost) result.missing.push(lost);
   else result.collectedAt = new Date().toISOString();
   const order = new Map(result.steps.map(({ id }, index) => [id, index]));
   const rank = ({ step = '' }: { step?: string }): number => order.get(step) ?? order.size;
-  for (const files of [result.logs, result.artifacts]) files.sort((a, b) => rank(a) - rank(b) || a.path.localeCompare(b.path));
+  for (const files of [result.logs, result.artifacts])
+    files.sort((a, b) => rank(a) - rank(b) || a.path.localeCompare(b.path));
   const resultsURL = store.urlOf(result.uid);
   const final = redactAll({ ...result, missing: [...new Set(result.missing)], resultsURL }, redact);
-  await store.put(upload.keyOf(resultFile), formatResult(final), signal.aborted ? AbortSignal.timeout(lastWriteMs) : signal);
+  await store.put(
+    upload.keyOf(resultFile),
+    formatResult(final),
+    signal.aborted ? AbortSignal.timeout(lastWriteMs) : signal,
+  );
   // The results are safe whether or not this succeeds.
   if (!lost) await removeArtifacts(store, result.uid, signal, saved).catch(() => undefined);
   return { ...findingsOf(final), resultsURL, ...(lost && { lost }) };

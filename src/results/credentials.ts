@@ -15,10 +15,12 @@ export function credentialsOf(secret: Secret): string[] {
     const [encoded, plain] = [secret.data?.[key], secretValue(secret, key)];
     if (!encoded || !plain) return [];
     if (key !== 'kubeconfig') return [encoded, plain];
-    const inline = [...plain.matchAll(/\b(token|client-key-data)"?:\s*["']?([^\s"',]+)/g)].flatMap(([, field, value = '']) => {
-      const pem = field === 'token' ? '' : Buffer.from(value, 'base64').toString();
-      return [value, ...pem.split('\n').filter((line) => !line.startsWith('-----'))];
-    });
+    const inline = [...plain.matchAll(/\b(token|client-key-data)"?:\s*["']?([^\s"',]+)/g)].flatMap(
+      ([, field, value = '']) => {
+        const pem = field === 'token' ? '' : Buffer.from(value, 'base64').toString();
+        return [value, ...pem.split('\n').filter((line) => !line.startsWith('-----'))];
+      },
+    );
     return [encoded, ...inline];
   });
 }

@@ -25,7 +25,12 @@ export type DownloadOptions = {
 export type Download = { result: Result; lost?: string };
 
 /** With `experiment` it writes a folder whatever the store does, and rejects only where `dir` cannot take one. */
-export async function download(store: Store | undefined, uid: string, dir: string, options: DownloadOptions = {}): Promise<Download> {
+export async function download(
+  store: Store | undefined,
+  uid: string,
+  dir: string,
+  options: DownloadOptions = {},
+): Promise<Download> {
   const { experiment, signal } = options;
   const previous = await checkResultDir(dir);
   let stored: Result | undefined;
@@ -43,7 +48,8 @@ export async function download(store: Store | undefined, uid: string, dir: strin
     lost = `the results could not be downloaded: ${messageOf(error)}`;
   }
   const known = previous?.uid === uid && previous.collectedAt ? previous : undefined;
-  const bare = known ?? (stored ? { ...stored, logs: [], artifacts: [], collectedAt: undefined } : resultOf(experiment));
+  const bare =
+    known ?? (stored ? { ...stored, logs: [], artifacts: [], collectedAt: undefined } : resultOf(experiment));
   const result = withStatus(bare, experiment);
   const note = known ? undefined : (lost ?? (store ? undefined : 'logs and artifacts: the hub has no result store'));
   if (note) result.missing = [...result.missing, note];
@@ -51,7 +57,13 @@ export async function download(store: Store | undefined, uid: string, dir: strin
   return { result, lost };
 }
 
-async function fetchFiles(store: Store, uid: string, stored: Result, stage: string, options: DownloadOptions): Promise<Result> {
+async function fetchFiles(
+  store: Store,
+  uid: string,
+  stored: Result,
+  stage: string,
+  options: DownloadOptions,
+): Promise<Result> {
   const { signal, room = { bytes: 5 * store.config.maxArtifactsGb * 1e9, entries: 200_000 } } = options;
   const result = structuredClone(stored);
   const open = (path: string): ReturnType<Store['open']> => store.open(resultPrefix(uid) + path, signal);
@@ -69,7 +81,9 @@ async function fetchFiles(store: Store, uid: string, stored: Result, stage: stri
       const skipped = await unpack(source, scratch, room);
       const some = skipped.slice(0, 3).map((name) => JSON.stringify(name.slice(0, 100)));
       if (skipped.length)
-        result.missing.push(`${skipped.length} of the entries in the artifact "${artifact.name}", as links or unsafe paths: ${some.join(', ')}`);
+        result.missing.push(
+          `${skipped.length} of the entries in the artifact "${artifact.name}", as links or unsafe paths: ${some.join(', ')}`,
+        );
       artifact.path = await settle(scratch, stage, artifact.path);
       delete artifact.packed;
     } catch (error) {

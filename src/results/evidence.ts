@@ -7,7 +7,16 @@ import { culpritsOf } from '../workflows/view.ts';
 import { hasFailed, stepName, type Workflow, type WorkflowNode } from '../workflows/workflow.ts';
 import type { TargetRecord } from './format.ts';
 import { inParallel } from './parallel.ts';
-import { type CollectTarget, type ContainerStatus, idleMs, listAcross, listSome, type Pod, pods, workflowLabel } from './target.ts';
+import {
+  type CollectTarget,
+  type ContainerStatus,
+  idleMs,
+  listAcross,
+  listSome,
+  type Pod,
+  pods,
+  workflowLabel,
+} from './target.ts';
 import { fileName, type Upload } from './upload.ts';
 
 type Node = KubeObject & {
@@ -38,12 +47,18 @@ export async function saveTarget(upload: Upload, target: CollectTarget, failed: 
   const record = result.targets.find((each) => each.name === name);
   if (!kube || !record) return;
   const [version, machines = [], all = []] = await Promise.all([
-    noting(upload, `the version of target "${name}"`, kube.transport.json<{ gitVersion?: string }>({ path: '/version', idleMs, signal })),
+    noting(
+      upload,
+      `the version of target "${name}"`,
+      kube.transport.json<{ gitVersion?: string }>({ path: '/version', idleMs, signal }),
+    ),
     noting(upload, `the nodes of target "${name}"`, listSome(kube, nodes, {}, signal)),
     noting(upload, `the pods of target "${name}"`, listAcross(kube, pods, namespaces, signal)),
   ]);
   const own = all.filter(({ metadata }) => !metadata.labels?.[workflowLabel]);
-  const used = machines.filter(({ metadata }) => !target.shared || all.some(({ spec }) => spec?.nodeName === metadata.name));
+  const used = machines.filter(
+    ({ metadata }) => !target.shared || all.some(({ spec }) => spec?.nodeName === metadata.name),
+  );
   record.kubernetesVersion = version?.gitVersion;
   record.images = imagesOf(own);
   record.nodes = used.map(({ metadata, status }) => ({
@@ -69,17 +84,22 @@ export function imagesOf(all: Pod[]): TargetRecord['images'] {
       digest: /sha256:[0-9a-f]{64}/.exec(imageID ?? '')?.[0],
     })),
   );
-  return [...new Map(images.map((each) => [`${each.image}@${each.digest}`, each])).values()].sort((a, b) => a.image.localeCompare(b.image));
+  return [...new Map(images.map((each) => [`${each.image}@${each.digest}`, each])).values()].sort((a, b) =>
+    a.image.localeCompare(b.image),
+  );
 }
 
 export async function saveEvents(upload: Upload, kube: Kube, target: string, namespaces: string[]): Promise<void> {
   const found = await noting(upload, `the Events of "${target}"`, listAcross(kube, events, namespaces, upload.signal));
-  const lines = (found ?? []).map(({ metadata, lastTimestamp, type, reason, involvedObject: subject, message, count = 1 }) => {
-    const times = count > 1 ? ` (${count} times)` : '';
-    return `${lastTimestamp ?? metadata.creationTimestamp} ${type} ${reason} ${metadata.namespace}/${subject?.kind}/${subject?.name}: ${message}${times}\n`;
-  });
+  const lines = (found ?? []).map(
+    ({ metadata, lastTimestamp, type, reason, involvedObject: subject, message, count = 1 }) => {
+      const times = count > 1 ? ` (${count} times)` : '';
+      return `${lastTimestamp ?? metadata.creationTimestamp} ${type} ${reason} ${metadata.namespace}/${subject?.kind}/${subject?.name}: ${message}${times}\n`;
+    },
+  );
   const path = `${upload.claim(`logs/targets/${fileName(target)}`, 'events')}.log`;
-  if (lines.length) await upload.addLog({ kind: 'events', name: `Events of ${target}`, path, target }, lines.sort().join(''));
+  if (lines.length)
+    await upload.addLog({ kind: 'events', name: `Events of ${target}`, path, target }, lines.sort().join(''));
 }
 
 async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Pod[]): Promise<void> {
@@ -89,11 +109,17 @@ async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Po
       const sick = !ready && state?.terminated?.exitCode !== 0;
       // While a container waits to restart, its log is that of the run that crashed.
       const current = sick && (started ?? restartCount) ? [false] : [];
-      return [...current, ...(restartCount && state?.running ? [true] : [])].map((previous) => ({ pod, container: name, previous }));
+      return [...current, ...(restartCount && state?.running ? [true] : [])].map((previous) => ({
+        pod,
+        container: name,
+        previous,
+      }));
     }),
   );
   if (unhealthy.length > maxContainers)
-    upload.result.missing.push(`the logs of ${unhealthy.length - maxContainers} more unhealthy containers in target "${target}"`);
+    upload.result.missing.push(
+      `the logs of ${unhealthy.length - maxContainers} more unhealthy containers in target "${target}"`,
+    );
   await inParallel(unhealthy.slice(0, maxContainers), 4, async ({ pod, container, previous }) => {
     const name = `${pod.metadata.name}/${container}${previous ? ' (previous)' : ''}`;
     const text = await noting(upload, `the log of ${name}`, podLog(kube, pod, { container, previous }, upload.signal));
@@ -102,13 +128,23 @@ async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Po
   });
 }
 
-async function podLog(kube: Kube, pod: Pod, which: { container: string; previous?: boolean }, signal: AbortSignal): Promise<string> {
+async function podLog(
+  kube: Kube,
+  pod: Pod,
+  which: { container: string; previous?: boolean },
+  signal: AbortSignal,
+): Promise<string> {
   const query = { ...which, tailLines: 2000, limitBytes: 2 ** 20 };
   return readText(await kube.transport.open({ path: `${pathOf(pods, pod.metadata)}/log`, query, idleMs, signal }));
 }
 
 /** The workflow's images, and the end of the log of each step that was cut off before Argo could store it. */
-export async function saveWorkflowPods(upload: Upload, hub: Kube, workflow: Workflow, all: WorkflowNode[]): Promise<void> {
+export async function saveWorkflowPods(
+  upload: Upload,
+  hub: Kube,
+  workflow: Workflow,
+  all: WorkflowNode[],
+): Promise<void> {
   const { result, signal } = upload;
   const { name: workflowName, namespace } = workflow.metadata;
   const selection = { namespace, labelSelector: `${workflowLabel}=${workflowName}` };
@@ -123,7 +159,9 @@ export async function saveWorkflowPods(upload: Upload, hub: Kube, workflow: Work
     if (!pod) return void result.missing.push(`the log of ${name}: its pod is gone`);
     const text = await noting(upload, `the log of ${name}`, podLog(hub, pod, { container: 'main' }, signal));
     const path = `${upload.claim('logs/steps', name)}.log`;
-    if (text !== undefined) await upload.addLog({ kind: 'step', name, path, step: node.id, failed: culprits.has(node) || undefined }, text);
+    if (text !== undefined)
+      await upload.addLog({ kind: 'step', name, path, step: node.id, failed: culprits.has(node) || undefined }, text);
   });
-  if (unlogged.length > 100) result.missing.push(`the logs of ${unlogged.length - 100} more steps, which Argo did not store`);
+  if (unlogged.length > 100)
+    result.missing.push(`the logs of ${unlogged.length - 100} more steps, which Argo did not store`);
 }

@@ -13,7 +13,9 @@ const stagePrefix = '.petri-partial-';
 export async function checkResultDir(dir: string): Promise<Result | undefined> {
   const entries = await readdir(dir).catch((error: NodeJS.ErrnoException) => {
     if (error.code === 'ENOENT') return [];
-    throw new ResultError(`${dir} cannot hold results: ${error.code === 'ENOTDIR' ? 'it is not a folder' : error.message}`);
+    throw new ResultError(
+      `${dir} cannot hold results: ${error.code === 'ENOTDIR' ? 'it is not a folder' : error.message}`,
+    );
   });
   if (entries.every((name) => name.startsWith(stagePrefix))) return undefined;
   return readResult(dir).catch(() => {
@@ -35,7 +37,12 @@ export async function writeFolder(dir: string, fill: (stage: string) => Promise<
     const result = await fill(stage);
     await writeFile(join(stage, resultFile), formatResult(result), { flush: true });
     if (!inPlace) return await rename(stage, dir).then(() => result);
-    const stale = [resultFile, 'logs', 'artifacts', ...(previous?.uid === result.uid ? [] : [sourcesFolder, 'report.html'])];
+    const stale = [
+      resultFile,
+      'logs',
+      'artifacts',
+      ...(previous?.uid === result.uid ? [] : [sourcesFolder, 'report.html']),
+    ];
     const old = await mkdtemp(join(scratch, 'old-'));
     for (const name of stale) if (existsSync(join(dir, name))) await rename(join(dir, name), join(old, name));
     const fresh = (await readdir(stage)).filter((name) => name !== resultFile);
@@ -49,9 +56,9 @@ export async function writeFolder(dir: string, fill: (stage: string) => Promise<
 /** Writes result.json. The logs and artifacts of the same run stay; those of another run go. */
 export async function saveResult(dir: string, result: Result): Promise<void> {
   if ((await checkResultDir(dir))?.uid !== result.uid) {
-await writeFolder(dir, () => Promise.resolve(result));
-return;
-}
+    await writeFolder(dir, () => Promise.resolve(result));
+    return;
+  }
   const partial = join(dir, `${stagePrefix}${process.pid}`);
   await writeFile(partial, formatResult(result), { flush: true });
   await rename(partial, join(dir, resultFile));
@@ -71,7 +78,10 @@ export async function failureLogs(dir: string, lines = 20): Promise<FailureLog[]
     const file = await open(real);
     try {
       const { size } = await file.stat();
-      const { buffer } = await file.read({ buffer: Buffer.alloc(Math.min(size, 16_384)), position: Math.max(0, size - 16_384) });
+      const { buffer } = await file.read({
+        buffer: Buffer.alloc(Math.min(size, 16_384)),
+        position: Math.max(0, size - 16_384),
+      });
       tails.push({ name, path, tail: buffer.toString().trimEnd().split('\n').slice(-lines).join('\n') });
     } finally {
       await file.close();

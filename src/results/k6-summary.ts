@@ -18,7 +18,13 @@ const figures: Figure[] = [
   ['requests', 'http_reqs', 'count', undefined, 'Requests sent'],
   ['rps', 'http_reqs', 'rate', '1/s', 'Requests per second'],
   ['error_rate', 'http_req_failed', 'rate', 'ratio', 'Share of requests that failed'],
-  ...Object.entries(trend).map(([name, statistic]): Figure => [name, 'http_req_duration', statistic, 'ms', `Request duration, ${name}`]),
+  ...Object.entries(trend).map(([name, statistic]): Figure => [
+    name,
+    'http_req_duration',
+    statistic,
+    'ms',
+    `Request duration, ${name}`,
+  ]),
   ['checks', 'checks', 'rate', 'ratio', 'Share of checks that held'],
   ['iterations', 'iterations', 'count', undefined, 'Iterations finished'],
   ['dropped_iterations', 'dropped_iterations', 'count', undefined, 'Iterations not started, for want of a free user'],
@@ -26,7 +32,8 @@ const figures: Figure[] = [
   ['data_sent', 'data_sent', 'count', 'bytes', 'Data sent'],
 ];
 
-const k6Own = /^(http_req|data_(sent|received)$|vus(_max)?$|iterations$|iteration_duration$|dropped_iterations$|checks$|group_duration$)|\{/;
+const k6Own =
+  /^(http_req|data_(sent|received)$|vus(_max)?$|iterations$|iteration_duration$|dropped_iterations$|checks$|group_duration$)|\{/;
 
 /** Undefined where `data` is no summary. The output `nginx-summary` gives `nginx.p95`; `k6-summary` gives `p95`. */
 export function k6Readings(output: string, data: unknown): Readings | undefined {
@@ -40,7 +47,13 @@ export function k6Readings(output: string, data: unknown): Readings | undefined 
     if (k6Own.test(name)) return [];
     const single = ['count', 'rate', 'value'].find((each) => values.has(each)) ?? '';
     const parts = values.has('avg') ? Object.entries(trend).map(([part, each]) => [`.${part}`, each]) : [['', single]];
-    return parts.map(([suffix = '', each = '']) => [namePart(name) + suffix, name, each, undefined, `${name}, ${each}`]);
+    return parts.map(([suffix = '', each = '']) => [
+      namePart(name) + suffix,
+      name,
+      each,
+      undefined,
+      `${name}, ${each}`,
+    ]);
   });
   return {
     // With no request k6 gives a duration of zero, which would meet any criterion.
@@ -66,7 +79,9 @@ export function k6Readings(output: string, data: unknown): Readings | undefined 
 }
 
 function statisticsOf(each: z.infer<typeof metric>): Map<string, number> {
-  const numbers = Object.entries(each.values ?? each).filter((entry): entry is [string, number] => typeof entry[1] === 'number');
+  const numbers = Object.entries(each.values ?? each).filter(
+    (entry): entry is [string, number] => typeof entry[1] === 'number',
+  );
   const values = new Map(numbers);
   const [passes, fails] = [values.get('passes'), values.get('fails')];
   // A share of no samples is NaN here, where k6 says zero.

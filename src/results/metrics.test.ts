@@ -9,7 +9,14 @@ const valuesOf = ({ metrics }: Readings) => Object.fromEntries(metrics.map(({ na
 
 describe('global outputs', () => {
   test('are metrics where they are numbers, or JSON objects of numbers', () => {
-    const readings = outputReadings({ a: ' 1.5\n', b: '-2e3', hex: '0x10', word: 'ok', unit: '5ms', db: '{"tps": 9, "v": "x"}' });
+    const readings = outputReadings({
+      a: ' 1.5\n',
+      b: '-2e3',
+      hex: '0x10',
+      word: 'ok',
+      unit: '5ms',
+      db: '{"tps": 9, "v": "x"}',
+    });
     expect(valuesOf(readings)).toEqual({ a: 1.5, b: -2000, 'db.tps': 9 });
     expect(readings.gaps).toEqual([]);
   });
@@ -30,7 +37,13 @@ describe("k6's summary", () => {
         http_req_duration: { values: { med: 2, 'p(95)': 7 }, thresholds: { 'p(95)<5': { ok: false } } },
       }),
     });
-    expect(valuesOf(readings)).toEqual({ 'nginx.requests': 10, 'nginx.rps': 5, 'nginx.error_rate': 0.1, 'nginx.p50': 2, 'nginx.p95': 7 });
+    expect(valuesOf(readings)).toEqual({
+      'nginx.requests': 10,
+      'nginx.rps': 5,
+      'nginx.error_rate': 0.1,
+      'nginx.p50': 2,
+      'nginx.p95': 7,
+    });
     expect(readings.breaches).toEqual(['the k6 threshold http_req_duration p(95)<5 was breached in nginx: it was 7']);
   });
 
@@ -69,12 +82,25 @@ describe('a query', () => {
 });
 
 describe('usage', () => {
-  const track = (fields: Partial<Track>): Track => ({ target: 't', component: 'web', first: 100, last: 130, cpu: [], memory: [], ...fields });
+  const track = (fields: Partial<Track>): Track => ({
+    target: 't',
+    component: 'web',
+    first: 100,
+    last: 130,
+    cpu: [],
+    memory: [],
+    ...fields,
+  });
   const counter = (...values: number[]) => values.map((value, index): [number, number] => [95 + 10 * index, value]);
 
   test("adds up a component's pods, and leaves out the stretch that began before the workflow", () => {
-    const pods = [track({ cpu: counter(0, 1, 6, 11), memory: [[105, 10]] }), track({ cpu: counter(0, 0, 2.5, 5), memory: [[105, 5]] })];
-    expect(summarise(pods, 100, 130)).toMatchObject([{ cpu: { mean: 0.75, max: 0.75 }, memory: { mean: 15, max: 15 } }]);
+    const pods = [
+      track({ cpu: counter(0, 1, 6, 11), memory: [[105, 10]] }),
+      track({ cpu: counter(0, 0, 2.5, 5), memory: [[105, 5]] }),
+    ];
+    expect(summarise(pods, 100, 130)).toMatchObject([
+      { cpu: { mean: 0.75, max: 0.75 }, memory: { mean: 15, max: 15 } },
+    ]);
   });
 
   test('does not count a pod together with the one that replaced it', () => {

@@ -23,7 +23,12 @@ export function mergeReadings(all: Readings[]): Required<Readings> {
 
 /** Text from outside, as part of a name that a criterion can use. */
 export function namePart(text: string): string {
-  return text.replace(/[^-\w.]+/g, '_').replace(/^_+|_+$/g, '').slice(0, 80) || '_';
+  return (
+    text
+      .replace(/[^-\w.]+/g, '_')
+      .replace(/^_+|_+$/g, '')
+      .slice(0, 80) || '_'
+  );
 }
 
 export function meanOf(values: number[]): number {

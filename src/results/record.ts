@@ -36,7 +36,10 @@ export function resultOf(experiment: Experiment): Result {
 /** Brings in the verdict, the timeline and the receipt. What collection found stays. */
 export function withStatus(result: Result, { metadata, spec, status }: Experiment): Result {
   if (!status) return result;
-  const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactAll(status, redactor());
+  const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactAll(
+    status,
+    redactor(),
+  );
   const times = status.timeline ?? {};
   const starts: Record<string, string | undefined> = {
     pending: metadata.creationTimestamp,
@@ -48,7 +51,15 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
   };
   const timeline = Object.entries(timingsOf(metadata.creationTimestamp, times)).flatMap(([name, seconds]) => {
     const startedAt = starts[name];
-    return startedAt ? [{ phase: name, startedAt, finishedAt: new Date(Date.parse(startedAt) + Math.round(seconds * 1000)).toISOString() }] : [];
+    return startedAt
+      ? [
+          {
+            phase: name,
+            startedAt,
+            finishedAt: new Date(Date.parse(startedAt) + Math.round(seconds * 1000)).toISOString(),
+          },
+        ]
+      : [];
   });
   const collected = conditionOf(status, 'ResultsCollected');
   const lost = collected?.status === 'False' && verdict && !result.collectedAt ? [collected.message] : [];
@@ -63,7 +74,9 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
     metrics: Object.keys(result.metrics).length ? result.metrics : (status.metrics ?? {}),
     missing: [...new Set([...result.missing, ...lost.filter(Boolean)])],
     timeline,
-    workflow: workflowStatus ? { images: [], template: spec.workflow?.template, ...result.workflow, ...workflow } : result.workflow,
+    workflow: workflowStatus
+      ? { images: [], template: spec.workflow?.template, ...result.workflow, ...workflow }
+      : result.workflow,
     cleanup,
     cost,
     resultsURL: resultsURL ?? result.resultsURL,
@@ -74,12 +87,19 @@ function manifestOf(experiment: Experiment): object {
   const { apiVersion, kind, metadata, spec } = experiment;
   // Petri's own marks steer one run, and kubectl's holds a second copy of the manifest.
   const users = (all: Record<string, string> = {}): object | undefined => {
-    const kept = Object.entries(all).filter(([key]) => !key.startsWith(`${group}/`) && !key.startsWith('kubectl.kubernetes.io/'));
+    const kept = Object.entries(all).filter(
+      ([key]) => !key.startsWith(`${group}/`) && !key.startsWith('kubectl.kubernetes.io/'),
+    );
     return kept.length ? Object.fromEntries(kept) : undefined;
   };
   const bundle: Bundle = Object.fromEntries(Object.entries(bundleOf(experiment)).filter(([, items]) => items.length));
   const { name, namespace } = metadata;
-  return { apiVersion, kind, metadata: { name, namespace, labels: users(metadata.labels), annotations: users(metadata.annotations) }, spec: { ...spec, bundle } };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, labels: users(metadata.labels), annotations: users(metadata.annotations) },
+    spec: { ...spec, bundle },
+  };
 }
 
 function targetsOf(experiment: Experiment): TargetRecord[] {

@@ -42,7 +42,8 @@ export async function send(request: S3Request, keys: Keys, region: string): Prom
       return await sendOnce(request, keys, region);
     } catch (error) {
       const pause = pauses[attempt];
-      if (pause === undefined || request.signal?.aborted || !(error instanceof StoreError && error.passing)) throw error;
+      if (pause === undefined || request.signal?.aborted || !(error instanceof StoreError && error.passing))
+        throw error;
       await sleep(pause, undefined, { signal: request.signal });
     }
   }
@@ -67,10 +68,18 @@ async function sendOnce(request: S3Request, keys: Keys, region: string): Promise
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     let answer: IncomingMessage | undefined;
     const options = { method, headers, signal, timeout: idleMs };
-    const outgoing = (url.protocol === 'http:' ? http : https).request(url, options, (each) => resolve((answer = each)));
-    outgoing.on('timeout', () => (answer ?? outgoing).destroy(new StoreError(`the store at ${url.origin} did not answer in time`)));
+    const outgoing = (url.protocol === 'http:' ? http : https).request(url, options, (each) =>
+      resolve((answer = each)),
+    );
+    outgoing.on('timeout', () =>
+      (answer ?? outgoing).destroy(new StoreError(`the store at ${url.origin} did not answer in time`)),
+    );
     outgoing.on('error', (error) =>
-      reject(error instanceof StoreError ? error : new StoreError(`the store at ${url.origin} cannot be reached: ${causeOf(error)}`, undefined, true)),
+      reject(
+        error instanceof StoreError
+          ? error
+          : new StoreError(`the store at ${url.origin} cannot be reached: ${causeOf(error)}`, undefined, true),
+      ),
     );
     outgoing.end(body);
   });
@@ -103,6 +112,9 @@ export function elements(xml: string, name: string): string[] {
 
 export function encodeKey(key: string): string {
   const encode = (part: string): string =>
-    encodeURIComponent(part).replace(/[!'()*]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`);
+    encodeURIComponent(part).replace(
+      /[!'()*]/g,
+      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
   return key.split('/').map(encode).join('/');
 }

@@ -5,7 +5,11 @@ import type { StepLine, StepLogOptions } from './step-logs.ts';
 import type { Store } from './store.ts';
 
 /** The steps' logs of a run whose pods are gone. */
-export async function* savedLogs(store: Store, uid: string, { failedOnly, signal }: StepLogOptions): AsyncGenerator<StepLine> {
+export async function* savedLogs(
+  store: Store,
+  uid: string,
+  { failedOnly, signal }: StepLogOptions,
+): AsyncGenerator<StepLine> {
   const result = await storedResult(store, uid, signal);
   if (!result) throw new Error('The store has no results of this run.');
   for (const { kind, name, path, failed } of result.logs) {

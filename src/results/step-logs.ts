@@ -35,7 +35,12 @@ export async function* stepLogs(hub: Kube, workflow: Ref, options: StepLogOption
   }
 }
 
-async function pump(hub: Kube, ref: Ref, options: StepLogOptions & { signal: AbortSignal }, lines: PassThrough): Promise<void> {
+async function pump(
+  hub: Kube,
+  ref: Ref,
+  options: StepLogOptions & { signal: AbortSignal },
+  lines: PassThrough,
+): Promise<void> {
   const { follow, failedOnly, signal } = options;
   // Whoever may not read the run's Secrets still gets what is recognised by its shape.
   const redact = redactor(await credentialsIn(hub, ref.namespace ?? '', signal).catch(() => []));
@@ -44,7 +49,13 @@ async function pump(hub: Kube, ref: Ref, options: StepLogOptions & { signal: Abo
 
   async function copy(pod: Pod, container: string, name: string): Promise<void> {
     const step = container === 'main' ? name : `${name} (${container})`;
-    const request = { path: `${pathOf(pods, pod.metadata)}/log`, query: { container, follow }, stream: true, idleMs: 0, signal };
+    const request = {
+      path: `${pathOf(pods, pod.metadata)}/log`,
+      query: { container, follow },
+      stream: true,
+      idleMs: 0,
+      signal,
+    };
     const input = await hub.transport.open(request).catch((error: unknown) => {
       if (!hasStatus(error, 400, 404)) throw error;
     });
@@ -56,11 +67,16 @@ async function pump(hub: Kube, ref: Ref, options: StepLogOptions & { signal: Abo
     }
   }
 
-  for (let last = false; !last; ) {
+  for (let last = false; !last;) {
     const workflow = await hub.get(workflows, ref);
     const nodes = workflow ? nodesOf(workflow).nodes : [];
     last = !follow || !workflow || hasEnded(workflow.status ?? {});
-    const found = await listSome(hub, pods, { namespace: ref.namespace, labelSelector: `${workflowLabel}=${ref.name}` }, signal);
+    const found = await listSome(
+      hub,
+      pods,
+      { namespace: ref.namespace, labelSelector: `${workflowLabel}=${ref.name}` },
+      signal,
+    );
     const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
     for (const pod of found.sort((a, b) => began(a).localeCompare(began(b)))) {
       const path = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? `${ref.name}.${pod.metadata.name}`;

@@ -9,7 +9,8 @@ export function stepsOf(nodes: WorkflowNode[], workflow: string): Step[] {
   for (const { id, name, type, children = [] } of shown) {
     if (type !== 'Retry' && type !== 'TaskGroup') continue;
     // `children` also holds whatever ran next.
-    for (const child of shown) if (children.includes(child.id) && child.name.startsWith(`${name}(`)) wrappers.set(child.id, id);
+    for (const child of shown)
+      if (children.includes(child.id) && child.name.startsWith(`${name}(`)) wrappers.set(child.id, id);
   }
   const children = new Map<string | undefined, WorkflowNode[]>();
   for (const node of shown.toSorted(byStart)) {

@@ -80,9 +80,9 @@ export class Store {
     const source = { 'x-amz-copy-source': `/${this.config.bucket}/${encodeKey(from.key)}` };
     const slow = { key, signal, idleMs: 10 * minute };
     if (from.bytes <= partBytes) {
-await this.#text({ ...slow, method: 'PUT', headers: source });
-return;
-}
+      await this.#text({ ...slow, method: 'PUT', headers: source });
+      return;
+    }
     const [uploadId = ''] = elements(await this.#text({ ...slow, method: 'POST', query: { uploads: '' } }), 'UploadId');
     try {
       let parts = '';
@@ -145,8 +145,11 @@ return;
       throw refused ? new StoreError(`AssumeRole failed: ${error.message} ${advice}`, error.code) : error;
     });
     const xml = await readText(response);
-    const [accessKey, secretKey, sessionToken] = ['AccessKeyId', 'SecretAccessKey', 'SessionToken'].map((name) => elements(xml, name)[0]);
-    if (!accessKey || !secretKey || !sessionToken) throw new StoreError(`AssumeRole gave no session. ${advice}`, 'NoSession');
+    const [accessKey, secretKey, sessionToken] = ['AccessKeyId', 'SecretAccessKey', 'SessionToken'].map(
+      (name) => elements(xml, name)[0],
+    );
+    if (!accessKey || !secretKey || !sessionToken)
+      throw new StoreError(`AssumeRole gave no session. ${advice}`, 'NoSession');
     return { accessKey, secretKey, sessionToken };
   }
 
@@ -178,14 +181,27 @@ function sessionPolicy(bucket: string, uid: string, partition = 'aws'): object {
     Version: '2012-10-17',
     Statement: [
       { Effect: 'Allow', Action: ['s3:GetObject', ...writes], Resource: [`${arn}/${own}`] },
-      { Effect: 'Allow', Action: ['s3:ListBucket'], Resource: [arn], Condition: { StringLike: { 's3:prefix': [own] } } },
+      {
+        Effect: 'Allow',
+        Action: ['s3:ListBucket'],
+        Resource: [arn],
+        Condition: { StringLike: { 's3:prefix': [own] } },
+      },
     ],
   };
 }
 
 /** The operator's view of the store. It makes no request until it is used. */
-export function openStore(hub: Kube, { store, namespaces }: Pick<OperatorConfig, 'store' | 'namespaces'>): Store | undefined {
-  return store && new Store({ ...store, endpoint: store.operatorEndpoint ?? store.endpoint }, (name, signal) => keysIn(hub, namespaces.operator, name, signal));
+export function openStore(
+  hub: Kube,
+  { store, namespaces }: Pick<OperatorConfig, 'store' | 'namespaces'>,
+): Store | undefined {
+  return (
+    store &&
+    new Store({ ...store, endpoint: store.operatorEndpoint ?? store.endpoint }, (name, signal) =>
+      keysIn(hub, namespaces.operator, name, signal),
+    )
+  );
 }
 
 /** A user's view: at `publicEndpoint`, and with keys of their own, since few may read the operator's Secret. */
@@ -195,13 +211,20 @@ export function openStoreAsUser(
   env: Record<string, string | undefined>,
 ): Store | undefined {
   if (!store) return undefined;
-  const { PETRI_STORE_ACCESS_KEY: accessKey, PETRI_STORE_SECRET_KEY: secretKey, PETRI_STORE_SESSION_TOKEN: sessionToken } = env;
-  return new Store({ ...store, endpoint: store.publicEndpoint ?? store.operatorEndpoint ?? store.endpoint }, async (name, signal) => {
-    if (accessKey && secretKey) return { accessKey, secretKey, sessionToken };
-    return keysIn(hub, namespaces.operator, name, signal).catch((error: unknown) => {
-      throw new StoreError(`${messageOf(error)}. Set PETRI_STORE_ACCESS_KEY and PETRI_STORE_SECRET_KEY.`);
-    });
-  });
+  const {
+    PETRI_STORE_ACCESS_KEY: accessKey,
+    PETRI_STORE_SECRET_KEY: secretKey,
+    PETRI_STORE_SESSION_TOKEN: sessionToken,
+  } = env;
+  return new Store(
+    { ...store, endpoint: store.publicEndpoint ?? store.operatorEndpoint ?? store.endpoint },
+    async (name, signal) => {
+      if (accessKey && secretKey) return { accessKey, secretKey, sessionToken };
+      return keysIn(hub, namespaces.operator, name, signal).catch((error: unknown) => {
+        throw new StoreError(`${messageOf(error)}. Set PETRI_STORE_ACCESS_KEY and PETRI_STORE_SECRET_KEY.`);
+      });
+    },
+  );
 }
 
 async function keysIn(hub: Kube, namespace: string, name: string, signal?: AbortSignal): Promise<Keys> {

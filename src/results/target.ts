@@ -52,7 +52,9 @@ export async function listAcross<T extends KubeObject>(
   namespaces: string[],
   signal?: AbortSignal,
 ): Promise<T[]> {
-  return (await Promise.all([...new Set(namespaces)].map((namespace) => listSome(kube, kind, { namespace }, signal)))).flat();
+  return (
+    await Promise.all([...new Set(namespaces)].map((namespace) => listSome(kube, kind, { namespace }, signal)))
+  ).flat();
 }
 
 export async function readAtMost(stream: Readable, limit: number): Promise<Buffer> {

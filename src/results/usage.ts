@@ -72,7 +72,14 @@ async function sample(target: CollectTarget, tracks: Map<string, Track>, signal:
     const pod = byUid.get(podRef.uid);
     if (!pod) continue;
     const key = `${target.name}/${podRef.uid}`;
-    const track = tracks.get(key) ?? { target: target.name, component: componentOf(pod, target), first: now, last: now, cpu: [], memory: [] };
+    const track = tracks.get(key) ?? {
+      target: target.name,
+      component: componentOf(pod, target),
+      first: now,
+      last: now,
+      cpu: [],
+      memory: [],
+    };
     tracks.set(key, track);
     track.last = now;
     append(track.cpu, cpu?.time, (cpu?.usageCoreNanoSeconds ?? NaN) / 1e9);
@@ -89,9 +96,13 @@ function append(points: Points, time: string | undefined, value: number): void {
 export function componentOf({ metadata }: Pod, { components }: Pick<CollectTarget, 'components'>): string {
   const { labels = {}, name } = metadata;
   const near = components.filter(({ namespace }) => namespace === metadata.namespace);
-  const selected = near.find(({ podLabels }) => podLabels && Object.entries(podLabels).every(([key, value]) => labels[key] === value));
+  const selected = near.find(
+    ({ podLabels }) => podLabels && Object.entries(podLabels).every(([key, value]) => labels[key] === value),
+  );
   const open = near.filter(({ podLabels }) => !podLabels).sort((a, b) => b.name.length - a.name.length);
-  const words = [labels['app.kubernetes.io/instance'], labels['app.kubernetes.io/name'], labels.app].flatMap((word) => word ?? []);
+  const words = [labels['app.kubernetes.io/instance'], labels['app.kubernetes.io/name'], labels.app].flatMap(
+    (word) => word ?? [],
+  );
   const claimed =
     selected ??
     open.find((each) => words.includes(each.name)) ??
@@ -121,7 +132,9 @@ export function summarise(tracks: Track[], start: number, end: number): Componen
       // A peak can fall between two steps of a long run.
       const peaks = lines.flatMap((line) => sumAt(line.points.reduce((a, b) => (b[1] > a[1] ? b : a))[0]));
       const values = points.map(([, value]) => value);
-      return points.length ? { mean: meanOf(values), max: Math.max(...values, ...peaks.map(([, value]) => value)), points } : undefined;
+      return points.length
+        ? { mean: meanOf(values), max: Math.max(...values, ...peaks.map(([, value]) => value)), points }
+        : undefined;
     };
     const { target = '', component = '' } = group[0] ?? {};
     return { target, component, cpu: total(({ cpu }) => ratesOf(cpu, start)), memory: total(({ memory }) => memory) };
@@ -132,7 +145,9 @@ export function summarise(tracks: Track[], start: number, end: number): Componen
 function ratesOf(counter: Points, start: number): Points {
   const stretches = counter.flatMap(([to, used], index) => {
     const [from, before] = counter[index - 1] ?? [];
-    return from === undefined || before === undefined || used < before || to <= start ? [] : [{ from, to, rate: (used - before) / (to - from) }];
+    return from === undefined || before === undefined || used < before || to <= start
+      ? []
+      : [{ from, to, rate: (used - before) / (to - from) }];
   });
   const within = stretches.filter(({ from }) => from >= start);
   return (within.length ? within : stretches).map(({ to, rate }) => [to, rate]);
