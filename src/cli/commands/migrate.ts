@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { operatorConfig } from '../../api/config.ts';
+import { localDefaults } from '../../api/config.ts';
 import { diagnosticOf, formatDiagnostic, hasErrors, inOrder } from '../../manifests/diagnostics.ts';
 import { statOf } from '../../manifests/files.ts';
 import { commonFolder } from '../../manifests/folder-files.ts';
@@ -21,7 +21,7 @@ export async function migrate(context: Context, path: string, { out, json }: Mig
     throw new InputError(`--out must be outside ${path}, which is left as it is.`);
   const { files, notes } = convert(resolve(path));
   const written = await writeNewFiles(out, files);
-  const hub = { lookup: nothingOnHub, config: operatorConfig.parse({ images: { local: true } }) };
+  const hub = { lookup: nothingOnHub, config: localDefaults() };
   const { diagnostics } = await checkPaths([out], { hubFor: () => Promise.resolve(hub) });
 
   const problems = [...inOrder(notes), ...diagnostics];

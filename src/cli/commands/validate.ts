@@ -1,24 +1,61 @@
 import type { ClusterType } from '../../api/cluster.ts';
-import { operatorConfig } from '../../api/config.ts';
+import { localDefaults } from '../../api/config.ts';
 import { type Diagnostic, formatDiagnostic, shownPath } from '../../manifests/diagnostics.ts';
-import { type Checked, checkPaths } from '../../manifests/project.ts';
-import { nothingOnHub } from '../../manifests/resolve.ts';
+import { type Checked, type CheckOptions, checkPaths } from '../../manifests/project.ts';
+import { type Lookup, nothingOnHub } from '../../manifests/resolve.ts';
+import { builtInNames } from '../../workflows/built-in.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
+import type { Hub } from '../hub.ts';
 import { kustomizeFor } from '../load.ts';
 import { painter, printable } from '../terminal.ts';
 
 export type ValidateOptions = HubOptions & { schemaOnly?: boolean; json?: boolean; cluster?: ClusterType };
 
 export async function validate(context: Context, paths: string[], options: ValidateOptions): Promise<number> {
-  const hub = { lookup: nothingOnHub, config: operatorConfig.parse({ images: { local: true } }) };
-  const checked = await checkPaths(paths, {
-    cluster: options.cluster,
-    namespace: options.namespace,
-    stdin: () => context.stdin,
-    kustomize: kustomizeFor(context, { install: false }),
-    hubFor: options.schemaOnly ? undefined : () => Promise.resolve(hub),
-  });
-  return report(context, checked, options);
+  const reference = referenceHub(context, options);
+  try {
+    const checked = await checkPaths(paths, {
+      cluster: options.cluster,
+      namespace: options.namespace,
+      stdin: () => context.stdin,
+      kustomize: kustomizeFor(context, { install: false }),
+      hubFor: options.schemaOnly ? undefined : reference.hubFor,
+    });
+    return report(context, checked, options);
+  } finally {
+    await reference.close();
+  }
+}
+
+type ReferenceHub = { hubFor: NonNullable<CheckOptions['hubFor']>; close(): Promise<unknown> };
+
+/** The hub that a run would use. Reaching the local one costs more than the whole check, so it waits for a name that no file has. */
+function referenceHub(context: Context, options: HubOptions): ReferenceHub {
+  const isRemote = options.context !== undefined || options.kubeconfig !== undefined;
+  let opening: Promise<Hub | undefined> | undefined;
+  const open = (): Promise<Hub | undefined> =>
+    (opening ??= import('../hub.ts').then(({ openHub }) => openHub(context, options)));
+
+  async function lookupIn(namespace: string): Promise<Lookup> {
+    const hub = await open();
+    return hub ? (await import('../../operator/lookup.ts')).hubLookup(hub.kube, namespace) : nothingOnHub;
+  }
+
+  const defaults = localDefaults();
+  return {
+    async hubFor(namespace) {
+      const lookup: Lookup = {
+        component: async (name) => (await lookupIn(namespace)).component(name),
+        template: async (name, clusterScope) =>
+          !isRemote && builtInNames.some((each) => each === name)
+            ? undefined
+            : (await lookupIn(namespace)).template(name, clusterScope),
+        names: async (kind) => (await lookupIn(namespace)).names(kind),
+      };
+      return { lookup, config: (isRemote && (await (await open())?.config())) || defaults };
+    },
+    close: async () => (await opening?.catch(() => undefined))?.close(),
+  };
 }
 
 function report(context: Context, { objects, diagnostics }: Checked, { json }: ValidateOptions): number {

@@ -10,10 +10,11 @@ import { filesBelow, pathWithin } from '../folder-files.ts';
 import { olderTargetFolders } from '../input.ts';
 import { wordsIn } from '../library.ts';
 import { argoVersion } from '../objects.ts';
+import { yamlOf } from '../write.ts';
 import { type Document, valueAt } from '../yaml.ts';
 import { type Application, convertApplication, readApplication } from './application.ts';
 import { convertCluster } from './cluster.ts';
-import { dnsName, kindOf, type Migration, note, readDocuments, yamlOf } from './migration.ts';
+import { dnsName, kindOf, type Migration, note, readDocuments } from './migration.ts';
 import { type Conversion, copyManifests, hubKinds, localised, localPaths } from './own-files.ts';
 import { convertWorkflow } from './workflow.ts';
 

@@ -1,5 +1,4 @@
 // What the parts of a conversion share: the files to write, and what was dropped or changed on the way.
-import { stringify } from 'yaml';
 import type * as z from 'zod';
 import type { Path } from '../../api/problems.ts';
 import { type Diagnostic, Refusal } from '../diagnostics.ts';
@@ -40,10 +39,4 @@ export function dnsName(text: string, limit: number): string {
     .toLowerCase()
     .match(/[a-z0-9]+/g) ?? ['unnamed'];
   return words.join('-').slice(0, limit).replace(/-$/, '');
-}
-
-/** Quoted so that kubectl, too, reads `no` and `1.10` as text. */
-export function yamlOf(objects: unknown[]): string {
-  const options = { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false } as const;
-  return objects.map((object) => stringify(object, options)).join('---\n');
 }

@@ -6,9 +6,10 @@ import { refOf } from '../../delivery/sources.ts';
 import { isFolder, readBytes, readText, statOf } from '../files.ts';
 import { commonFolder, filesReachedFrom, hasChart, hasKustomization, pathWithin, plainFiles } from '../folder-files.ts';
 import { maxSourceFileBytes } from '../local-source.ts';
+import { yamlOf } from '../write.ts';
 import { type Document, valueAt } from '../yaml.ts';
 import type { Application } from './application.ts';
-import { kindOf, type Migration, note, readDocuments, yamlOf } from './migration.ts';
+import { kindOf, type Migration, note, readDocuments } from './migration.ts';
 
 /** Where a path of a source's repository lies on this machine, if it does. */
 export type LocalPath = (
