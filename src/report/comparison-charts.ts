@@ -196,7 +196,10 @@ export function trialsLegend(result: ComparisonResult): Markup {
     label: index ? label : `${label} (baseline)`,
   }));
   const band = html`<rect width="24" height="12" fill="currentColor" opacity=".16" />${stroked('M12-1v14', 2)}`;
-  const entries = [...variants, { look: 'median', key: band, label: 'median, with its 95% interval' }];
+  const median = result.summaries.some(({ interval }) => interval)
+    ? { key: band, label: 'median, with its 95% interval' }
+    : { key: stroked('M12-1v14', 2), label: 'median' };
+  const entries = [...variants, { look: 'median', ...median }];
   if (result.trials.some(({ warmup }) => warmup))
     entries.push({ look: '', key: stroked(shapeOf(0)[1], 1.2), label: 'warm-up, not counted' });
   if (result.metrics.some((metric) => scatterOf(result, metric).lost.length))

@@ -20,12 +20,15 @@ export function receiptSection(receipt: Receipt | undefined): Section {
     ...rows(receipt.leftovers, { tone: 'bad', word: 'Left behind' }),
     ...rows(receipt.pending, { tone: 'unsure', word: 'Being removed' }),
   ];
-  const gone = rows(receipt.removed, { tone: 'good', word: 'Gone' });
+  const gone = rows(
+    receipt.removed.toSorted((a, b) => Number(a.kind > b.kind) - Number(a.kind < b.kind)),
+    { tone: 'good', word: 'Gone' },
+  );
   return {
     title: 'Cleanup',
-    note: 'An object counts as gone only after it was read back and not found.',
+    note: 'An object counts as gone only once it, or the cluster that held it, was looked for and not found.',
     body:
-      gone.length > 20
+      gone.length > 10
         ? [table(headings, remaining), folded(`${counted(gone.length, 'object')} gone`, table(headings, gone))]
         : table(headings, [...remaining, ...gone]) || 'There was nothing to remove.',
   };
