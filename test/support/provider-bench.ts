@@ -4,8 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { operatorConfig } from '../../src/api/config.ts';
 import { remoteProviders } from '../../src/clusters/registry.ts';
+import { Kube } from '../../src/kube/client.ts';
 import { type Credentials, formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { startApiServer } from './api-server.ts';
+import { installChart } from './chart.ts';
 import { StandInControllers, uidOf } from './stand-ins/controllers.ts';
 import { providerConfigs, providerCrds } from './stand-ins/crds.ts';
 import { realKind, standInEngine } from './stand-ins/engine.ts';
@@ -38,7 +40,10 @@ export async function startBench() {
       metadata: { name, namespace: 'default' },
       data: { kubeconfig: btoa(typeof text === 'string' ? text : formatKubeconfig(name, text)) },
     });
-  await kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'petri-system' } });
+  // The providers have no more rights on the hub than the chart gives the operator.
+  const values = { replicas: 0, config: { namespaces: { argocd: 'default' }, providers: configured } };
+  await installChart(server.kubeconfigPath, values, '--create-namespace', '--skip-crds');
+  const hub = new Kube(await server.credentialsFor({ user: 'system:serviceaccount:petri-system:petri' }));
   await Promise.all([...providerConfigs.map((each) => kube.create(each)), putKubeconfig('staging', credentials)]);
 
   /** By an Experiment's UID: the error that its cluster fails with, or undefined for one that never comes up. */
@@ -70,11 +75,12 @@ export async function startBench() {
         imageArchive: async (image: string) => join(folder, image.replace(/\W/g, '-')),
       };
       const env = { ...google.env, ...engines[engine].env };
-      return remoteProviders({ hub: kube, config, env, kind: host }) as Required<ReturnType<typeof remoteProviders>>;
+      return remoteProviders({ hub, config, env, kind: host }) as Required<ReturnType<typeof remoteProviders>>;
     },
     route: (given: Credentials): Credentials => ({ ...given, server: credentials.server }),
     async stop() {
       controllers.stop();
+      hub.close();
       stopNodes();
       google.close();
       await server.stop();

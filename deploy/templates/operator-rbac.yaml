@@ -1,0 +1,126 @@
+{{- $config := .Values.config }}
+{{- $operator := list (dict "kind" "ServiceAccount" "name" "petri" "namespace" .Release.Namespace) }}
+{{- $vcluster := has "vcluster" $config.policy.clusterTypes }}
+{{- $talos := $config.providers.talos }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: petri-operator
+  labels: {{- include "petri.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [experiments.illm.io]
+    resources: [experiments, comparisons]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [experiments.illm.io]
+    resources: [schedules]
+    verbs: [get, list, watch]
+  - apiGroups: [experiments.illm.io]
+    resources: [experiments/status, comparisons/status, schedules/status]
+    verbs: [patch, update]
+  - apiGroups: [experiments.illm.io]
+    resources: [components]
+    verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [workflowtemplates, clusterworkflowtemplates]
+    verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [applications, appprojects]
+    verbs: [list, watch]
+  # Each run has a namespace of its own, so what goes into it cannot be granted namespace by namespace.
+  - apiGroups: ['']
+    resources: [namespaces, secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: ['']
+    resources: [configmaps, serviceaccounts, events]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [petri-workflow]
+    verbs: [bind]
+  # The results: what ran where, and why it failed.
+  - apiGroups: ['']
+    resources: [pods, events, nodes]
+    verbs: [list]
+  - apiGroups: ['']
+    resources: [pods/log]
+    verbs: [get]
+  {{- if $config.policy.hubTargetNamespaces }}
+  # Queries to a Prometheus on a `hub` target.
+  - apiGroups: ['']
+    resources: [services, services/proxy]
+    verbs: [get]
+  {{- end }}
+  {{- if .Values.rbac.kubeletStats }}
+  - apiGroups: ['']
+    resources: [nodes/proxy]
+    verbs: [get]
+  {{- end }}
+  {{- if $config.providers.gke }}
+  - apiGroups: [container.gcp.m.upbound.io, container.gcp.upbound.io]
+    resources: [clusters, nodepools]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [gcp.m.upbound.io, gcp.upbound.io]
+    resources: [clusterproviderconfigs, providerconfigs]
+    verbs: [get]
+  {{- end }}
+  {{- if or $vcluster $talos }}
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters{{ if $talos }}, machinedeployments{{ end }}]
+    verbs: [get, list, watch, create, delete]
+  {{- end }}
+  {{- if $vcluster }}
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [vclusters]
+    verbs: [get, list, watch, create, delete]
+  {{- end }}
+  {{- if $talos }}
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [taloscontrolplanes]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [bootstrap.cluster.x-k8s.io]
+    resources: [talosconfigtemplates]
+    verbs: [get, create]
+  {{- range $talos.infrastructure }}
+  - apiGroups: [{{ dir .apiVersion | quote }}]
+    resources: [{{ printf "%ss" (lower .kind) | quote }}]
+    verbs: [get, create]
+  {{- else }}
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [gcpclusters, gcpmachinetemplates]
+    verbs: [get, create]
+  {{- end }}
+  {{- end }}
+---
+{{ include "petri.binding" (dict "kind" "ClusterRole" "name" "petri-operator" "subjects" $operator) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: petri-delivery
+  namespace: {{ $config.namespaces.argocd }}
+  labels: {{- include "petri.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications, appprojects]
+    verbs: [get, create, patch, delete]
+---
+{{ include "petri.binding" (dict "kind" "Role" "name" "petri-delivery" "namespace" $config.namespaces.argocd "subjects" $operator) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: petri-leader
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "petri.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+{{ include "petri.binding" (dict "kind" "Role" "name" "petri-leader" "namespace" .Release.Namespace "subjects" $operator) }}

@@ -1,0 +1,31 @@
+import { writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { packagePath } from '../../src/api/package.ts';
+import { labSettings } from '../../src/lab/settings.ts';
+import { runProgram } from '../../src/lab/tools/programs.ts';
+import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
+
+export async function runAgainst(kubeconfig: string, program: 'helm' | 'kubectl', ...args: string[]): Promise<string> {
+  const tools = await ensureServerTools(labSettings(process.env), () => undefined);
+  return runProgram(tools.path(program), args, {
+    env: { ...tools.env, KUBECONFIG: kubeconfig, HOME: dirname(kubeconfig) },
+  });
+}
+
+/** With the real Helm. */
+export async function installChart(kubeconfig: string, values: object, ...flags: string[]): Promise<string> {
+  const file = join(dirname(kubeconfig), 'values.json');
+  await writeFile(file, JSON.stringify(values));
+  return runAgainst(
+    kubeconfig,
+    'helm',
+    'install',
+    'petri',
+    packagePath('deploy'),
+    '-n',
+    'petri-system',
+    '-f',
+    file,
+    ...flags,
+  );
+}
