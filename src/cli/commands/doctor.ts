@@ -1,0 +1,42 @@
+import { Kube } from '../../kube/client.ts';
+import { userConnection } from '../../kube/connect.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { labSettings } from '../../lab/settings.ts';
+import { type Context, exitCodes, type HubOptions, InputError, printJson } from '../context.ts';
+import type { Finding } from '../doctor/finding.ts';
+import { examineHub } from '../doctor/hub.ts';
+import { examineMachine } from '../doctor/machine.ts';
+import { painter, printable, table } from '../terminal.ts';
+
+const colours = { ok: 'green', note: 'yellow', problem: 'red' } as const;
+
+/** Checks the hub that the flags name, or else this machine. */
+export async function doctor(context: Context, options: HubOptions & { json?: boolean }): Promise<number> {
+  const remote = options.context !== undefined || options.kubeconfig !== undefined;
+  const findings = await (remote ? onHub(options) : examineMachine(labSettings(context.env)));
+  const healthy = findings.every(({ status }) => status !== 'problem');
+  if (options.json) {
+    printJson(context, { healthy, findings });
+  } else {
+    const paint = painter(context.stdout, context.env);
+    const rows = findings.map(({ status, subject, message }) => [
+      paint(colours[status], status),
+      subject,
+      printable(message),
+    ]);
+    context.stdout.write(table(rows));
+  }
+  return healthy ? exitCodes.passed : exitCodes.failed;
+}
+
+async function onHub(options: HubOptions): Promise<Finding[]> {
+  const connection = await userConnection(options).catch((error: unknown) => {
+    throw new InputError(`Cannot use that hub: ${messageOf(error)}`);
+  });
+  const hub = new Kube(connection);
+  try {
+    return await examineHub(hub, options.namespace ?? 'default');
+  } finally {
+    hub.close();
+  }
+}

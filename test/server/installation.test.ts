@@ -1,0 +1,117 @@
+// The chart and the plain manifest on a real API server, and what `petri doctor` says at each stage of installing.
+import { readdirSync, readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { generatedFiles } from '../../scripts/generated.ts';
+import { packagePath } from '../../src/api/package.ts';
+import { examineHub } from '../../src/cli/doctor/hub.ts';
+import { examineMachine } from '../../src/cli/doctor/machine.ts';
+import { Kube } from '../../src/kube/client.ts';
+import { resource } from '../../src/kube/objects.ts';
+import { argoCrds } from '../../src/lab/argo-crds.ts';
+import { labSettings } from '../../src/lab/settings.ts';
+import { type ApiServer, startApiServer } from '../support/api-server.ts';
+import { installChart, runAgainst } from '../support/chart.ts';
+
+let server: ApiServer;
+
+beforeAll(async () => void (server = await startApiServer({ crds: argoCrds })));
+afterAll(() => server.stop());
+
+function program(name: 'helm' | 'kubectl', ...args: string[]): Promise<string> {
+  return runAgainst(server.kubeconfigPath, name, ...args);
+}
+
+async function problems(hub = server.kube, namespace = 'default'): Promise<Record<string, string>> {
+  const findings = (await examineHub(hub, namespace)).filter(({ status }) => status === 'problem');
+  return Object.fromEntries(findings.map(({ subject, message }) => [subject, message]));
+}
+
+async function may(user: string, verb: string, what: string, namespace?: string): Promise<boolean> {
+  const [kind = '', subresource] = what.split('/');
+  const [plural, ...group] = kind.split('.');
+  const resourceAttributes = { verb, resource: plural, group: group.join('.'), subresource, namespace };
+  const { status } = await server.kube.transport.json<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
+    body: { spec: { user, resourceAttributes } },
+  });
+  return status.allowed;
+}
+
+it('has generated files that follow from the source (else: npm run generate)', async () => {
+  const generated = generatedFiles(process.env);
+  for (const [name, render] of Object.entries(generated))
+    expect(readFileSync(packagePath(name), 'utf8'), name).toBe(await render());
+  for (const name of readdirSync(packagePath('deploy/crds')))
+    expect(Object.keys(generated)).toContain(`deploy/crds/${name}`);
+  const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
+  expect(readFileSync(packagePath('deploy/Chart.yaml'), 'utf8')).toContain(`appVersion: ${version}\n`);
+});
+
+it('installs from the plain manifest under restricted Pod Security, and doctor names each thing still missing', async () => {
+  expect(Object.keys(await problems())).toEqual([
+    'configuration',
+    "Petri's kinds",
+    'operator',
+    'Argo CD',
+    'Argo Workflows',
+  ]);
+  await program('kubectl', 'create', 'namespace', 'argocd');
+  await program('kubectl', '-n', 'argocd', 'create', 'configmap', 'argocd-cm');
+  await program('kubectl', 'apply', '--server-side', '--warnings-as-errors', '-f', packagePath('deploy/petri.yaml'));
+  await program('kubectl', 'create', 'configmap', 'workflow-controller-configmap', '--from-literal=instanceID=blue');
+  expect(await problems()).toEqual({
+    operator: expect.stringContaining('none holds the lease'),
+    'Argo Workflows': expect.stringContaining('instanceID is "blue"'),
+  });
+  const patch =
+    '[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/title"}]';
+  await program('kubectl', 'patch', 'crd', 'experiments.experiments.illm.io', '--type=json', '-p', patch);
+  expect((await problems())["Petri's kinds"]).toContain('Helm does not upgrade CRDs');
+});
+
+it('gives the operator only what its configuration needs, and authors nothing but their own namespace', async () => {
+  const operator = 'system:serviceaccount:petri-system:petri';
+  for (const [verb, what] of [
+    ['create', 'pods'],
+    ['get', 'nodes/proxy'],
+    ['get', 'services/proxy'],
+    ['create', 'clusterrolebindings.rbac.authorization.k8s.io'],
+    ['bind', 'clusterroles.rbac.authorization.k8s.io'],
+    ['create', 'applications.argoproj.io'],
+    ['create', 'clusters.container.gcp.m.upbound.io'],
+  ] as const)
+    expect(await may(operator, verb, what, 'default'), `${verb} ${what}`).toBe(false);
+
+  const template = (kind: string) => ({ apiVersion: 'infrastructure.cluster.x-k8s.io/v1beta2', kind, spec: {} });
+  const machines = template('AWSMachineTemplate');
+  const infrastructure = { cluster: template('AWSCluster'), controlPlane: machines, worker: machines };
+  const authors = [{ namespace: 'default', subjects: [{ kind: 'User', name: 'author' }] }];
+  const config = { providers: { gke: { project: 'demo' }, talos: { infrastructure } } };
+  await installChart(
+    server.kubeconfigPath,
+    { authors, config },
+    '--take-ownership',
+    '--force-conflicts',
+    '--skip-crds',
+  );
+  expect(await may(operator, 'create', 'clusters.container.gcp.m.upbound.io')).toBe(true);
+  expect(await may(operator, 'create', 'awsmachinetemplates.infrastructure.cluster.x-k8s.io')).toBe(true);
+
+  const author = new Kube(await server.credentialsFor({ user: 'author' }));
+  expect(Object.keys(await problems(author))).toEqual(['operator', 'gke', 'talos']);
+  expect((await problems(author, 'elsewhere'))['your rights']).toContain('petri-author');
+  await expect(author.list(resource('v1', 'Secret'), { namespace: 'petri-system' })).rejects.toThrow('forbidden');
+  expect(await may('author', 'patch', 'experiments.experiments.illm.io/status', 'default')).toBe(false);
+  author.close();
+});
+
+it('says what keeps a machine from running a hub', async () => {
+  const settings = { ...labSettings(process.env), hostEnv: {} };
+  expect(await examineMachine(settings, ['The local lab needs root.'])).toEqual(
+    expect.arrayContaining([
+      { subject: 'local lab', status: 'problem', message: 'The local lab needs root.' },
+      { subject: 'Kind', status: 'note', message: 'needs docker or podman on PATH' },
+    ]),
+  );
+});
