@@ -2,6 +2,7 @@
 import { destination, pino } from 'pino';
 import { remoteProviders } from '../clusters/registry.ts';
 import { kindHost } from '../lab/kind-hub/host.ts';
+import { superviseKind } from '../lab/kind-hub/supervisor.ts';
 import { labSettings } from '../lab/settings.ts';
 import { type Hooks, supervise } from '../lab/supervisor.ts';
 import { hubManifests } from '../operator/installation.ts';
@@ -31,5 +32,5 @@ const hooks: Hooks = {
   },
 };
 
-await supervise(settings, hooks);
+await (process.argv.includes('--kind') ? superviseKind : supervise)(settings, hooks);
 process.exit(0);

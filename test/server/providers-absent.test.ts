@@ -3,7 +3,7 @@ import { operatorConfig } from '../../src/api/config.ts';
 import { TerminalError } from '../../src/clusters/provider.ts';
 import { remoteProviders } from '../../src/clusters/registry.ts';
 import { namespaces } from '../../src/kube/objects.ts';
-import { install } from '../../src/lab/control-plane.ts';
+import { install } from '../../src/lab/install.ts';
 import { startApiServer } from '../support/api-server.ts';
 import { configured } from '../support/provider-bench.ts';
 import { Driver, requestFor } from '../support/provider-contract.ts';

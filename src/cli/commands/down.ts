@@ -3,7 +3,7 @@ import type { Experiment } from '../../api/experiment.ts';
 import { experiments } from '../../api/resources.ts';
 import { isVacated } from '../../api/status.ts';
 import { messageOf } from '../../kube/errors.ts';
-import { down as removeLab } from '../../lab/client.ts';
+import { down as removeLab } from '../../lab/kind-hub/choice.ts';
 import { describeItems } from '../../lifecycle/receipt.ts';
 import { within } from '../../runtime/deadline.ts';
 import { type Context, exitCodes, printJson } from '../context.ts';

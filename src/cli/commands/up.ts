@@ -1,12 +1,21 @@
+import type { HubType } from '../../lab/kind-hub/choice.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
 import { startHub } from '../hub.ts';
 import { Progress } from '../progress.ts';
 
-export async function up(context: Context, options: Pick<HubOptions, 'offline'> & { json?: boolean }): Promise<number> {
+export async function up(
+  context: Context,
+  options: Pick<HubOptions, 'offline'> & { hub?: HubType; json?: boolean },
+): Promise<number> {
   const signal = context.interruption();
   const progress = new Progress(context);
   try {
-    const hub = await startHub(context, options, { keep: true, signal, progress: (text) => progress.show(text) });
+    const hub = await startHub(context, options, {
+      type: options.hub,
+      keep: true,
+      signal,
+      progress: (text) => progress.show(text),
+    });
     await hub.close();
     progress.stop();
     if (options.json) printJson(context, { server: hub.credentials?.server });

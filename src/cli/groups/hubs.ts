@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { OperatorOptions } from '../commands/operator.ts';
-import { type Group, jsonFlag, offlineFlag } from './flags.ts';
+import { type Group, jsonFlag, offlineFlag, withHubFlags } from './flags.ts';
 
 export const hubs: Group = (program, context, finish) => {
   program.commandsGroup('Hubs:');
@@ -8,6 +8,12 @@ export const hubs: Group = (program, context, finish) => {
   program
     .command('up')
     .description('start a local hub, and keep it between runs')
+    .addOption(
+      new Option('--hub <type>', 'what it is made of (default: local, or kind where that cannot run)').choices([
+        'local',
+        'kind',
+      ]),
+    )
     .addOption(offlineFlag())
     .addOption(jsonFlag())
     .action(async (options: { json?: boolean }) =>
@@ -20,6 +26,13 @@ export const hubs: Group = (program, context, finish) => {
     .addOption(jsonFlag())
     .action(async (options: { json?: boolean }) =>
       finish(await (await import('../commands/down.ts')).down(context, options)),
+    );
+
+  withHubFlags(program.command('doctor'))
+    .description('check this machine, or the hub that --context names')
+    .addOption(jsonFlag())
+    .action(async (options: { json?: boolean }) =>
+      finish(await (await import('../commands/doctor.ts')).doctor(context, options)),
     );
 
   program

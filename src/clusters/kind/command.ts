@@ -63,8 +63,10 @@ export class KindCommand {
     await this.#run(['load', 'image-archive', '--name', this.#name, archive], signal);
   }
 
+  /** Resolves only once the engine has no node of it left. */
   async delete(): Promise<void> {
     await this.#run(['delete', 'cluster', '--name', this.#name, '--kubeconfig', this.kubeconfig]);
+    if (await this.exists()) throw new Error(`the Kind cluster ${this.#name} still has nodes`);
   }
 
   /** Settles only once the program has ended, so that a deletion never races a creation that was called off. */
@@ -73,7 +75,7 @@ export class KindCommand {
     return new Promise((resolve, reject) => {
       // In a group of its own, so that stopping it also stops a `docker run` that it has begun.
       const child = spawn(this.#program, args, { env: this.#env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
-      const stop = (): void => void (child.pid && child.exitCode === null && process.kill(-child.pid));
+      const stop = (): boolean => child.pid !== undefined && process.kill(-child.pid);
       const output = { stdout: '', stderr: '' };
       for (const stream of ['stdout', 'stderr'] as const)
         child[stream].setEncoding('utf8').on('data', (text: string) => (output[stream] += text));

@@ -13,6 +13,7 @@ import { providerMarks } from '../marks.ts';
 import type { ClusterAccess, ClusterId, ClusterRequest, ClusterState, Provider } from '../provider.ts';
 import { TerminalError } from '../provider.ts';
 import { type Engine, type Environment, findEngine, KindCommand, kindConfiguration, kindNameLimit } from './command.ts';
+import { preferLoadedImages } from './loaded-images.ts';
 
 /** What an operator on someone's machine has, and one in a pod lacks. */
 export type KindHost = {
@@ -121,9 +122,7 @@ export class KindProvider implements Provider {
     if (!entry) return;
     this.#known.delete(name);
     await this.#write(name, { ...entry, stage: 'deleting' });
-    const kind = await this.#command(name, entry.engine);
-    await kind.delete();
-    if (await kind.exists()) throw new Error(`${entry.engine} still has nodes of the Kind cluster ${name}`);
+    await (await this.#command(name, entry.engine)).delete();
     await rm(this.#folder(name), { recursive: true, force: true });
     this.#changes.report(id);
   }
@@ -153,12 +152,13 @@ export class KindProvider implements Provider {
     for (const image of request.images) await kind.load(await this.#machine.imageArchive(image), signal);
   }
 
-  async #signIn(name: string, { cluster }: ClusterRequest): Promise<ClusterAccess> {
+  async #signIn(name: string, { cluster, images }: ClusterRequest): Promise<ClusterAccess> {
     const connection = parseKubeconfig(await readFile(join(this.#folder(name), 'kubeconfig'), 'utf8'));
     const access = await inside(connection, async (kube) => {
       const [address, ...others] = await nodeAddresses(kube);
       const [ready, wanted] = [address ? others.length + 1 : 0, nodesOf(cluster)];
       if (!address || ready < wanted) throw new Error(`${ready} of ${wanted} nodes are Ready`);
+      if (images.length > 0) await preferLoadedImages(kube);
       return { connection, credentials: await reachableFromPods(kube, connection), address };
     });
     this.#known.set(name, access);

@@ -69,10 +69,9 @@ export class StandInControllers {
     // A conflict means a newer event, which is queued already.
     this.#queues.set(
       name,
-      queue.catch(
-        (error) =>
-          void ([404, 409].includes(error.status) || this.#stop.signal.aborted || this.mistakes.push(error.message)),
-      ),
+      queue.catch((error) => {
+        if (![404, 409].includes(error.status) && !this.#stop.signal.aborted) this.mistakes.push(error.message);
+      }),
     );
   }
 

@@ -27,7 +27,8 @@ run*)
   case $name in broken*) echo 'no space left on device' >&2 && exit 125 ;; esac
   echo "$*" | sed 's/.*kind.cluster=\([^ ]*\).*/\1/' >"$here/containers/$name"
   ;;
-rm*) for name; do rm -f -- "$here/containers/$name"; done ;;
+build*) cp "$last/Dockerfile" "$here" ;;
+rm\ *) for name; do rm -f -- "$here/containers/$name"; done ;;
 logs*)
   case $last in stuck*) for _ in $(seq 600); do [ -e "$here/containers/$last" ] && sleep 0.2; done ;; esac
   echo 'Reached target Multi-User System.'
