@@ -7,16 +7,14 @@ import type { Node } from './cluster.ts';
 import { flags } from './control-plane.ts';
 import type { Environment } from './program.ts';
 
-export const argoCdNamespace = 'argocd';
-
 // Neither is on an address that a pod can reach.
 const redis = '/run/redis.sock';
 const repoServer = { address: '127.0.0.1', port: 8081 };
 
 const user = 'argocd-application-controller';
 
-export function argoCdObjects(): KubeObject[] {
-  const metadata = { namespace: argoCdNamespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } };
+export function argoCdObjects(namespace: string): KubeObject[] {
+  const metadata = { namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } };
   return [
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...metadata, name: 'argocd-cm' } },
     {
@@ -61,9 +59,9 @@ export async function startRepoServer(node: Node, outside: Environment): Promise
   });
 }
 
-export async function startApplicationController(node: Node): Promise<void> {
+export async function startApplicationController(node: Node, namespace: string): Promise<void> {
   // It may do anything, as in Argo CD's own install, since it deploys whatever a `hub` target holds.
-  await node.keys.enrol('argocd', { user, group: 'system:masters' }, argoCdNamespace);
+  await node.keys.enrol('argocd', { user, group: 'system:masters' }, namespace);
   node.sandbox.start({
     program: 'argocd',
     label: user,

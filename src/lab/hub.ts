@@ -1,9 +1,9 @@
 // Makes a cluster the hub. Each program starts as soon as what it needs is there.
 import { stringify } from 'yaml';
-import { configMap, type OperatorConfig, operatorConfig } from '../api/config.ts';
+import { configMap, type OperatorConfig } from '../api/config.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import { argoCdNamespace, argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
+import { argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
 import { argoCdCrds, argoWorkflowsCrds } from './argo-crds.ts';
 import {
   enrolWorkflowController,
@@ -13,21 +13,23 @@ import {
 } from './argo-workflows.ts';
 import type { Cluster, Ground } from './cluster.ts';
 import { repoCredentialSecrets } from './credentials.ts';
+import { localHubConfig } from './hub-config.ts';
 import { install } from './install.ts';
-import { startStore, storeOn, storeReady } from './store.ts';
+import { startStore, storeReady } from './store.ts';
 
 export type Hub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
 
 /** Resolves once Experiments can be created. */
 export async function furnishHub(ground: Ground, cluster: Cluster, manifests: KubeObject[]): Promise<Hub> {
   const { address, signal } = cluster;
-  const config = localConfig(address);
+  const config = localHubConfig(address);
+  const { argocd } = config.namespaces;
   const node = await cluster.started;
   const storeSecret = await startStore(node, config.namespaces.operator);
   await startRepoServer(node, ground.wayOut?.env ?? {});
   const operator = await node.keys.enrol('operator', { user: 'petri-operator', group: 'system:masters' });
   await enrolWorkflowController(node);
-  const repositories = await repoCredentialSecrets(ground.settings, argoCdNamespace);
+  const repositories = await repoCredentialSecrets(ground.settings, argocd);
 
   await cluster.serving;
   const apply = (objects: KubeObject[]): Promise<void> => install(node.kube, objects, signal);
@@ -41,8 +43,8 @@ export async function furnishHub(ground: Ground, cluster: Cluster, manifests: Ku
   };
   await Promise.all([
     inNamespace(config.namespaces.operator, [...manifests, published, storeSecret]),
-    inNamespace(argoCdNamespace, [...argoCdCrds, ...argoCdObjects(), ...repositories]).then(() =>
-      startApplicationController(node),
+    inNamespace(argocd, [...argoCdCrds, ...argoCdObjects(argocd), ...repositories]).then(() =>
+      startApplicationController(node, argocd),
     ),
     inNamespace(workflowsNamespace, [...argoWorkflowsCrds, ...workflowsObjects()]),
     storeReady(address, signal),
@@ -53,15 +55,4 @@ export async function furnishHub(ground: Ground, cluster: Cluster, manifests: Ku
     () => undefined,
   );
   return { config, admin: node.keys.admin, operator };
-}
-
-/** Its one user is root on this machine already, so there is nothing to protect by refusing. */
-function localConfig(address: string): OperatorConfig {
-  return operatorConfig.parse({
-    namespaces: { argocd: argoCdNamespace },
-    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
-    hub: { address },
-    images: { local: true },
-    store: storeOn(address),
-  });
 }

@@ -24,6 +24,10 @@ export type SandboxRequest = {
   died: (message: string) => void;
 };
 
+// A program's parent, outside the sandbox, which ends as the program did. nsenter's own would stop when the program
+// is stopped and then never reap it, and a sandbox cannot end while it holds a process that nobody has reaped.
+const parent = '"$@"; code=$?; [ $code -le 128 ] || [ $code -gt 159 ] || kill -$((code - 128)) $$; exit $code';
+
 export async function createSandbox({ tools, folder, setup, died }: SandboxRequest): Promise<Sandbox> {
   const env: Environment = { ...tools.env, HOME: folder, TMPDIR: join(folder, 'tmp') };
   // /proc is still the host's on the first line, so it gives the pid that the host knows. While the shell waits for
@@ -51,7 +55,7 @@ export async function createSandbox({ tools, folder, setup, died }: SandboxReque
   return {
     init,
     start({ program, label = program, args, env: own }) {
-      const argv = [...enter, tools.path(program), ...args];
+      const argv = [...enter, '--no-fork', '/bin/sh', '-c', parent, label, tools.path(program), ...args];
       void launch({ label, argv, env: { ...env, ...own }, logFile: join(folder, `${label}.log`) }).ended.then(died);
     },
     run: (program, args, input) => run([...enter, tools.path(program), ...args], { env, input, label: program }),

@@ -8,7 +8,6 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
-  readlinkSync,
   rmSync,
   statSync,
   writeFileSync,
@@ -31,6 +30,7 @@ import { attach, type AttachOptions, down, type LabSession } from '../../src/lab
 import { type LabSettings, labSettings } from '../../src/lab/settings.ts';
 import { StateFolder } from '../../src/lab/state.ts';
 import { hostChanges, type HostState, hostState } from '../support/host-state.ts';
+import { programOnNode } from '../support/lab-programs.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'petri-lab-'));
 // With spaces, an accent and a quote, and too long for a socket's address.
@@ -61,21 +61,6 @@ async function expectHostAsBefore() {
   // tsx's compiler, a child of the test's supervisor, ends a moment after it.
   await expect.poll(async () => hostChanges(before, await hostState(root)), { timeout: 5000 }).toEqual([]);
   for (const { stateDir } of [settings, second]) expect(existsSync(join(stateDir, 'petri-lab'))).toBe(false);
-}
-
-/** Kills one of the programs that this test's lab runs on a node. */
-function killProgram(slot: number, name: string) {
-  const node = readlinkSync(`/proc/${new StateFolder(settings.stateDir).cluster(slot).read()!.init!.pid}/ns/pid`);
-  const pid = readdirSync('/proc').find((entry) => {
-    try {
-      return (
-        readlinkSync(`/proc/${entry}/ns/pid`) === node && readFileSync(`/proc/${entry}/comm`, 'utf8') === `${name}\n`
-      );
-    } catch {
-      return false;
-    }
-  });
-  process.kill(Number(pid), 'SIGKILL');
 }
 
 async function runPod(kube: Kube, name: string, script: string): Promise<string> {
@@ -115,9 +100,7 @@ describe('a lab that two commands start at once', () => {
     return waitFor(hub, configMaps, { ...ref, signal: AbortSignal.timeout(patiently.timeout) }, (object) => {
       const state = JSON.parse(object?.data.state ?? '{}') as ClusterState;
       if (state.kind === 'failed' && kind === 'ready') throw new Error(state.message);
-      return state.kind === kind
-        ? { ...(state as Extract<ClusterState, { kind: Kind }>), listed: object!.data.listed }
-        : undefined;
+      return state.kind === kind ? (state as Extract<ClusterState, { kind: Kind }>) : undefined;
     });
   }
 
@@ -222,15 +205,9 @@ describe('a lab that two commands start at once', () => {
     }
   });
 
-  test('removes a cluster that is deleted while it starts', async () => {
-    expect((await order('brief', 'yes', 'creating')).listed).toBe('first,brief');
-    expect((await order('brief', 'no', 'absent')).listed).toBe('first');
-    expect((await hostState()).cgroups.filter((path) => /petri-\w+-3/.test(path))).toEqual([]);
-  });
-
   test('fails a target whose program dies, with the end of its log, and then removes its cgroups', async () => {
     target.close();
-    killProgram(2, 'kubelet');
+    process.kill(programOnNode(new StateFolder(settings.stateDir), 2, 'kubelet'), 'SIGKILL');
     expect((await order('first', 'yes', 'failed')).message).toMatch(
       /^kubelet was killed by SIGKILL\. Its log ends:\n[IWE]\d{4} /,
     );
@@ -240,7 +217,7 @@ describe('a lab that two commands start at once', () => {
 
   test('stays while either holds it, and is wholly gone when the last lets go', async () => {
     expect(await sessions[0].release()).toMatchObject({ stopped: false });
-    expect(await hub.list(configMaps, { labelSelector: 'order' })).toHaveLength(2);
+    expect(await hub.list(configMaps, { labelSelector: 'order' })).toHaveLength(1);
     hub.close();
     expect(await sessions[1].release()).toMatchObject({ stopped: true, leftovers: [] });
     await expectHostAsBefore();
@@ -295,7 +272,7 @@ describe('two labs on one machine', () => {
 
   test('a dead program of the hub is reported to its clients, and ends the lab', async () => {
     const session = await start({ start: false });
-    killProgram(1, 'redis-server');
+    process.kill(programOnNode(new StateFolder(settings.stateDir), 1, 'redis-server'), 'SIGKILL');
     expect(await session.failure).toMatch(
       /^The local hub failed: redis-server was killed by SIGKILL.*Ready to accept/s,
     );

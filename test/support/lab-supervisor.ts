@@ -35,8 +35,7 @@ await supervise(labSettings(process.env), {
       const state = await provider.observe(request);
       if (state.kind === 'absent') live.delete(name);
       else live.add(name);
-      const listed = (await provider.list()).map(({ owner }) => owner.name).join();
-      await kube.patch(orders, ref, { data: { state: JSON.stringify(state), listed } });
+      await kube.patch(orders, ref, { data: { state: JSON.stringify(state) } });
       notify();
     }
 
