@@ -1,7 +1,7 @@
 // What the schema cannot say about a Comparison. The command line and the operator both refuse on these.
 import { isShared } from './cluster.ts';
 import { variantCount, variantNames, variantSpecs } from './comparison-variants.ts';
-import { type ComparisonSpec, maxTrials, maxVariants } from './comparison.ts';
+import { type ComparisonSpec, maxTrials, maxTrialsEach, maxVariants } from './comparison.ts';
 import { didYouMean, formatProblem, type Problem } from './problems.ts';
 
 /** The chance of any false "better" or "worse" in one comparison. */
@@ -89,9 +89,11 @@ function sizeProblems(spec: ComparisonSpec, variants: number): Problem[] {
   const needed = trialsNeeded(tests);
   if (trials < needed) {
     const design = tests === 1 ? '' : `with ${tests} tests (each metric of each variant against the baseline), `;
-    const message = `${design}trials: ${trials} can never show a difference, however large. It needs at least ${needed} trials`;
+    const message = `${design}${trials} ${trials === 1 ? 'trial' : 'trials'} of each variant can never show a difference, however large. It needs at least ${needed} trials`;
     return [{ path, message }];
   }
+  // The schema has this limit too, but does not see the value of --trials.
+  if (trials > maxTrialsEach) return [{ path, message: `a variant may have at most ${maxTrialsEach} trials` }];
   const longestName = Math.max(...variantNames(spec).map((name) => name.length));
   const bytesPerTrial = metrics.reduce((sum, { name }) => sum + name.length + 24, 300 + longestName);
   const most = Math.min(maxTrials, Math.floor(statusBytes / bytesPerTrial));

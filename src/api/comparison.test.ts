@@ -83,7 +83,10 @@ const matrix = (...axes: NonNullable<SpecInput['matrix']>): SpecInput => ({
 const six = ['1', '2', '3', '4', '5', '6'];
 
 test.each<[SpecInput, string]>([
-  [{ trials: 3 }, 'spec.trials: trials: 3 can never show a difference, however large. It needs at least 4 trials'],
+  [
+    { trials: 3 },
+    'spec.trials: 3 trials of each variant can never show a difference, however large. It needs at least 4 trials',
+  ],
   [{ variants: [{ name: 'a' }, { name: 'b' }, { name: 'c' }] }, 'at least 5 trials'],
   [{ ...matrix({ param: 'n', values: six }), trials: 200 }, '1200 trials in all'],
   [{ baseline: 'fats' }, 'spec.baseline: "fats" is not a variant. Did you mean "fast"?'],

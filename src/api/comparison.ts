@@ -18,6 +18,7 @@ import { componentRef } from './target.ts';
 export const maxVariants = 32;
 /** Over all variants, warm-up included. Each has a line in status. */
 export const maxTrials = 1000;
+export const maxTrialsEach = 200;
 export const defaultMargin = 0.05;
 
 /** What the Experiments of a Comparison carry. */
@@ -103,7 +104,7 @@ export const comparisonSpec = withRules(
       .max(512)
       .optional()
       .describe('The variant that the others are judged against; the first by default.'),
-    trials: z.int().min(1).max(200).default(10).describe('Counted trials of each variant.'),
+    trials: z.int().min(1).max(maxTrialsEach).default(10).describe('Counted trials of each variant.'),
     warmup: z.int().min(0).max(20).default(0).describe('Trials of each variant that run first and are not counted.'),
     metrics: keyedList(comparedMetric, 'name', 20)
       .min(1)

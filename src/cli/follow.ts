@@ -39,7 +39,7 @@ export function follow<T extends Followed>(
       if (latest?.metadata.uid !== uid) return last;
       last = latest;
       if (done(latest)) return latest;
-      progress.show(...activityOf(latest));
+      progress.show(...activityOf(latest, progress.moving));
       return undefined;
     },
   );
@@ -87,8 +87,8 @@ export async function endOnInterruption<T>(
   }
 }
 
-function activityOf(run: Followed): [stage: string, detail: string] {
-  if (run.kind === 'Comparison') return comparisonActivity(run, Date.now());
+function activityOf(run: Followed, detailed: boolean): [stage: string, detail: string] {
+  if (run.kind === 'Comparison') return comparisonActivity(run, Date.now(), detailed);
   const { status } = run;
   if (!status?.message) return ['Pending', 'waiting for the operator'];
   const cleanup = conditionOf(status, 'CleanedUp');

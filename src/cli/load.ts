@@ -1,8 +1,7 @@
-import type { ClusterType } from '../api/cluster.ts';
 import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, Refusal } from '../manifests/diagnostics.ts';
 import type { Kustomize } from '../manifests/local-source.ts';
 import { loadProject } from '../manifests/project.ts';
-import type { Hub, Run } from '../manifests/run.ts';
+import type { Hub, Overrides, Run } from '../manifests/run.ts';
 import { type Context, InputError } from './context.ts';
 import { painter, printable } from './terminal.ts';
 
@@ -12,14 +11,16 @@ export type Project = Pick<Run, 'manifest' | 'images' | 'prepare'> & {
 };
 
 /** Prints warnings, and throws an InputError with every problem that shows without a hub. */
-export async function loadForRun(
-  context: Context,
-  path: string,
-  options: { cluster?: ClusterType; namespace?: string },
-): Promise<Project> {
-  const { cluster, namespace } = options;
+export async function loadForRun(context: Context, path: string, options: Overrides): Promise<Project> {
+  const { cluster, namespace, trials } = options;
   const kustomize = kustomizeFor(context, { install: true });
-  const { run, diagnostics } = await loadProject(path, { cluster, namespace, stdin: () => context.stdin, kustomize });
+  const { run, diagnostics } = await loadProject(path, {
+    cluster,
+    namespace,
+    trials,
+    stdin: () => context.stdin,
+    kustomize,
+  });
   const shown = new Set<string>();
   const paint = painter(context.stderr, context.env);
   const refusal = (found: Diagnostic[]): InputError =>

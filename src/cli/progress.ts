@@ -15,15 +15,21 @@ export class Progress {
     this.#context = context;
   }
 
+  /** Whether details replace each other, so that many of them cost the reader nothing. */
+  get moving(): boolean {
+    const { stderr, env } = this.#context;
+    return stderr.isTTY === true && env.TERM !== 'dumb';
+  }
+
   /** On a terminal, a stage keeps its line once the next begins, while details replace each other. */
   show(stage: string, detail = ''): void {
-    const { stderr, env } = this.#context;
+    const { stderr } = this.#context;
     const previous = this.#current;
     const next = { stage: printable(stage), detail: printable(detail).replace(/\s*\n\s*/g, ' ') };
     if (next.stage === previous.stage && next.detail === previous.detail) return;
     if (next.stage !== previous.stage) this.stop();
     this.#current = next;
-    if (!stderr.isTTY || env.TERM === 'dumb')
+    if (!this.moving)
       return void stderr.write(`${this.#elapsed()}  ${next.stage}${next.detail && `: ${next.detail}`}\n`);
     this.#timer ??= setInterval(() => this.#draw(), 100).unref();
     this.#draw();

@@ -3,12 +3,24 @@ import type { Comparison } from '../api/comparison.ts';
 import { conditionOf } from '../api/conditions.ts';
 import { formatDuration, minute, second } from '../api/duration.ts';
 
-export function comparisonActivity({ status }: Comparison, now: number): [stage: string, detail: string] {
+/** Unless `detailed`, it changes only when a trial ends or needs the user, so that a CI log gets a line per trial. */
+export function comparisonActivity(
+  { status }: Comparison,
+  now: number,
+  detailed: boolean,
+): [stage: string, detail: string] {
   if (!status?.message) return ['Pending', 'waiting for the operator'];
-  if (status.endedAt) return ['Removing', conditionOf(status, 'CleanedUp')?.message ?? ''];
+  if (status.endedAt) return ['Removing', (detailed && conditionOf(status, 'CleanedUp')?.message) || ''];
   if (!status.trials?.length) return ['Creating clusters', status.message];
   const expiring = conditionOf(status, 'Expiring');
-  return ['Trials', `${progressOf(status, now)}. ${expiring?.status === 'True' ? expiring.message : status.message}`];
+  const warning = expiring?.status === 'True' ? expiring.message : undefined;
+  if (detailed) return ['Trials', `${progressOf(status, now)}. ${warning ?? status.message}`];
+
+  const last = status.trials.findLast(({ outcome }) => outcome);
+  const waiting = conditionOf(status, 'CleanedUp')?.reason === 'Paused' ? status.message : undefined;
+  const failure = last?.message && `Trial ${last.number} (${last.variant}): ${last.message}`;
+  const parts = [`${progressOf(status, Date.parse(last?.finishedAt ?? ''))}.`, waiting ?? failure, warning];
+  return ['Trials', parts.filter(Boolean).join(' ')];
 }
 
 export function progressOf({ progress }: ComparisonStatus, now: number): string {

@@ -17,7 +17,7 @@ import { type Entry, placed, type RunManifest } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
 import { startsWith } from './schema-check.ts';
 
-export type Overrides = { cluster?: ClusterType; namespace?: string };
+export type Overrides = { cluster?: ClusterType; namespace?: string; trials?: number };
 
 export type Hub = { lookup: Lookup; config: OperatorConfig };
 
@@ -74,6 +74,7 @@ export async function runOf(
     for (const { cluster } of targets)
       if (overrides.cluster && !isShared(cluster.type)) cluster.type = overrides.cluster;
   });
+  if (base.kind === 'Comparison' && overrides.trials) base.spec = { ...base.spec, trials: overrides.trials };
   base.metadata.namespace ??= overrides.namespace ?? 'default';
   const gathered = await near.gather(variantsOf(base).map(({ spec }) => spec));
   const { components, templates: workflowTemplates, configMaps } = gathered;

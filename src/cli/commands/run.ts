@@ -21,7 +21,7 @@ import { isResultFolder } from '../saved-result.ts';
 import { submit } from '../submit.ts';
 import { printable } from '../terminal.ts';
 
-export type RunOptions = ConcludeOptions & { cluster?: ClusterType; failIf?: string[] };
+export type RunOptions = ConcludeOptions & { cluster?: ClusterType; failIf?: string[]; trials?: number };
 
 /** `petri run`, and with `pauseAfter`, `petri deploy`. */
 export async function run(context: Context, path: string, options: RunOptions, pauseAfter?: 'deploy'): Promise<number> {
@@ -33,6 +33,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
     throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
   if (manifest.kind !== 'Comparison' && options.failIf?.length)
     throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
+  if (manifest.kind !== 'Comparison' && options.trials) throw new InputError('--trials is for a Comparison.');
   if (options.results && manifest.kind === 'Experiment') await checkResultDir(options.results);
   if (options.results && manifest.kind === 'Comparison') await checkComparisonDir(options.results);
   const rules = manifest.kind === 'Comparison' ? gateRules(manifest.spec, options.failIf) : [];
@@ -101,6 +102,7 @@ async function recorded({ stderr }: Context, folder: string, options: RunOptions
   const adapt = (saved: typeof manifest): typeof manifest => {
     const copy = structuredClone(saved);
     copy.metadata.namespace = options.namespace ?? copy.metadata.namespace;
+    if (copy.kind === 'Comparison') copy.spec.trials = options.trials ?? copy.spec.trials;
     for (const { cluster } of (copy.kind === 'Comparison' ? copy.spec.template : copy.spec).targets)
       if (!isShared(cluster.type)) cluster.type = options.cluster ?? cluster.type;
     return copy;

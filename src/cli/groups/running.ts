@@ -1,6 +1,11 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import type { RunOptions } from '../commands/run.ts';
 import { clusterFlag, type Group, jsonFlag, offlineFlag, resultsFlag, withHubFlags } from './flags.ts';
+
+function count(text: string): number {
+  if (!/^[1-9][0-9]*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
+  return Number(text);
+}
 
 export const running: Group = (program, context, finish) => {
   program.commandsGroup('Run experiments:');
@@ -11,6 +16,7 @@ export const running: Group = (program, context, finish) => {
     .alias('conduct')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
+    .option('--trials <count>', 'for a Comparison, counted trials of each variant, instead of spec.trials', count)
     .option(
       '--fail-if <rule>',
       "for a Comparison, fail on a shown regression: 'p95 > +5%'",

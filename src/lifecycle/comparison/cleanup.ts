@@ -73,7 +73,8 @@ function receiptOf(draft: Draft, open: Experiment[]): Receipt {
 function pendingOf({ metadata: { name, namespace }, status }: Experiment, isHolder: boolean): ReceiptItem[] {
   const { pending = [], leftovers = [] } = status?.cleanup ?? {};
   if (leftovers.length > 0 || (isHolder && pending.length > 0)) return pending;
-  const reason = conditionOf(status, 'CleanedUp')?.message.replace(/\.$/, '');
+  const cleanup = conditionOf(status, 'CleanedUp');
+  const reason = isHolder || isVacated(status) ? undefined : cleanup?.message.replace(/\.$/, '');
   return [{ kind: isHolder ? 'Experiment' : trialKind, name, namespace, reason }];
 }
 

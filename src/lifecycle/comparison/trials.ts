@@ -85,11 +85,16 @@ export function advanceTrials(draft: Draft, seed: number): void {
   }
   for (const trial of busy) create(draft, trial, () => trialExperiment({ ...comparison, status }, trial, ttl));
 
-  const [first] = busy;
-  if (first)
-    draft.say(
-      stateOf(draft, first, `Trial ${first.number} of ${total} (${first.variant}${first.warmup ? ', warm-up' : ''})`),
-    );
+  const held = busy.find((trial) => isHeld(draft.childOf(trial)?.status));
+  const shown = held ?? busy[0];
+  if (!shown) return;
+  const state = stateOf(
+    draft,
+    shown,
+    `Trial ${shown.number} of ${total} (${shown.variant}${shown.warmup ? ', warm-up' : ''})`,
+  );
+  draft.say(held ? `${state} keepOnFailure holds it. To go on: petri teardown ${held.experiment}` : state);
+  if (held) draft.condition('CleanedUp', false, 'Paused', `Trial ${held.number} failed, and is kept up.`);
 }
 
 function create(draft: Draft, entry: ChildStatus, render: () => NewExperiment): void {
@@ -97,12 +102,9 @@ function create(draft: Draft, entry: ChildStatus, render: () => NewExperiment): 
 }
 
 function stateOf(draft: Draft, entry: ChildStatus, label: string): string {
-  const status = draft.childOf(entry)?.status;
   const { refusal } = draft.observed;
   if (!entry.uid && refusal) return `${label}: its Experiment cannot be created: ${refusal.message}`;
-  const held =
-    status?.verdict && isHeld(status) ? ` It is kept up for you. To go on: petri teardown ${entry.experiment}` : '';
-  return `${label}: ${status?.message ?? 'Starting.'}${held}`;
+  return `${label}: ${draft.childOf(entry)?.status?.message ?? 'Starting.'}`;
 }
 
 /** The time left follows from the pace so far, and changes only when a trial ends. */
