@@ -1,0 +1,36 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: minio
+spec:
+  selector:
+    matchLabels: {app: minio}
+  template:
+    metadata:
+      labels: {app: minio}
+    spec:
+      securityContext: {runAsUser: 1000}
+      containers:
+        - name: minio
+          image: petri.local/minio-server
+          command: [minio, server, /data]
+          env:
+            - {name: MINIO_ROOT_USER, value: example}
+            - {name: MINIO_ROOT_PASSWORD, value: example-secret}
+            - {name: MINIO_UPDATE, value: "off"}
+            - {name: MINIO_CALLHOME_ENABLE, value: "off"}
+            - {name: MINIO_BROWSER, value: "off"}
+          readinessProbe: {httpGet: {port: 9000, path: /minio/health/cluster}, periodSeconds: 1}
+          volumeMounts: [{name: data, mountPath: /data}]
+      volumes:
+        - {name: data, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: minio
+spec:
+  type: NodePort
+  selector: {app: minio}
+  ports:
+    - {port: 9000, nodePort: 30900}

@@ -1,0 +1,36 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: opensearch
+spec:
+  selector:
+    matchLabels: {app: opensearch}
+  template:
+    metadata:
+      labels: {app: opensearch}
+    spec:
+      securityContext: {runAsUser: 1000}
+      containers:
+        - name: opensearch
+          image: petri.local/opensearch
+          command:
+            - opensearch
+            - -Ediscovery.type=single-node
+            - -Ehttp.host=0.0.0.0
+            - -Epath.data=/data
+            - -Ecluster.routing.allocation.disk.threshold_enabled=false
+          env: [{name: OPENSEARCH_JAVA_OPTS, value: -Xms512m -Xmx512m}]
+          readinessProbe: {httpGet: {port: 9200, path: /_cluster/health}, periodSeconds: 1}
+          volumeMounts: [{name: data, mountPath: /data}]
+      volumes:
+        - {name: data, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: opensearch
+spec:
+  type: NodePort
+  selector: {app: opensearch}
+  ports:
+    - {port: 9200, nodePort: 30200}

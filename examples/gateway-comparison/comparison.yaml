@@ -1,0 +1,21 @@
+apiVersion: experiments.illm.io/v1alpha1
+kind: Comparison
+metadata:
+  name: gateway-comparison
+spec:
+  description: nginx, Traefik and Caddy as reverse proxies in front of the same backend.
+  template:
+    targets:
+      - name: app
+        cluster: {type: local}
+        components:
+          - app: backend
+    workflow:
+      template: k6-http
+      params: {users: "10", duration: 2s}
+  matrix:
+    - apps: [nginx, traefik, caddy]
+  trials: 10
+  metrics:
+    - {name: rps, unit: 1/s, better: higher}
+    - {name: p95, unit: ms, better: lower}
