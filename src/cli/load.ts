@@ -49,7 +49,7 @@ export async function loadForRun(context: Context, path: string, options: Overri
 
 /** The lab's own Kustomize if it is installed, so that a snapshot is the same everywhere; else the user's. */
 export function kustomizeFor(context: Context, { install }: { install: boolean }): Kustomize {
-  return async (folder) => {
+  return async (folder, needed) => {
     const [{ labSettings }, { ensureServerTools, pendingInstalls }, programs] = await Promise.all([
       import('../lab/settings.ts'),
       import('../lab/tools/toolbox.ts'),
@@ -59,7 +59,7 @@ export function kustomizeFor(context: Context, { install }: { install: boolean }
     const find = (name: string): string | undefined => programs.findProgram(name, programs.systemFolders(context.env));
     const isInstalled = !pendingInstalls(settings).some((name) => name.includes('conda'));
     const own = isInstalled ? undefined : (find('kustomize') ?? find('kubectl'));
-    if (!own && !isInstalled && !install) return undefined;
+    if (!own && !isInstalled && !(install && needed)) return undefined;
     const progress = (text: string): void => void context.stderr.write(`${printable(text)}\n`);
     const program = own ?? (await ensureServerTools(settings, progress)).path('kustomize');
     const args = [program.endsWith('kubectl') ? 'kustomize' : 'build', folder];

@@ -82,7 +82,7 @@ export class Surroundings {
 
   /** Those that a workflow names. A name may also come from a parameter, be built from one, or be a hub template's. */
   #configMapNames(workflows: unknown): string[] {
-    const names = namesUnder(workflows, /^configMap(Ref|KeyRef)?$/);
+    const names = configMapsNamedIn(workflows);
     const beside = this.#beside.flatMap((shelf) => shelf.names(['ConfigMap']));
     const words = wordsIn(JSON.stringify(workflows));
     const isBuilt = names.some((name) => name.includes('{{'));
@@ -112,6 +112,10 @@ export function duplicatesIn(entries: Entry[]): Diagnostic[] {
     const [here, there] = [entry.document.locate(['metadata', 'name']), first.document.locate(['metadata', 'name'])];
     return { ...here, message: `${key} is already defined at ${formatPlace(there)}` };
   });
+}
+
+export function configMapsNamedIn(data: unknown): string[] {
+  return namesUnder(data, /^configMap(Ref|KeyRef)?$/);
 }
 
 function templateRefs(data: unknown): string[] {

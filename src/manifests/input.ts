@@ -2,8 +2,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { group } from '../api/names.ts';
 import { type Diagnostic, diagnosticOf, Refusal } from './diagnostics.ts';
 import { isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
+import { hasChart } from './folder-files.ts';
 import { writeFiles } from './local-component.ts';
 import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
 
@@ -20,6 +22,8 @@ export type Input = Contents & {
 
 export type Stdin = () => AsyncIterable<Buffer | string>;
 
+const maxSearchDepth = 3;
+
 type Outcome = { diagnostics: Diagnostic[] };
 
 /** The folders that hold `argocd/`, which mark the older layout. */
@@ -29,6 +33,26 @@ export function olderTargetFolders(root: string): string[] {
     const files = isFolder(argocd) ? listFolder(argocd).files.filter(isManifestName) : [];
     return files.some((file) => /kind["']?\s*:\s*["']?Application\b/.test(readText(file)));
   });
+}
+
+/** PATH itself, unless it is a folder such as `examples`, which has manifests only further down. */
+export function foldersToCheck(path: string): string[] {
+  const isOwn = (text: string): boolean =>
+    text.includes(group) || /kind["']?\s*:\s*["']?(Cluster)?WorkflowTemplate/.test(text);
+  function search(folder: string, depth: number): string[] {
+    try {
+      const { files, folders } = listFolder(folder);
+      const hasOwn = files.filter(isManifestName).some((file) => isOwn(readText(file)));
+      if (hasOwn || olderTargetFolders(folder).length) return [folder];
+      return depth ? folders.filter((each) => !hasChart(each)).flatMap((each) => search(each, depth - 1)) : [];
+    } catch (error) {
+      // Checking the folder will report what could not be read.
+      diagnosticOf(error);
+      return [folder];
+    }
+  }
+  const found = path !== '-' && isFolder(path) ? search(path, maxSearchDepth) : [];
+  return found.length ? found : [path];
 }
 
 /** Gives `use` what is at PATH. A folder in the older layout is converted first, into a folder that lasts as long. */

@@ -30,8 +30,8 @@ export type LocalSource = {
   warnings: Diagnostic[];
 };
 
-/** Runs `kustomize build`. Resolves with nothing where there is no such program, and only a check is wanted. */
-export type Kustomize = (folder: string) => Promise<string | undefined>;
+/** Runs `kustomize build`. Resolves with nothing where the program is absent and not `needed` enough to install it. */
+export type Kustomize = (folder: string, needed: boolean) => Promise<string | undefined>;
 
 export type SourceContext = {
   /** Of the Component's file. */
@@ -116,12 +116,21 @@ async function overlay(job: Job): Promise<LocalSource> {
     )
     .map(([name, { content }]) => (isManifestName(name) ? String(content).replace(/(^|\s)#.*/g, '') : String(content)));
   const names = placeholdersIn(texts).map(({ name }) => name);
-  if (!names.length) return local;
-  const built = await job.kustomize?.(job.root);
+  if (!names.length) {
+    if (isSelfContained(local)) await job.kustomize?.(job.root, false);
+    return local;
+  }
+  const built = await job.kustomize?.(job.root, true);
   if (built === undefined) return asChart(job, local, [], names);
   const template = templateOf(`${job.root} (as built by Kustomize)`, built, job.parameters);
   requireNoEncodedPlaceholder(job, template);
   return template.substitutes ? asChart(job, local, [['kustomized.yaml', template]], template.names) : local;
+}
+
+/** Then a build here, as a check, needs no network and none of the options that a hub's Argo CD may have. */
+function isSelfContained({ files }: LocalSource): boolean {
+  const outside = /:\/\/|github\.com|git@|helmCharts|generators|transformers|\.\.\/\S*\.\w+/;
+  return ![...files].some(([name, { content }]) => /kustomization/i.test(name) && outside.test(String(content)));
 }
 
 function requireNoEncodedPlaceholder({ locate }: Job, { documents }: Template): void {

@@ -1,12 +1,13 @@
 // The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
+import { dependencyProblems } from '../api/target.ts';
 import { componentProblems } from '../delivery/component-checks.ts';
 import { type Diagnostic, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
 import { isFolder } from './files.ts';
 import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
-import { type Input, type Stdin, withInput } from './input.ts';
+import { foldersToCheck, type Input, type Stdin, withInput } from './input.ts';
 import { Library } from './library.ts';
 import type { Kustomize } from './local-source.ts';
-import { isRun, isRunKind, placed } from './objects.ts';
+import { type Entry, isRun, isRunKind, placed } from './objects.ts';
 import { type Hub, locate, type Overrides, type Run, runOf } from './run.ts';
 
 export type LoadOptions = Overrides & { stdin?: Stdin; kustomize?: Kustomize };
@@ -49,7 +50,7 @@ export type Checked = { objects: { kind: string; name: string; file: string }[];
 export async function checkPaths(paths: string[], options: CheckOptions): Promise<Checked> {
   const library = new Library();
   const results: Partial<Checked>[] = [];
-  for (const path of paths) {
+  for (const path of paths.flatMap(foldersToCheck)) {
     const result = await withInput(path, options.stdin, async (input) => ({
       objects: input.entries.map(({ kind, name, document }) => {
         const { file } = document.locate([]);
@@ -68,7 +69,7 @@ export async function checkPaths(paths: string[], options: CheckOptions): Promis
 async function checkInput(input: Input, library: Library, options: CheckOptions): Promise<Diagnostic[]> {
   const found = [input.diagnostics, ...input.entries.map((entry) => entry.diagnostics)];
   if (!input.entries.length && !hasErrors(input.diagnostics)) found.push([nothingFound(input, "manifest of Petri's")]);
-  if (!options.hubFor) return found.flat();
+  if (!options.hubFor) return [...found.flat(), ...input.entries.flatMap(dependencyDiagnostics)];
 
   const near = new Surroundings(input, library, options.kustomize);
   const gathered: Pick<Gathered, 'components' | 'entries'>[] = [];
@@ -90,6 +91,12 @@ async function checkInput(input: Input, library: Library, options: CheckOptions)
   }
   if (input.entries.some(isRunKind) && !hasErrors(found.flat())) found.push(unused(input, gathered));
   return found.flat();
+}
+
+/** These refer to nothing outside the file, and the API server refuses them too. */
+function dependencyDiagnostics(entry: Entry): Diagnostic[] {
+  if (entry.manifest?.kind !== 'Experiment') return [];
+  return dependencyProblems(entry.manifest.spec.targets).flatMap((problem) => locate(problem, entry));
 }
 
 function nothingFound({ path, others, strays }: Input, what: string): Diagnostic {

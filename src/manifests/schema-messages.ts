@@ -44,7 +44,10 @@ export function unknownFieldMessage(schema: z.ZodType, parent: Path, key: string
   const fields = fieldsAt(schema, parent);
   const name = (path: Path): string => (path.length ? formatPath(path) : 'the top level');
   const neighbours = [
-    ...fields.map((field) => [...parent, field]),
+    ...fields.flatMap((field) => [
+      [...parent, field],
+      [...parent, field, 0],
+    ]),
     ...parent.map((_, index) => parent.slice(0, parent.length - index - 1)),
   ];
   const home = neighbours.find((path) => fieldsAt(schema, path).includes(key));

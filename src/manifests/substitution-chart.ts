@@ -20,6 +20,9 @@ export type Template = {
 
 export const chartFile = 'apiVersion: v2\nname: manifests\nversion: 0.0.0\n';
 
+/** Helm deletes this text from its output, so it has to be written with an escape. */
+const noValue = '<no value>';
+
 /** A JSON string is a Go string too. */
 const quoted = (text: string): string => JSON.stringify(text);
 
@@ -30,9 +33,11 @@ function literally(text: string): string {
 export function templateOf(file: string, text: string, parameters: Parameter[]): Template {
   const edits: { start: number; end: number; expression: string }[] = [];
   const names = new Set<string>();
+  let substitutes = false;
   const read = readYaml(file, text, (scalar, path, isKey) => {
     const value = scalar.source;
-    if (!value.includes(placeholderStart)) return;
+    if (!value.includes(placeholderStart) && !value.includes(noValue)) return;
+    substitutes ||= value.includes(placeholderStart);
     const pieces = piecesOf(value);
     for (const piece of pieces) if ('name' in piece) names.add(piece.name);
     const [start, end] = scalar.range;
@@ -45,7 +50,7 @@ export function templateOf(file: string, text: string, parameters: Parameter[]):
     result += literally(text.slice(position, start)).replace(/\{$/, '{ ') + expression;
     position = end;
   }
-  return { ...read, text: result + literally(text.slice(position)), substitutes: edits.length > 0, names: [...names] };
+  return { ...read, text: result + literally(text.slice(position)), substitutes, names: [...names] };
 }
 
 /** The same rules as `fillField`, for Helm to apply. */
@@ -67,6 +72,5 @@ function expressionOf(scalar: Scalar.Parsed, pieces: Piece[], path: Path, parame
       ? `(ternary (replace "$" "$$" ${value}) ${value} (regexMatch "[$][$(]" ${value}))`
       : value;
   });
-  // Helm would delete the text `<no value>` from its output.
-  return `{{ print ${operands.join(' ')} | quote | replace "<no value>" "\\\\x3cno value>" }}`;
+  return `{{ print ${operands.join(' ')} | quote | replace "${noValue}" "\\\\x3cno value>" }}`;
 }

@@ -2,7 +2,7 @@
 // The library parses. Values are built here, because its own checks for duplicate keys and aliases take quadratic time.
 import {
   Composer,
-  type CST,
+  CST,
   isAlias,
   isMap,
   isScalar,
@@ -88,9 +88,22 @@ function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Tok
       if (token.type === 'error') throw syntaxRefusal({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
       yield token;
     }
+    // kubectl takes JSON objects one after another, as `jq` prints them, with nothing in between.
+    const endsDocument = lexeme === '}' && parser.stack.length === 2 && parser.stack[1]?.type === 'flow-collection';
+    if (endsDocument && /^\s*\{/.test(text.slice(parser.offset, parser.offset + 100))) yield* nextDocument(parser);
     if (parser.stack.length > limits.depth + 2) throw tooDeep(placeOf(parser.offset));
   }
   yield* parser.end();
+}
+
+function* nextDocument(parser: Parser): Generator<CST.Token> {
+  const { offset } = parser;
+  for (const lexeme of ['\n', '...', '\n', CST.DOCUMENT]) yield* parser.next(lexeme);
+  parser.offset = offset;
+}
+
+function badIndent(character: string): string {
+  return `this line is indented with ${character === '\t' ? 'a tab' : 'a non-breaking space'}, and YAML takes only spaces`;
 }
 
 function tooDeep(place: Place): Refusal {
@@ -102,10 +115,7 @@ function syntaxRefusal(error: Pick<YAMLError, 'message' | 'pos'>, text: string, 
   const start = text.lastIndexOf('\n', offset - 1) + 1;
   const near = /^.*\n?.*/.exec(text.slice(start, start + 4000))?.[0] ?? '';
   const odd = /(?<=^[ -]*)[\t\u00a0]/m.exec(near);
-  if (odd) {
-    const what = odd[0] === '\t' ? 'a tab' : 'a non-breaking space';
-    return new Refusal(placeOf(start + odd.index), `this line is indented with ${what}, and YAML takes only spaces`);
-  }
+  if (odd) return new Refusal(placeOf(start + odd.index), badIndent(odd[0]));
   const advice = error.message.startsWith('Nested mappings')
     ? '. Check the indentation here and on the next line, or quote a value that contains ": ".'
     : '';
@@ -162,6 +172,9 @@ function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<st
     const here = (): Place => reading.placeOf(keyNode.range[0]);
     const key = build(keyNode, path, reading, true);
     if (typeof key !== 'string') throw new Refusal(here(), 'a key must be text. Quote a value that starts with "{{".');
+    // As pasted from a web page. To YAML it is a letter, so the key would silently land on the wrong level.
+    if (key.startsWith('\u00a0') && isScalar(keyNode) && keyNode.type === 'PLAIN')
+      throw new Refusal(here(), badIndent('\u00a0'));
     if (key === '__proto__') throw new Refusal(here(), '"__proto__" cannot be a key');
 
     if (key === '<<' && isScalar(keyNode) && keyNode.type === 'PLAIN') {

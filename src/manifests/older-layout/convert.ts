@@ -7,6 +7,7 @@ import { mapStrings } from '../../delivery/placeholders.ts';
 import { Refusal } from '../diagnostics.ts';
 import { isFolder, isManifestName, listFolder } from '../files.ts';
 import { filesBelow, pathWithin } from '../folder-files.ts';
+import { configMapsNamedIn } from '../gather.ts';
 import { olderTargetFolders } from '../input.ts';
 import { wordsIn } from '../library.ts';
 import { argoVersion } from '../objects.ts';
@@ -235,9 +236,7 @@ function writeWorkflow(
       .filter(({ cluster }) => cluster.type !== 'hub')
       .flatMap((target) => [...target.documents.values()].flat()),
   ];
-  const mounted = new Set(
-    Array.from(JSON.stringify(spec ?? {}).matchAll(/"configMap\w*":\{[^{}]*"name":"([^"]+)"/g), ([, each]) => each),
-  );
+  const mounted = new Set(configMapsNamedIn(spec));
   const needed = nearby.filter((each) =>
     kindOf(each) === 'ConfigMap'
       ? mounted.has(nameOf(each))

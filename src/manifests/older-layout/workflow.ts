@@ -32,10 +32,18 @@ const managedFields = {
   podGC: "Petri needs the pods' logs",
 };
 
-const readsApplication =
-  /\bargocd\s+app\s+(get|wait)\b|\b(get|wait)\b[^\n]*\b(app|apps|applications?)(\.argoproj\.io)?(?=[\s/])|kind: *Application\b|\/applications\//;
-const deletes =
-  /\b(kubectl|argocd|kind|helm|vcluster|gcloud|az)\b[^\n]*\b(delete|uninstall)\b|^action delete\b|-X *DELETE\b/m;
+const readsApplication = new RegExp(
+  [
+    String.raw`\bargocd\s+app\s+(get|wait)\b`,
+    // `app` and `apps` are common names too, so they count only straight after the verb.
+    String.raw`\b(get|wait)\s+apps?[\s/]`,
+    String.raw`\b(get|wait)\b[^\n]*\sapplications?(\.argoproj\.io)?[\s/]`,
+    String.raw`kind: *Application\b`,
+    String.raw`(/api/v1|argoproj\.io/\S*)/applications/`,
+    String.raw`\.status\.health\.status`,
+  ].join('|'),
+);
+const deletes = /\b(kubectl|argocd|kind|helm|vcluster|gcloud|az)\b[^\n]*\b(delete|uninstall)\b|^action delete\b/m;
 
 /** All that a template says, a line per field, with a command's words on one line. */
 function textOf(data: unknown): string {
@@ -93,7 +101,8 @@ function dropPolling({ spec, say }: Conversion): boolean {
   const index = spec.templates.findIndex(({ name }) => name === spec.entrypoint);
   const entry = spec.templates[index];
   if (!entry) return true;
-  if (onlyDoes(spec, entry.name, readsApplication)) {
+  // A lone script may well test something after its wait, and dropping that would turn the run into a false pass.
+  if (callsOf(entry).length && onlyDoes(spec, entry.name, readsApplication)) {
     say(['entrypoint'], `the workflow only waits for an Application, so it becomes the built-in noop: ${why}`);
     return false;
   }
