@@ -12,6 +12,7 @@ const foreignFields =
 
 const maxRounds = 8;
 const maxReported = 200;
+const maxMended = 10_000;
 
 /** `value` is there if the document was valid, or could be mended enough to follow its references. */
 export type Checked<T> = { value?: T; diagnostics: Diagnostic[]; mended: Path[] };
@@ -37,7 +38,7 @@ export function checkSchema<T>(document: Document, schema: z.ZodType<T>): Checke
     const { issues } = result.error;
     // Harmless differences go first, then unknown fields: mending either may settle the other issues.
     const unknown = issues.filter((issue) => issue.code === 'unrecognized_keys');
-    const isLast = round >= maxRounds;
+    const isLast = round >= maxRounds || issues.length > maxMended;
     if (!isLast && issues.filter((issue) => normalise(issue, document)).length) continue;
     for (const { path, keys } of unknown) for (const key of keys) mendField(check, path as Path, key);
     if (!isLast && unknown.length) continue;
@@ -76,10 +77,11 @@ function mendField({ document, schema, diagnostics, mended }: Check, parent: Pat
 
 /** True if it also changed the document. */
 function report({ document, diagnostics, mended, reported }: Check, issue: z.core.$ZodIssue): boolean {
+  if (diagnostics.length >= maxReported) return false;
   const path = issue.path as Path;
   const value = valueAt(document.value, path);
   const key = issue.code === 'custom' ? `${formatPath(path)} ${issue.message}` : formatPath(path);
-  if (reported.has(key) || diagnostics.length >= maxReported) return false;
+  if (reported.has(key)) return false;
   reported.add(key);
   const followsFromMending =
     issue.code === 'custom' &&

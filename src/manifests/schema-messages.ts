@@ -54,7 +54,7 @@ export function unknownFieldMessage(schema: z.ZodType, parent: Path, key: string
   const advice =
     didYouMean(key, fields) ||
     (home ? ` It belongs in ${name(home)}: check its indentation.` : ` Its fields are ${fields.join(', ')}.`);
-  return `${name(parent)} has no field "${key}".${advice}`;
+  return `${name(parent)} has no field ${shown(key, undefined)}.${advice}`;
 }
 
 function shown(value: unknown, typed: string | undefined): string {

@@ -43,10 +43,9 @@ const { map: data } = fc.letrec((tie) => ({
 describe('any data', () => {
   test('reads back from the YAML that Petri writes', () => {
     fc.assert(
-      fc.property(
-        fc.array(data, { maxLength: 3 }),
-        (documents) => void expect(values(yamlOf(documents))).toEqual(documents),
-      ),
+      fc.property(fc.array(data, { maxLength: 3 }), (documents) => {
+        expect(values(yamlOf(documents))).toEqual(documents);
+      }),
       seeded,
     );
   });
@@ -154,6 +153,9 @@ const laughs = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [${Ar
 test.each([
   ['a tab', 'a:\n  b: 1\n\tc: 2', /^f:3:1: this line is indented with a tab/],
   ['a non-breaking space', 'a:\n\u00a0\u00a0b: 1', /^f:2:1: this line is indented with a non-breaking space/],
+  ['a non-breaking space after a key', 'a:\u00a01\nb: 2', /^f:1:3: a non-breaking space follows/],
+  ['a Markdown fence', '```yaml\na: 1\n```', /^f:1:1: this is a Markdown fence/],
+  ['a comment in JSON', '// note\n{\n"a": 1\n}', /^f:1:1: neither JSON nor YAML has/],
   ['an unquoted template', 'a: {{ b }}', /^f:1:5: a key must be text. Quote/],
   ['an unknown alias', 'a: *.txt', /^f:1:4: no anchor/],
   ['an alias inside its anchor', 'a: &a [*a]', /^f:1:8: the alias \*a is inside its own anchor/],
@@ -168,8 +170,9 @@ test.each([
   [
     'many aliased values',
     ['a0: &a0 x', ...laughs].join('\n'),
-    /aliases expand to more than the limit of 100,000 values/,
+    /aliases expand to more than the limit of 100000 values/,
   ],
+  ['many aliases', `a: &a 1\nb: [${'*a,'.repeat(300_000)}]`, /at most 10000 aliases/],
   ['much aliased text', `a: &a ${'x'.repeat(100_000)}\nb: [${Array(50).fill('*a').join()}]`, /or 4 MiB/],
 ])('%s is refused', (_, text, message) => {
   expect(() => values(text)).toThrow(message);

@@ -10,15 +10,17 @@ import {
   type ParsedNode,
   Parser,
   type Scalar,
-  type YAMLError,
   type YAMLMap,
 } from 'yaml';
 import type { Path } from '../api/problems.ts';
 import { type Diagnostic, type Place, Refusal } from './diagnostics.ts';
 import { mebibyte, placesIn } from './files.ts';
 import { plainValue } from './scalars.ts';
+import { badIndent, syntaxRefusal } from './syntax-messages.ts';
 
-export const limits = { depth: 100, aliasedValues: 100_000, aliasedBytes: 4 * mebibyte } as const;
+export const limits = { depth: 100, aliases: 10_000, aliasedValues: 100_000, aliasedBytes: 4 * mebibyte } as const;
+
+const maxDuplicates = 200;
 
 /** Offsets of one entry of a map or list, and a scalar's text as it was typed. */
 type Spot = { key: number; value: number; text?: string };
@@ -68,6 +70,13 @@ export function readYaml(
   const placeOf = placesIn(file, text);
   const shared = { placeOf, spots: new WeakMap(), duplicates: [], aliased: { values: 0, bytes: 0 }, visit };
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
+  // The library has no option to stop at the first error, and spends ten seconds on a megabyte of them.
+  let first: Refusal | undefined;
+  const onError = (at: number | [number] | { offset: number }, _: string, message: string, warning?: boolean): void => {
+    const offset = typeof at === 'number' ? at : 'offset' in at ? at.offset : at[0];
+    if (!warning) throw (first ??= syntaxRefusal({ message, pos: [offset, offset] }, text, placeOf));
+  };
+  Object.assign(composer, { onError });
   const documents: Document[] = [];
   for (const { contents, errors } of composer.compose(tokensOf(text, placeOf))) {
     if (errors[0]) throw syntaxRefusal(errors[0], text, placeOf);
@@ -82,12 +91,16 @@ export function readYaml(
 
 function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Token> {
   const parser = new Parser();
+  let [aliases, previous] = [0, ''];
   for (const lexeme of new Lexer().lex(text)) {
     for (const token of parser.next(lexeme)) {
       // Each costs an Error with its stack, and a file of rubbish has one per character.
       if (token.type === 'error') throw syntaxRefusal({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
       yield token;
     }
+    if (lexeme.startsWith('*') && previous !== CST.SCALAR && ++aliases > limits.aliases)
+      throw new Refusal(placeOf(parser.offset - lexeme.length), `a file may have at most ${limits.aliases} aliases`);
+    previous = lexeme;
     // kubectl takes JSON objects one after another, as `jq` prints them, with nothing in between.
     const endsDocument = lexeme === '}' && parser.stack.length === 2 && parser.stack[1]?.type === 'flow-collection';
     if (endsDocument && /^\s*\{/.test(text.slice(parser.offset, parser.offset + 100))) yield* nextDocument(parser);
@@ -102,24 +115,8 @@ function* nextDocument(parser: Parser): Generator<CST.Token> {
   parser.offset = offset;
 }
 
-function badIndent(character: string): string {
-  return `this line is indented with ${character === '\t' ? 'a tab' : 'a non-breaking space'}, and YAML takes only spaces`;
-}
-
 function tooDeep(place: Place): Refusal {
   return new Refusal(place, `values are nested more than ${limits.depth} deep`);
-}
-
-function syntaxRefusal(error: Pick<YAMLError, 'message' | 'pos'>, text: string, placeOf: Reading['placeOf']): Refusal {
-  const [offset] = error.pos;
-  const start = text.lastIndexOf('\n', offset - 1) + 1;
-  const near = /^.*\n?.*/.exec(text.slice(start, start + 4000))?.[0] ?? '';
-  const odd = /(?<=^[ -]*)[\t\u00a0]/m.exec(near);
-  if (odd) return new Refusal(placeOf(start + odd.index), badIndent(odd[0]));
-  const advice = error.message.startsWith('Nested mappings')
-    ? '. Check the indentation here and on the next line, or quote a value that contains ": ".'
-    : '';
-  return new Refusal(placeOf(offset), `this is not valid YAML: ${error.message.slice(0, 200)}${advice}`);
 }
 
 function build(node: ParsedNode | null, path: Path, reading: Reading, isKey = false): unknown {
@@ -152,7 +149,7 @@ function charge(node: ParsedNode, alias: ParsedNode, { aliased, placeOf }: Readi
   aliased.values += 1;
   if (isScalar(node)) aliased.bytes += node.range[1] - node.range[0];
   if (aliased.values <= limits.aliasedValues && aliased.bytes <= limits.aliasedBytes) return;
-  const limit = `${limits.aliasedValues.toLocaleString('en')} values or ${limits.aliasedBytes / mebibyte} MiB`;
+  const limit = `${limits.aliasedValues} values or ${limits.aliasedBytes / mebibyte} MiB`;
   throw new Refusal(placeOf(alias.range[0]), `aliases expand to more than the limit of ${limit}`);
 }
 
@@ -189,7 +186,7 @@ function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<st
     }
     const first = written.get(key);
     if (first === undefined) written.set(key, keyNode.range[0]);
-    else if (!reading.alias)
+    else if (!reading.alias && reading.duplicates.length < maxDuplicates)
       reading.duplicates.push({ ...here(), message: `"${key}" is already set on line ${reading.placeOf(first).line}` });
     map[key] = build(valueNode, [...path, key], reading);
     spots.set(key, spotOf(keyNode, valueNode, reading));

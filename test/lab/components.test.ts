@@ -1,57 +1,72 @@
 // Components through the real Argo CD, Helm and Kustomize, judged by what their pods answer.
-import { execFile } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, test, vi } from 'vitest';
 import { packagePath } from '../../src/api/package.ts';
+import { applications } from '../../src/delivery/application.ts';
+import { Kube } from '../../src/kube/client.ts';
+import { userConnection } from '../../src/kube/connect.ts';
+import { valueAt } from '../../src/manifests/yaml.ts';
+import { Workspace } from '../support/petri.ts';
 
-const scratch = mkdtempSync(join(tmpdir(), 'petri-components-'));
-const fixtures = packagePath('test/fixtures');
+const workspace = new Workspace();
+const fixture = (name: string) => packagePath('test/fixtures', name);
+let hub: Kube;
 
-function petri(...args: string[]): Promise<string> {
-  const options = { env: { ...process.env, PETRI_HOME: join(scratch, 'home') }, cwd: scratch };
-  return new Promise((resolve, reject) =>
-    execFile(process.execPath, [packagePath('bin/petri.js'), ...args], options, (error, stdout) =>
-      error && !stdout ? reject(error) : resolve(stdout),
-    ),
-  );
-}
-
-async function passes(folder: string, results: string) {
-  const outcome = JSON.parse(await petri('run', join(fixtures, folder), '--results', results, '--json'));
-  expect(outcome.exitCode, JSON.stringify([outcome.message, outcome.error, outcome.failureLogs])).toBe(0);
-  expect(outcome.verdict).toBe('passed');
-  return outcome;
-}
-
-beforeAll(() => petri('up'));
+beforeAll(async () => {
+  const { code, stderr } = await workspace.petri('up');
+  if (code !== 0) throw new Error(stderr);
+  const kubeconfig = workspace.write('hub.yaml', (await workspace.petri('kubeconfig')).stdout);
+  hub = new Kube(await userConnection({ kubeconfig }));
+});
 
 afterAll(async () => {
-  await petri('down');
-  rmSync(scratch, { recursive: true, force: true });
+  hub?.close();
+  await workspace.remove();
 });
 
-test.concurrent('a chart, an overlay and a plain folder in two namespaces get their parameters exactly', async () => {
-  const results = join(scratch, 'three-ways');
-  const result = await passes('three-ways', results);
+async function run(name: string) {
+  const { code, json } = await workspace.json('run', fixture(name));
+  return { code, ...json, why: JSON.stringify([json.message, json.error, json.failureLogs]) };
+}
 
-  // The workflow prints the page of each pod, which is made from that pod's environment, arguments and files.
-  const logs = readdirSync(results, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.log'));
-  const pages = logs
-    .flatMap((file) => readFileSync(join(results, file), 'utf8').split('\n'))
-    .filter((line) => line.startsWith('page '));
-  const values = '4651090|1.10|a,b|true|$HOME|{x\\y} "q" $(A) $$ #:';
-  expect(pages).toEqual([
-    `page chart in front: ${values}|from-values-file`,
-    `page overlay in front: ${values}|2 replicas`,
-    `page patched in back: ${values}|patched`,
-    `page plain in back: ${values}|rate = 1.10; home = \${HOME}`,
-  ]);
-  expect(result.metrics).toMatchObject({ pages: 4 });
-});
+/** The sources of the run's Applications, as Argo CD says that it compared them. */
+function echoedSources(experiment: string, count: number) {
+  const read = async () => {
+    const all = await hub.list(applications, { namespace: 'argocd' });
+    const own = all.filter(({ metadata }) => metadata.labels?.experiment === experiment);
+    const echoes = own.map((each) => valueAt(each, ['status', 'sync', 'comparedTo', 'sources'])).filter(Boolean);
+    if (echoes.length < count) throw new Error('Argo CD has not compared every Application');
+    return echoes.flat() as object[];
+  };
+  return vi.waitFor(read, { timeout: 180_000, interval: 500 });
+}
 
-test.concurrent('a folder in the older layout runs to a pass', async () => {
-  const { workflow } = await passes('older-layout/shop', join(scratch, 'older'));
-  expect(workflow.phase).toBe('Succeeded');
+test.concurrent(
+  'a chart, overlays and a plain folder in two namespaces get their parameters exactly',
+  async ({ expect }) => {
+    const [outcome, echoed] = await Promise.all([run('three-ways'), echoedSources('three-ways', 2)]);
+    expect(outcome, outcome.why).toMatchObject({ code: 0, verdict: 'passed', metrics: { pages: 4 } });
+
+    // The workflow prints each pod's page, which is made from that pod's environment, arguments and files.
+    const steps = join(outcome.results, 'logs/steps');
+    const lines = readdirSync(steps).flatMap((file) => readFileSync(join(steps, file), 'utf8').split('\n'));
+    const values = '4651090|1.10|a,b|true|$HOME|{x\\y} "q" $(A) $$ #:';
+    expect(lines.filter((line) => line.startsWith('page '))).toEqual([
+      `page chart in front: ${values}|from-values-file`,
+      `page overlay in front: ${values}|2 replicas`,
+      `page patched in back: ${values}|patched`,
+      `page plain in back: ${values}|rate = 1.10; home = \${HOME}`,
+    ]);
+
+    const { objects } = (await workspace.json('plan', fixture('three-ways'))).json;
+    const planned = (objects as object[]).flatMap((object) => valueAt(object, ['spec', 'sources']) ?? []) as object[];
+    const withoutSnapshot = (source: object) => ({ ...source, repoURL: '', targetRevision: '' });
+    expect(new Set(echoed.map(withoutSnapshot))).toEqual(new Set(planned.map(withoutSnapshot)));
+  },
+);
+
+test.concurrent('a folder in the older layout runs to a pass', async ({ expect }) => {
+  const outcome = await run('older-layout/shop');
+  expect(outcome, outcome.why).toMatchObject({ code: 0, verdict: 'passed', workflow: { phase: 'Succeeded' } });
 });
