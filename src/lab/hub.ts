@@ -1,6 +1,6 @@
 // Makes a cluster the hub. Each program starts as soon as what it needs is there.
 import { stringify } from 'yaml';
-import { configMap, type OperatorConfig } from '../api/config.ts';
+import { configMap, localDefaults, type OperatorConfig, operatorConfig } from '../api/config.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
@@ -13,16 +13,15 @@ import {
 } from './argo-workflows.ts';
 import type { Cluster, Ground } from './cluster.ts';
 import { repoCredentialSecrets } from './credentials.ts';
-import { localHubConfig } from './hub-config.ts';
 import { install } from './install.ts';
-import { startStore, storeReady } from './store.ts';
+import { startStore, storeOn, storeReady } from './store.ts';
 
 export type Hub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
 
 /** Resolves once Experiments can be created. */
 export async function furnishHub(ground: Ground, cluster: Cluster, manifests: KubeObject[]): Promise<Hub> {
   const { address, signal } = cluster;
-  const config = localHubConfig(address);
+  const config = operatorConfig.parse({ ...localDefaults(), hub: { address }, store: storeOn(address) });
   const { argocd } = config.namespaces;
   const node = await cluster.started;
   const storeSecret = await startStore(node, config.namespaces.operator);
