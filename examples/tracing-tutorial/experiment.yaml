@@ -29,14 +29,14 @@ spec:
         export const options = { iterations: 1 };
         const [services, spans, duration] = ['services', 'spans', 'trace_ms'].map((name) => new Gauge(name));
         const search = 'http://{{workflow.parameters.app-address}}:30686/api/traces?service=frontend&operation=HTTP+GET+/dispatch';
-        // Each service sends its spans in its own time. A trace is whole once every span's parent and all six have come.
-        const isWhole = (trace) =>
+        // Each service sends its spans in its own time, and Jaeger warns of a span whose parent has not come.
+        const isJoined = (trace) =>
           trace && Object.keys(trace.processes).length >= 6 && trace.spans.every((span) => !span.warnings);
 
         export default function () {
           check(http.get(`${__ENV.URL}dispatch?customer=123`), { 'a driver is sent': (answer) => answer.json('Driver') });
           let trace;
-          while (!isWhole((trace = http.get(search).json('data.0')))) sleep(0.5);
+          while (!isJoined((trace = http.get(search).json('data.0')))) sleep(0.5);
 
           const names = new Set(Object.values(trace.processes).map((process) => process.serviceName));
           console.log(`Trace ${trace.traceID} crosses ${[...names].join(', ')}`);
