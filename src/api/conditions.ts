@@ -33,9 +33,13 @@ export function withCondition(
   next: Omit<Condition, 'lastTransitionTime'>,
   now: number,
 ): Condition[] {
-  const previous = conditions.find(({ type }) => type === next.type);
+  const previous = conditions.find((each) => each.type === next.type);
+  const { type, status, reason, observedGeneration } = next;
+  const message = clip(next.message);
+  const same = previous?.status === status && previous.reason === reason && previous.message === message;
+  if (same && previous.observedGeneration === observedGeneration) return conditions;
   const lastTransitionTime =
     previous?.status === next.status ? previous.lastTransitionTime : new Date(now).toISOString();
-  const updated = { ...next, message: clip(next.message), lastTransitionTime };
+  const updated = { type, status, reason, message, observedGeneration, lastTransitionTime };
   return previous ? conditions.map((each) => (each === previous ? updated : each)) : [...conditions, updated];
 }

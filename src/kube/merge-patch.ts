@@ -3,11 +3,11 @@ type Fields = Record<string, unknown>;
 /** The JSON merge patch that turns `before` into `after`, or undefined where they would serialize alike. */
 export function mergePatch(before: Fields, after: Fields): Fields | undefined {
   const changes: [string, unknown][] = [];
-  for (const name of new Set([...Object.keys(before), ...Object.keys(after)])) {
-    const [old, next] = [own(before, name), own(after, name)];
-    const change = changeOf(old, next);
+  for (const name in after) {
+    const change = changeOf(own(before, name), after[name]);
     if (change !== undefined) changes.push([name, change]);
   }
+  for (const name in before) if (before[name] !== undefined && !Object.hasOwn(after, name)) changes.push([name, null]);
   return changes.length > 0 ? Object.fromEntries(changes) : undefined;
 }
 

@@ -23,7 +23,9 @@ export function plan(experiment: Experiment, observed: Observed, now: number): P
   if (!draft.reached('cleanedUp')) {
     const interruption = interruptionOf(draft, expired);
     if (!draft.reached('ended')) advance(draft, interruption);
-    if (draft.reached('ended') && !draft.reached('collected')) collect(draft);
+    // What was observed before the end came from caches. Collection and teardown wait for a look that reads live.
+    const looked = experiment.status?.timeline?.ended !== undefined || !draft.reached('admitted');
+    if (looked && draft.reached('ended') && !draft.reached('collected')) collect(draft);
     if (draft.reached('collected') && (draft.reached('teardown') || interruption || !hold(draft))) tearDown(draft);
     if (!draft.reached('teardown')) keepCredentialsFresh(draft);
     if (observed.lookAgainAt !== undefined) draft.wakeAt = Math.min(draft.wakeAt, observed.lookAgainAt);

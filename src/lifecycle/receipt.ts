@@ -51,7 +51,7 @@ export function updateReceipt(
   );
   const unconfirmed = distinct([...leftovers.filter(({ kind }) => kind === abandonedKind), ...abandoned]);
   return {
-    removed: distinct(gone).map((item) => ({ ...item, reason: undefined })),
+    removed: distinct(gone).map(({ kind, name, namespace, target }) => ({ kind, name, namespace, target })),
     pending: overdue ? [] : remaining,
     leftovers: overdue ? [...unconfirmed, ...remaining] : unconfirmed,
   };

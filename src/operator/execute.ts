@@ -203,7 +203,7 @@ export class Executor {
   }
 
   #access(target: string): ClusterAccess {
-    const access = this.#run.access.get(target);
+    const access = this.#run.access(target);
     if (!access) throw new Error(`the cluster of target "${target}" is not ready`);
     return access;
   }

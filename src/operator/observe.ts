@@ -1,19 +1,20 @@
 import { parseDuration } from '../api/duration.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { finalizer } from '../api/names.ts';
+import { redactor } from '../api/redact.ts';
 import type { ComponentStatus } from '../api/status.ts';
 import { diagnose } from '../clusters/diagnose.ts';
-import { type ClusterState, TerminalError } from '../clusters/provider.ts';
+import { type ClusterState, type Provider, TerminalError } from '../clusters/provider.ts';
 import { messageOf } from '../kube/errors.ts';
-import { keyOf } from '../kube/objects.ts';
 import type { Admission, Child, ChildId, ClusterView, Observed, TargetView } from '../lifecycle/observed.ts';
 import { within } from '../runtime/deadline.ts';
 import type { ApplicationPlan, TargetPlan } from './blueprint.ts';
 import { belongsTo, type Digest, digest, idOf } from './children.ts';
 import { requestFor } from './clusters.ts';
-import { credentialsAnnotation, fingerprintOf } from './render.ts';
+import { credentialsAnnotation } from './render.ts';
 import type { Run, World } from './run.ts';
 
+const redact = redactor();
 const providerPatienceMs = 20_000;
 const retryMs = 2000;
 const diagnoseEveryMs = 2000;
@@ -41,24 +42,21 @@ export class Observer {
     const observed: Observed = { maxTtl, hasStore: results.hasStore, targets: [], children: [], attempts, findings };
 
     if (timeline.admitted && !timeline.cleanedUp) {
-      const { targets } = this.#run.blueprint(this.#experiment);
+      const { targets, children } = this.#run.blueprint(this.#experiment);
       const [sightings, views] = await Promise.all([
         this.#sightings(),
         Promise.all(targets.map((target) => this.#target(target))),
       ]);
       observed.targets = views;
       observed.children = sightings.map((sighting) => this.#child(sighting));
-      observed.workflow = sightings.find(({ id }) => id.role === 'workflow' && id.name === this.#workflowName())?.object
+      observed.workflow = sightings.find(({ id }) => id === children.find(({ role }) => role === 'workflow'))?.object
         ?.workflow;
       if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#run);
     } else if (!timeline.ended) {
       observed.admission = await this.#admission();
     }
-    return { ...observed, lookAgainAt: this.#lookAgainAt === Infinity ? undefined : this.#lookAgainAt };
-  }
-
-  #workflowName(): string | undefined {
-    return this.#run.blueprint(this.#experiment).children.find(({ role }) => role === 'workflow')?.name;
+    observed.lookAgainAt = this.#lookAgainAt;
+    return observed;
   }
 
   #lookAgainIn(ms: number): void {
@@ -82,10 +80,12 @@ export class Observer {
     const expected = this.#run.blueprint(this.#experiment).children;
     const sightings = await Promise.all(expected.map(async (id) => ({ id, object: await this.#find(id) })));
     if (!status?.timeline?.ended) return sightings;
-    const known = new Set(expected.map((id) => `${id.kind} ${keyOf(id)}`));
     const strays = this.#world.children.of(metadata.uid).flatMap((object) => {
       const id = idOf(object);
-      return id && !known.has(`${id.kind} ${keyOf(id)}`) ? [{ id, object }] : [];
+      const isExpected = expected.some(
+        ({ kind, name, namespace }) => kind === id?.kind && name === id.name && namespace === id.namespace,
+      );
+      return id && !isExpected ? [{ id, object }] : [];
     });
     return [...sightings, ...strays];
   }
@@ -96,9 +96,8 @@ export class Observer {
     const { metadata, status } = this.#experiment;
     const cached = children.find(metadata.uid, id);
     const ended = status?.timeline?.ended !== undefined;
-    const key = `${id.kind} ${keyOf(id)}`;
     const matters = ended || (id.role === 'workflow' && status?.workflowStatus?.uid !== undefined);
-    if (cached || !matters || this.#run.confirmedGone.has(key)) return cached;
+    if (cached || !matters || this.#run.confirmedGone.has(id)) return cached;
 
     const cache = children.cacheFor(id.role);
     const live = await hub.get(cache.resource, id);
@@ -106,69 +105,53 @@ export class Observer {
       cache.remember(live);
       return digest(live);
     }
-    if (ended) this.#run.confirmedGone.add(key);
+    if (ended) this.#run.confirmedGone.add(id);
     return undefined;
   }
 
-  #child({ id, object }: Sighting): Child {
-    if (!object) return { ...id, state: 'absent' };
-    const { metadata, blocker, application } = object;
-    const access = id.kind === 'Secret' ? this.#run.access.get(id.target ?? '') : undefined;
-    return {
-      ...id,
-      state: metadata.deletionTimestamp ? 'deleting' : 'present',
-      blocker,
-      outdated: access && metadata.annotations?.[credentialsAnnotation] !== fingerprintOf(access),
-      readiness: application && { state: application.state, message: this.#explain(id.name, application) },
-    };
+  #child({ id: { role, kind, name, namespace, target }, object }: Sighting): Child {
+    const state = !object ? 'absent' : object.metadata.deletionTimestamp ? 'deleting' : 'present';
+    const fingerprint = object && kind === 'Secret' ? this.#run.fingerprint(target ?? '') : undefined;
+    const outdated = fingerprint !== undefined && object?.metadata.annotations?.[credentialsAnnotation] !== fingerprint;
+    const view = object?.application;
+    const readiness = view && { state: view.state, message: this.#explain(name, view) };
+    return { role, kind, name, namespace, target, state, blocker: object?.blocker, outdated, readiness };
   }
 
   async #target(target: TargetPlan): Promise<TargetView> {
     const { name, cluster: spec } = target.spec;
     const request = requestFor(this.#experiment, target);
-    const borrowed = spec.borrowFrom !== undefined;
-    const view = {
-      name,
-      clusterName: name,
-      footprint: 'cluster',
-      needsDrain: borrowed,
-      leaksResources: false,
-      components: [],
-    } satisfies Omit<TargetView, 'cluster'>;
-    let facts: Omit<TargetView, 'cluster'> = view;
+    let provider: Provider | undefined;
+    let cluster: ClusterView;
     try {
-      const provider = this.#world.clusters.providerFor(this.#experiment, target);
-      const footprint = provider.ownsCluster ? 'cluster' : spec.type === 'existing' ? 'namespaces' : 'none';
-      const { leaksResources } = provider;
-      facts = {
-        ...view,
-        clusterName: provider.clusterName(request),
-        footprint,
-        needsDrain: borrowed || leaksResources,
-        leaksResources,
-      };
+      provider = this.#world.clusters.providerFor(this.#experiment, target);
       const state = await within(providerPatienceMs, `the ${spec.type} provider`, provider.observe(request));
       if (provider.pollMs && state.kind !== 'ready') this.#lookAgainIn(provider.pollMs);
-      const cluster = this.#clusterView(name, state);
-      const components = await Promise.all(
-        target.applications.map((application) => this.#components(target, application)),
-      );
-      return { ...facts, cluster, components: components.flat() };
+      cluster = this.#clusterView(name, state);
     } catch (error) {
       this.#lookAgainIn(retryMs);
-      return {
-        ...facts,
-        cluster: { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: messageOf(error) },
-      };
+      cluster = { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: redact(messageOf(error)) };
     }
+    const components: ComponentStatus[] = [];
+    for (const application of target.applications) components.push(...(await this.#components(target, application)));
+    const { ownsCluster = true, leaksResources = false } = provider ?? {};
+    return {
+      name,
+      clusterName: provider?.clusterName(request) ?? name,
+      cluster,
+      footprint: ownsCluster ? 'cluster' : spec.type === 'existing' ? 'namespaces' : 'none',
+      needsDrain: leaksResources || spec.borrowFrom !== undefined,
+      leaksResources,
+      components,
+    };
   }
 
   #clusterView(target: string, state: ClusterState): ClusterView {
     if (state.kind === 'ready') {
-      this.#run.access.set(target, state.access);
+      this.#run.reached(target, state.access);
       return { kind: 'ready', endpoint: state.access.credentials.server, address: state.access.address };
     }
-    this.#run.access.delete(target);
+    this.#run.reached(target, undefined);
     if (state.kind !== 'absent' || !this.#run.creating.has(target)) return state;
     this.#lookAgainIn(retryMs);
     return { kind: 'creating', waitingFor: 'its provider to answer' };

@@ -51,8 +51,9 @@ export class Reconciler {
     let stored = initial;
     let status = stored.status;
     for (let round = 1; ; round++) {
-      const observed = await new Observer(world, run, { ...stored, status }).observe();
-      const next = plan({ ...stored, status }, observed, world.now());
+      const experiment = withStatus(stored, status);
+      const observed = await new Observer(world, run, experiment).observe();
+      const next = plan(experiment, observed, world.now());
       // A milestone changes what has to be observed: absences are read live from the end on, for one.
       const committing = mustWriteFirst(stored.status, next);
       const pausing = next.actions.length === 0 || round >= maxRounds;
@@ -62,7 +63,7 @@ export class Reconciler {
       if (pausing && !committing) return wakeAt(next.wakeAt);
 
       world.assertLeading();
-      const executor = new Executor(world, run, { ...stored, status });
+      const executor = new Executor(world, run, withStatus(stored, status));
       await Promise.all(next.actions.map((action) => executor.attempt(action)));
 
       const latest = world.experiments.get(stored.metadata);
@@ -106,6 +107,13 @@ export class Reconciler {
     run?.close({ uid });
     this.#runs.delete(uid);
   }
+}
+
+function withStatus(
+  { apiVersion, kind, metadata, spec }: Experiment,
+  status: ExperimentStatus | undefined,
+): Experiment {
+  return { apiVersion, kind, metadata, spec, status };
 }
 
 /** Nothing is left to do for it but to delete the record at its TTL. */

@@ -6,11 +6,12 @@ import type { ClusterAccess } from '../clusters/provider.ts';
 import type { Kube, Objects } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Notice } from '../lifecycle/events.ts';
-import type { Admission, Attempt } from '../lifecycle/observed.ts';
+import type { Admission, Attempt, ChildId } from '../lifecycle/observed.ts';
 import type { Cache } from '../runtime/cache.ts';
 import { type Blueprint, blueprintOf, type TargetPlan } from './blueprint.ts';
 import type { Children } from './children.ts';
 import type { Clusters } from './clusters.ts';
+import { fingerprintOf } from './render.ts';
 
 /** Everything outside the reconciler. The simulation swaps these, and runs the rest as it is. */
 export type World = {
@@ -43,10 +44,8 @@ export type Results = {
 /** What the operator remembers of one run. All of it can be lost at any moment, and found out again. */
 export class Run {
   readonly attempts = new Map<string, Attempt & { count: number }>();
-  /** Of the clusters that were ready when last observed. */
-  readonly access = new Map<string, ClusterAccess>();
   /** Children that a live read found gone after teardown began, when nothing creates them any more. */
-  readonly confirmedGone = new Set<string>();
+  readonly confirmedGone = new Set<ChildId>();
   /** Targets whose `create` has not returned, so that `absent` would prove nothing. */
   readonly creating = new Set<string>();
   readonly supportMade = new Set<string>();
@@ -56,7 +55,11 @@ export class Run {
   inDoubt = false;
 
   readonly #world: World;
-  readonly #connections = new Map<string, { access: ClusterAccess; cluster: Kube }>();
+  /** The clusters that were ready when last observed. */
+  readonly #reachable = new Map<
+    string,
+    { access: ClusterAccess; signIn: string; fingerprint: string; cluster?: Kube }
+  >();
   #blueprint: Blueprint | undefined;
 
   constructor(world: World) {
@@ -68,24 +71,31 @@ export class Run {
     return (this.#blueprint ??= blueprintOf(experiment, this.#world.config));
   }
 
-  /** A connection to a target's cluster, if that is ready. */
+  /** Notes how a target's cluster is reached now, if at all. A connection lasts until the credentials change. */
+  reached(target: string, access: ClusterAccess | undefined): void {
+    const known = this.#reachable.get(target);
+    const signIn = JSON.stringify(access);
+    if (known?.signIn === signIn) return;
+    if (known?.cluster) this.#world.disconnect(known.cluster);
+    if (access) this.#reachable.set(target, { access, signIn, fingerprint: fingerprintOf(access) });
+    else this.#reachable.delete(target);
+  }
+
+  access(target: string): ClusterAccess | undefined {
+    return this.#reachable.get(target)?.access;
+  }
+
+  fingerprint(target: string): string | undefined {
+    return this.#reachable.get(target)?.fingerprint;
+  }
+
   cluster({ spec: { name } }: TargetPlan): Kube | undefined {
-    const access = this.access.get(name);
-    const open = this.#connections.get(name);
-    if (!access) return undefined;
-    if (open && sameSignIn(open.access, access)) return open.cluster;
-    if (open) this.#world.disconnect(open.cluster);
-    const cluster = this.#world.connect(access);
-    this.#connections.set(name, { access, cluster });
-    return cluster;
+    const known = this.#reachable.get(name);
+    return known && (known.cluster ??= this.#world.connect(known.access));
   }
 
   close({ uid }: Pick<Owner, 'uid'>): void {
-    for (const { cluster } of this.#connections.values()) this.#world.disconnect(cluster);
+    for (const target of this.#reachable.keys()) this.reached(target, undefined);
     this.#world.results.forget(uid);
   }
-}
-
-function sameSignIn(a: ClusterAccess, b: ClusterAccess): boolean {
-  return JSON.stringify(a.connection) === JSON.stringify(b.connection);
 }
