@@ -45,7 +45,7 @@ async function childOf(kind: Resource, { metadata }: Experiment, more = '') {
 const running = (experiment: Experiment) =>
   hub.until(experiment, ({ status }) => status?.workflowStatus?.phase === 'Running');
 
-describe.concurrent('a run', () => {
+describe('a run', () => {
   test('passes, leaves nothing, and keeps credentials out of status and Events', async () => {
     const { status } = await hub.closed(await hub.create('plain'));
     const experiment = (await hub.kube.get(experiments, { name: 'plain', namespace: 'default' }))!;
@@ -170,7 +170,7 @@ describe.concurrent('a run', () => {
   });
 });
 
-describe.concurrent('a provider', () => {
+describe('a provider', () => {
   test('is retried after a passing error', async () => {
     expect((await hub.closed(await hub.create('flaky'))).status?.verdict).toBe('passed');
     expect(tries.get('flaky')).toBe(3);
@@ -192,7 +192,7 @@ describe.concurrent('a provider', () => {
   });
 });
 
-describe.concurrent('teardown', () => {
+describe('teardown', () => {
   test('stops the workflow first, and keeps the cluster and its Secret until the Application has gone', async () => {
     hub.standIns.withhold('slow', 'run', 'stop', 'undeploy');
     const experiment = await hub.create('slow');
@@ -251,7 +251,7 @@ describe.concurrent('teardown', () => {
   });
 });
 
-describe.concurrent('lifetime', () => {
+describe('lifetime', () => {
   test('a TTL deletes a run that is still going, after a warning, and no sooner', async () => {
     hub.standIns.withhold('brief', 'run');
     const experiment = await hub.create('brief', { ttl: '4s' });
