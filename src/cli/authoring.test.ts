@@ -214,6 +214,14 @@ spec:
     expect(err).toBe('c.yaml:6:25: there is no Component "wbe". Did you mean "web"?\n1 error\n');
   });
 
+  test("leaves a Component's own ConfigMap to that Component", async () => {
+    const files = {
+      'c.yaml': manifest('Component', 'web', { sources: [{ path: '.' }] }),
+      'a.yaml': configMap('$(params.name)'),
+    };
+    expect(await petriIn(folderWith(files), ['validate', '@'])).toMatchObject({ code: 0, err: '' });
+  });
+
   test('looks into the subfolders of a folder that has no manifest itself', async () => {
     const root = folderWith({
       'a/e.yaml': clean,

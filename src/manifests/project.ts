@@ -67,13 +67,15 @@ export async function checkPaths(paths: string[], options: CheckOptions): Promis
 }
 
 async function checkInput(input: Input, library: Library, options: CheckOptions): Promise<Diagnostic[]> {
-  const found = [input.diagnostics, ...input.entries.map((entry) => entry.diagnostics)];
-  if (!input.entries.length && !hasErrors(input.diagnostics)) found.push([nothingFound(input, "manifest of Petri's")]);
+  // A ConfigMap is checked when a workflow uses it. Any other may be a Component's, with placeholders in it.
+  const own = input.entries.filter(({ kind }) => kind !== 'ConfigMap');
+  const found = [input.diagnostics, ...own.map((entry) => entry.diagnostics)];
+  if (!own.length && !hasErrors(input.diagnostics)) found.push([nothingFound(input, "manifest of Petri's")]);
   if (!options.hubFor) return [...found.flat(), ...input.entries.flatMap(dependencyDiagnostics)];
 
   const near = new Surroundings(input, library, options.kustomize);
   const gathered: Pick<Gathered, 'components' | 'entries'>[] = [];
-  found.push(duplicatesIn(input.entries.filter((entry) => !isRunKind(entry))));
+  found.push(duplicatesIn(own.filter((entry) => !isRunKind(entry))));
   for (const entry of input.entries) {
     if (isRun(entry.manifest)) {
       const run = await runOf(entry, entry.manifest, near, options);
@@ -99,8 +101,8 @@ function dependencyDiagnostics(entry: Entry): Diagnostic[] {
   return dependencyProblems(entry.manifest.spec.targets).flatMap((problem) => locate(problem, entry));
 }
 
-function nothingFound({ path, others, strays }: Input, what: string): Diagnostic {
-  const kinds = [...new Set(others.map(({ kind }) => kind))].slice(0, 5).join(', ');
+function nothingFound({ path, entries, others, strays }: Input, what: string): Diagnostic {
+  const kinds = [...new Set([...entries, ...others].map(({ kind }) => kind))].slice(0, 5).join(', ');
   const [stray] = strays;
   if (stray && !kinds && stray.locate([]).file === path)
     return { ...stray.locate([]), message: 'this is not a manifest: it must be a map with apiVersion and kind' };

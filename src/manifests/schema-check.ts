@@ -33,6 +33,7 @@ export function checkSchema<T>(document: Document, schema: z.ZodType<T>): Checke
   const check: Check = { document, schema, diagnostics: [], mended: [], reported: new Set() };
   const { diagnostics, mended } = check;
   for (let round = 1; ; round++) {
+    // Compiling a parser costs more than it saves on the few documents of a usual command.
     const result = schema.safeParse(document.value, { jitless: true });
     if (result.success) return { value: result.data, diagnostics, mended };
     const { issues } = result.error;

@@ -172,7 +172,8 @@ test.each([
     ['a0: &a0 x', ...laughs].join('\n'),
     /aliases expand to more than the limit of 100000 values/,
   ],
-  ['many aliases', `a: &a 1\nb: [${'*a,'.repeat(300_000)}]`, /at most 10000 aliases/],
+  ['a long list', `a: [${'1,'.repeat(300_000)}]`, /^f:1:4: a list or map may have at most 10000 entries/],
+  ['many aliases', `a: &a 1\nb: [${'[*a,*a],'.repeat(9000)}]`, /at most 10000 aliases/],
   ['much aliased text', `a: &a ${'x'.repeat(100_000)}\nb: [${Array(50).fill('*a').join()}]`, /or 4 MiB/],
 ])('%s is refused', (_, text, message) => {
   expect(() => values(text)).toThrow(message);

@@ -18,7 +18,13 @@ import { mebibyte, placesIn } from './files.ts';
 import { plainValue } from './scalars.ts';
 import { badIndent, syntaxRefusal } from './syntax-messages.ts';
 
-export const limits = { depth: 100, aliases: 10_000, aliasedValues: 100_000, aliasedBytes: 4 * mebibyte } as const;
+export const limits = {
+  depth: 100,
+  entries: 10_000,
+  aliases: 10_000,
+  aliasedValues: 100_000,
+  aliasedBytes: 4 * mebibyte,
+} as const;
 
 const maxDuplicates = 200;
 
@@ -70,13 +76,6 @@ export function readYaml(
   const placeOf = placesIn(file, text);
   const shared = { placeOf, spots: new WeakMap(), duplicates: [], aliased: { values: 0, bytes: 0 }, visit };
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
-  // The library has no option to stop at the first error, and spends ten seconds on a megabyte of them.
-  let first: Refusal | undefined;
-  const onError = (at: number | [number] | { offset: number }, _: string, message: string, warning?: boolean): void => {
-    const offset = typeof at === 'number' ? at : 'offset' in at ? at.offset : at[0];
-    if (!warning) throw (first ??= syntaxRefusal({ message, pos: [offset, offset] }, text, placeOf));
-  };
-  Object.assign(composer, { onError });
   const documents: Document[] = [];
   for (const { contents, errors } of composer.compose(tokensOf(text, placeOf))) {
     if (errors[0]) throw syntaxRefusal(errors[0], text, placeOf);
@@ -104,6 +103,9 @@ function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Tok
     // kubectl takes JSON objects one after another, as `jq` prints them, with nothing in between.
     const endsDocument = lexeme === '}' && parser.stack.length === 2 && parser.stack[1]?.type === 'flow-collection';
     if (endsDocument && /^\s*\{/.test(text.slice(parser.offset, parser.offset + 100))) yield* nextDocument(parser);
+    const open = parser.stack.findLast((token) => 'items' in token);
+    if (open && 'items' in open && open.items.length > limits.entries + 1)
+      throw new Refusal(placeOf(open.offset), `a list or map may have at most ${limits.entries} entries`);
     if (parser.stack.length > limits.depth + 2) throw tooDeep(placeOf(parser.offset));
   }
   yield* parser.end();
