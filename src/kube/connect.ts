@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
+import { parseKubeconfig } from './kubeconfig.ts';
 import type { Connection } from './transport.ts';
 
 const accountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -19,8 +20,15 @@ export async function inClusterConnection(host: string, port: string): Promise<C
   };
 }
 
-/** The user's own kubeconfig, with its plugins and proxies. The library takes 0.8 s to load, so it loads only here. */
+/** The user's own kubeconfig. The library, which takes 0.8 s and 70 MB, loads only for plugins, proxies and paths. */
 export async function userConnection(choice: { kubeconfig?: string; context?: string }): Promise<Connection> {
+  const inline =
+    choice.kubeconfig &&
+    (await readFile(choice.kubeconfig, 'utf8')
+      .then((text) => parseKubeconfig(text, choice.context))
+      .catch(() => undefined));
+  if (inline) return inline;
+
   const { KubeConfig } = await import('@kubernetes/client-node');
   const config = new KubeConfig();
   if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);

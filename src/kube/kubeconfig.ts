@@ -20,9 +20,9 @@ const userFields = ['client-certificate-data', 'client-key-data', 'token', 'exte
  * Reads a kubeconfig that somebody else wrote. Plugins would run programs as the operator, and paths would read
  * its files, so only inline credentials pass. No error quotes the text.
  */
-export function parseKubeconfig(text: string): Credentials {
+export function parseKubeconfig(text: string, contextName?: string): Credentials {
   const config = parseQuietly(text);
-  const context = named(config, 'context', config['current-context']);
+  const context = named(config, 'context', contextName ?? config['current-context']);
   const cluster = named(config, 'cluster', context.cluster);
   const user = named(config, 'user', context.user);
   const refused = [

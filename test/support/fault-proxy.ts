@@ -5,7 +5,7 @@ import { Agent, request } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Credentials } from '../../src/kube/kubeconfig.ts';
 
-export type Exchange = { method: string; path: string };
+export type Exchange = { method: string; path: string; contentType?: string; body: string; status: number };
 
 export class FaultProxy {
   /** Every write that the server has answered. */
@@ -20,8 +20,15 @@ export class FaultProxy {
   constructor({ server, ca, cert, key }: Credentials) {
     const agent = (this.#agent = new Agent({ ca, cert, key, keepAlive: true }));
     this.#server = createServer((incoming, outgoing) => {
-      const exchange = { method: incoming.method!, path: incoming.url!.split('?')[0]! };
+      const exchange = {
+        method: incoming.method!,
+        path: incoming.url!.split('?')[0]!,
+        contentType: incoming.headers['content-type'],
+        body: '',
+        status: 0,
+      };
       const answer = async (response: IncomingMessage) => {
+        exchange.status = response.statusCode!;
         if (exchange.method !== 'GET') this.writes.push(exchange);
         if (exchange.method !== 'GET' && (await this.onWrite(exchange)) === 'lose') return void outgoing.destroy();
         outgoing.writeHead(response.statusCode!, response.headers).flushHeaders();
@@ -35,7 +42,7 @@ export class FaultProxy {
         );
         upstream.on('error', () => outgoing.destroy());
         outgoing.on('close', () => outgoing.writableFinished || upstream.destroy());
-        incoming.pipe(upstream);
+        incoming.on('data', (chunk) => (exchange.body += chunk)).pipe(upstream);
       });
     });
   }
