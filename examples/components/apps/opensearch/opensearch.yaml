@@ -19,7 +19,8 @@ spec:
             - -Ehttp.host=0.0.0.0
             - -Epath.data=/data
             - -Ecluster.routing.allocation.disk.threshold_enabled=false
-          env: [{name: OPENSEARCH_JAVA_OPTS, value: -Xms512m -Xmx512m}]
+          # The quick compiler alone starts sooner. Remove that flag before you measure its speed.
+          env: [{name: OPENSEARCH_JAVA_OPTS, value: "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"}]
           readinessProbe: {httpGet: {port: 9200, path: /_cluster/health}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
       volumes:
