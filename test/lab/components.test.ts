@@ -1,6 +1,6 @@
 // Components through the real Argo CD, Helm and Kustomize, judged by what their pods answer.
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, test, vi } from 'vitest';
 import { packagePath } from '../../src/api/package.ts';
 import { applications } from '../../src/delivery/application.ts';
@@ -49,15 +49,17 @@ test.concurrent(
     expect(outcome, outcome.why).toMatchObject({ code: 0, verdict: 'passed', metrics: { pages: 4 } });
 
     // The workflow prints each pod's page, which is made from that pod's environment, arguments and files.
-    const steps = join(outcome.results, 'logs/steps');
+    const steps = resolve(workspace.dir, outcome.results, 'logs/steps');
     const lines = readdirSync(steps).flatMap((file) => readFileSync(join(steps, file), 'utf8').split('\n'));
     const values = '4651090|1.10|a,b|true|$HOME|{x\\y} "q" $(A) $$ #:';
-    expect(lines.filter((line) => line.startsWith('page '))).toEqual([
-      `page chart in front: ${values}|from-values-file`,
-      `page overlay in front: ${values}|2 replicas`,
-      `page patched in back: ${values}|patched`,
-      `page plain in back: ${values}|rate = 1.10; home = \${HOME}`,
-    ]);
+    expect
+      .soft(lines.filter((line) => line.startsWith('page ')))
+      .toEqual([
+        `page chart in front: ${values}|from-values-file`,
+        `page overlay in front: ${values}|2 replicas`,
+        `page patched in back: ${values}|patched`,
+        `page plain in back: ${values}|rate = 1.10; home = \${HOME}`,
+      ]);
 
     const { objects } = (await workspace.json('plan', fixture('three-ways'))).json;
     const planned = (objects as object[]).flatMap((object) => valueAt(object, ['spec', 'sources']) ?? []) as object[];
