@@ -4,6 +4,7 @@ import { type Environment, labSettings } from '../src/lab/settings.ts';
 import { runProgram } from '../src/lab/tools/programs.ts';
 import { ensureServerTools } from '../src/lab/tools/toolbox.ts';
 import { hubManifests } from '../src/operator/installation.ts';
+import { commandReference } from './command-reference.ts';
 import { editorSchemaJson, manifestReference } from './reference.ts';
 
 type Files = Record<string, () => string | Promise<string>>;
@@ -14,6 +15,7 @@ const namespace = 'petri-system';
 /** Every file that follows from the source, by its path, in the order in which to write them. */
 export function generatedFiles(env: Environment): Files {
   const files: Files = {
+    'docs/commands.md': commandReference,
     'docs/manifest-reference.md': manifestReference,
     'deploy/petri.schema.json': editorSchemaJson,
   };

@@ -92,7 +92,8 @@ function activityOf(run: Followed, detailed: boolean): [stage: string, detail: s
   const { status } = run;
   if (!status?.message) return ['Pending', 'waiting for the operator'];
   const cleanup = conditionOf(status, 'CleanedUp');
-  if (status.timeline?.teardown) return ['Removing', cleanup?.message ?? ''];
+  if (status.timeline?.teardown)
+    return ['Removing', [...new Set(status.cleanup?.pending.map(({ kind }) => kind))].join(', ')];
   if (status.timeline?.ended) return ['Collecting results', cleanup?.reason === 'Stopping' ? cleanup.message : ''];
   const trouble = status.workflowStatus?.message;
   return [stages[status.phase], trouble ? `${status.message} ${trouble}` : status.message];

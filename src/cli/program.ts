@@ -14,6 +14,7 @@ export function buildProgram(context: Context, finish: (exitCode: number) => voi
   const program = new Command('petri')
     .description('Run experiments on throwaway Kubernetes clusters.')
     .version(version)
+    .helpCommand(false)
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.')
     .configureOutput({
