@@ -13,7 +13,7 @@ export type S3Request = {
   url: URL;
   service?: 's3' | 'sts';
   headers?: Record<string, string>;
-  body?: string | Buffer;
+  body?: string | Uint8Array;
   /** The longest silence to put up with. */
   idleMs?: number;
   signal?: AbortSignal;

@@ -59,7 +59,7 @@ export class Store {
     }
   }
 
-  async put(key: string, body: string | Buffer, signal?: AbortSignal): Promise<void> {
+  async put(key: string, body: string | Uint8Array, signal?: AbortSignal): Promise<void> {
     const type = key.endsWith('.json') ? 'application/json' : 'text/plain; charset=utf-8';
     await this.#text({ method: 'PUT', key, body, signal, headers: { 'content-type': type } });
   }

@@ -57,7 +57,7 @@ async function keysUnder(prefix: string, from = store): Promise<string[]> {
 
 /** A run whose one step, `make`, has ended and stored `files`. */
 async function ended(
-  files: Record<string, string | Buffer> = {},
+  files: Record<string, string | Uint8Array> = {},
   edit: (status: NonNullable<Workflow['status']>) => void = () => undefined,
 ) {
   const experiment = experimentWith();

@@ -37,7 +37,7 @@ export async function startMinio(): Promise<Minio> {
   };
   // A test worker that is killed takes the server with it.
   const tied = process.platform === 'linux' ? ['setpriv', '--pdeathsig', 'KILL'] : [];
-  const [program = '', ...args] = [...tied, tools.path('minio'), 'server', 'data', '--quiet', '--address', address];
+  const [program, ...args] = [...tied, tools.path('minio'), 'server', 'data', '--quiet', '--address', address];
   const child = spawn(program, args, { cwd: folder, env, stdio: 'ignore' });
   const died = new AbortController();
   const exited = once(child, 'exit').then(() => died.abort(new Error('MinIO has exited')));

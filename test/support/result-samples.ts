@@ -21,7 +21,7 @@ export function experimentWith(spec: object = {}, status?: Experiment['status'])
 }
 
 /** Written header by header, since no archiver would make the unsafe ones. */
-export function tarball(...entries: (HeaderData & { content?: string | Buffer })[]): Buffer {
+export function tarball(...entries: (HeaderData & { content?: string | Uint8Array })[]): Buffer {
   const blocks = entries.flatMap(({ content = '', ...fields }) => {
     const body = Buffer.from(content);
     const header = Buffer.alloc(512);
