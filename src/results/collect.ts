@@ -18,7 +18,7 @@ import { k6Readings } from './k6-summary.ts';
 import { objectIn, outputReadings } from './outputs.ts';
 import { patiently } from './patiently.ts';
 import { queryReadings } from './prometheus.ts';
-import { mergeReadings, type Readings } from './readings.ts';
+import { capitalised, mergeReadings, type Readings } from './readings.ts';
 import { resultOf, withStatus } from './record.ts';
 import { stepsOf } from './steps.ts';
 import type { Store } from './store.ts';
@@ -67,7 +67,11 @@ export async function collect(request: CollectRequest): Promise<Findings> {
   const before = await earlier;
   if (!store) return found();
   const resultsURL = store.urlOf(experiment.metadata.uid);
-  if (before?.collectedAt) return { ...findingsOf(before), resultsURL };
+  if (before?.collectedAt) {
+    // The last collection may have been cut off between writing the result and tidying up.
+    if (!before.missing.length) await removeArtifacts(store, before.uid, signal).catch(() => undefined);
+    return { ...findingsOf(before), resultsURL };
+  }
   if (lost) return { ...found(), lost };
   try {
     return await keep(request, store, measured);
@@ -116,7 +120,12 @@ async function measure({
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
-  const readings = [outputReadings(outputs), ...fetched, usageReadings(usage ?? unsampled), { metrics: [], gaps }];
+  const readings = [
+    outputReadings(outputs),
+    ...fetched,
+    usageReadings(usage ?? unsampled, window?.start),
+    { metrics: [], gaps },
+  ];
   return { workflow, outputs, readings: mergeReadings(readings) };
 }
 
@@ -237,7 +246,7 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
   for (const files of [result.logs, result.artifacts])
     files.sort((a, b) => rank(a) - rank(b) || a.path.localeCompare(b.path));
   const resultsURL = store.urlOf(result.uid);
-  const final = redactAll({ ...result, missing: [...new Set(result.missing)], resultsURL }, redact);
+  const final = redactAll({ ...result, missing: [...new Set(result.missing.map(capitalised))], resultsURL }, redact);
   await store.put(
     upload.keyOf(resultFile),
     formatResult(final),

@@ -10,6 +10,7 @@ import { storedResult } from './collect.ts';
 import { checkResultDir, saveResult, writeFolder } from './folder.ts';
 import { type Artifact, type Result, ResultError } from './format.ts';
 import { inParallel } from './parallel.ts';
+import { capitalised } from './readings.ts';
 import { resultOf, withStatus } from './record.ts';
 import type { Store } from './store.ts';
 
@@ -52,7 +53,7 @@ export async function download(
     known ?? (stored ? { ...stored, logs: [], artifacts: [], collectedAt: undefined } : resultOf(experiment));
   const result = withStatus(bare, experiment);
   const note = known ? undefined : (lost ?? (store ? undefined : 'logs and artifacts: the hub has no result store'));
-  if (note) result.missing = [...result.missing, note];
+  if (note) result.missing = [...result.missing, capitalised(note)];
   await saveResult(dir, result);
   return { result, lost };
 }
@@ -89,7 +90,7 @@ async function fetchFiles(
     } catch (error) {
       Object.assign(room, before);
       await fetchFile(artifact);
-      result.missing.push(`the artifact "${artifact.name}" is left packed: ${messageOf(error)}`);
+      result.missing.push(`The artifact "${artifact.name}" is left packed: ${messageOf(error)}`);
     } finally {
       await rm(scratch, { recursive: true, force: true });
     }

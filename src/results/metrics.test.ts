@@ -44,7 +44,7 @@ describe("k6's summary", () => {
       'nginx.p50': 2,
       'nginx.p95': 7,
     });
-    expect(readings.breaches).toEqual(['the k6 threshold http_req_duration p(95)<5 was breached in nginx: it was 7']);
+    expect(readings.breaches).toEqual(['The k6 threshold http_req_duration p(95)<5 was breached in nginx: it was 7']);
   });
 
   test('gives no duration and no error rate where nothing was sent', () => {

@@ -15,10 +15,15 @@ export function mergeReadings(all: Readings[]): Required<Readings> {
   return {
     metrics: all.flatMap(({ metrics }) => metrics).filter(({ value }) => Number.isFinite(value)),
     series: all.flatMap(({ series = [] }) => series),
-    breaches: all.flatMap(({ breaches = [] }) => breaches),
-    gaps: all.flatMap(({ gaps = [] }) => gaps),
+    breaches: all.flatMap(({ breaches = [] }) => breaches).map(capitalised),
+    gaps: all.flatMap(({ gaps = [] }) => gaps).map(capitalised),
     missing: all.flatMap(({ missing = [] }) => missing),
   };
+}
+
+/** For a note that stands as a sentence. A name such as k6 is left as it is. */
+export function capitalised(note: string): string {
+  return note.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 }
 
 /** Text from outside, as part of a name that a criterion can use. */

@@ -5,7 +5,8 @@ import type { ComponentUsage, Points } from './format.ts';
 import { meanOf, type Readings } from './readings.ts';
 import { type CollectTarget, idleMs, listAcross, type Pod, pods, workflowLabel } from './target.ts';
 
-export type Usage = { components: ComponentUsage[]; missing: string[] };
+/** `since` is when sampling began, in seconds since 1970. */
+export type Usage = { since?: number; components: ComponentUsage[]; missing: string[] };
 
 export type Sampler = { stop(): Usage };
 
@@ -51,7 +52,7 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 2000): Sampler {
           return own.cpu ? [] : [`no CPU figure for ${subject}: the workflow ended before the kubelet's next reading`];
         }),
       );
-      return { components, missing };
+      return { since: start, components, missing };
     },
   };
 }
@@ -153,7 +154,10 @@ function ratesOf(counter: Points, start: number): Points {
   return (within.length ? within : stretches).map(({ to, rate }) => [to, rate]);
 }
 
-export function usageReadings({ components, missing }: Usage): Readings {
+export function usageReadings({ since = 0, components, missing }: Usage, workflowStart = Infinity): Readings {
+  const late = Math.round(since - workflowStart);
+  const unseen =
+    late > 15 ? [`CPU and memory for the workflow's first ${late} s, when the operator was not sampling`] : [];
   const metrics = components.flatMap(({ target, component, cpu, memory }) =>
     (
       [
@@ -168,5 +172,5 @@ export function usageReadings({ components, missing }: Usage): Readings {
       detail: { source: 'usage', unit, description: `${words} of ${component}` },
     })),
   );
-  return { metrics, missing };
+  return { metrics, missing: [...missing, ...unseen] };
 }

@@ -91,7 +91,7 @@ function thresholds() {
     if (short) add(metric, statistic + short[2] + short[3]);
     else add(native[1], native[2]);
   }
-  return { http_req_failed: ['rate==0'], http_reqs: ['count>0'], ...given };
+  return { http_req_failed: ['rate==0'], http_reqs: ['count>0'], ...(settings.script && { checks: ['rate==1'] }), ...given };
 }
 
 function shape() {
@@ -115,13 +115,22 @@ export const options = {
 export default settings.script ? own.default : () => void http.request(method, url, body || null, { headers });
 `;
 
-/** Kubernetes puts the termination log in the pod's status, and Argo puts that in the step's message. */
-export const runScript = `
-run() { k6 run --quiet --no-color --no-usage-report --address= --log-format=raw "$@"; }
-fail() { echo "$2" | tee /dev/termination-log >&2; exit "$1"; }
-url=$(run ${k6Folder}/wait.js 2>/tmp/wait.log) || fail 1 "$(tail -n 1 /tmp/wait.log)"
-run --env "URL=$url" --summary-export=${summaryFile} ${k6Folder}/load.js
-code=$?
+/**
+ * k6 only logs an iteration that throws, and still exits 0, so its log is watched for those. Kubernetes puts the
+ * termination log in the pod's status, and Argo puts that in the step's message.
+ */
+export const runScript = String.raw`
+run() { k6 run --quiet --no-color --no-usage-report --address= "$@"; }
+fail() { printf '%s\n' "$2" | tee /dev/termination-log >&2; exit "$1"; }
+url=$(run --log-format=raw ${k6Folder}/wait.js 2>/tmp/wait.log) || fail 1 "$(tail -n 1 /tmp/wait.log)"
+{ run --env "URL=$url" --summary-export=${summaryFile} ${k6Folder}/load.js 2>&1; echo $? >/tmp/code; } |
+  awk '{ print; fflush() }
+    / source=stacktrace$/ && !thrown++ { print >"/tmp/thrown" }
+    / level=error / && !errors++ { print >"/tmp/error" }'
+message() { sed 's/^[^=]*=[^=]*=[^=]*="//; s/\\n.*//; s/"$//' "$1" | cut -c1-300; }
+read -r code </tmp/code || code=1
+[ ! -s /tmp/thrown ] || fail 1 "the script threw $(message /tmp/thrown)"
 [ "$code" != 99 ] || fail 99 'a k6 threshold was breached'
+[ "$code" = 0 ] || [ ! -s /tmp/error ] || fail "$code" "$(message /tmp/error)"
 exit "$code"
 `;

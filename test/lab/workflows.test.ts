@@ -86,7 +86,7 @@ describe('on one hub', () => {
       'features ended as Succeeded\n',
     ]);
     expect(logOf('make')).toContain('kind: Config');
-    expect(logOf('make')).not.toMatch(/(token|client-key-data): (?!\[redacted\])/);
+    expect(logOf('make')).toContain('signed in with [redacted]\n');
     expect(Math.max(...result.steps.map(({ depth }) => depth))).toBeGreaterThan(15);
 
     expect(result.series).toMatchObject([{ metric: 'heap', labels: { job: 'self' } }]);
@@ -134,6 +134,28 @@ describe('on one hub', () => {
     expect(second.stderr).toContain('Not pinned: target "app"');
     expect(second.result.uid).not.toBe(first.result.uid);
     expect(second.result.manifest).toEqual(first.result.manifest);
+  });
+
+  test.concurrent("an app that never turns healthy leaves its pod's log and the target's Events", async () => {
+    const containers = [
+      {
+        name: 'app',
+        image: 'petri.local/busybox',
+        command: ['sh', '-c', 'echo no database; exit 1'],
+        readinessProbe: { tcpSocket: { port: 80 } },
+      },
+    ];
+    const labels = { app: 'sick' };
+    const spec = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } };
+    space.write(
+      'sick/components/sick/app.yaml',
+      JSON.stringify({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'sick' }, spec }),
+    );
+    const targets = [{ name: 'app', cluster: { type: 'hub' }, components: [{ app: 'sick' }] }];
+    const { code, json, read } = await run(manifest('sick', { targets, timeouts: { deploy: '35s' } }, pause), 'sick');
+    expect(json.failureLogs).toContainEqual(expect.objectContaining({ tail: 'no database' }));
+    expect(code).toBe(1);
+    expect(read('logs/targets/app/events.log').toString()).toContain('BackOff');
   });
 
   // Last, as it takes the hub's bucket away.

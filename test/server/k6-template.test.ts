@@ -90,7 +90,7 @@ test.concurrent('a failed request fails the step, unless a threshold allows for 
   );
   expect(strict).toMatchObject({
     code: 99,
-    breaches: ['the k6 threshold http_req_failed rate==0 was breached: it was 1'],
+    breaches: ['The k6 threshold http_req_failed rate==0 was breached: it was 1'],
   });
   expect(lenient).toMatchObject({ code: 0, breaches: [] });
 });
@@ -121,4 +121,30 @@ test.concurrent("a user's script keeps its setup, scenarios and metrics, and get
 test.concurrent('a script that sends nothing fails', async () => {
   const script = 'export const options = { iterations: 1 }; export default () => {};';
   expect(await load({ script })).toMatchObject({ code: 99, gaps: ['k6 sent no request'] });
+});
+
+test.concurrent.for([
+  [
+    'throws',
+    "export default () => { http.get(__ENV.URL); throw new Error('boom'); };",
+    'the script threw Error: boom\n',
+  ],
+  ['throws in setup', 'export const setup = () => nothing(); export default () => {};', 'ReferenceError'],
+  [
+    'fails a check',
+    'export default () => check(http.get(__ENV.URL), { never: () => false });',
+    'threshold was breached',
+  ],
+  ['does not parse', 'export default ((', 'Unexpected'],
+])('a script that %s fails, and says why', async ([, body, cause]) => {
+  const script = `import http from 'k6/http'; import { check } from 'k6'; export const options = { iterations: 1 }; ${body}`;
+  const { code, message } = await load({ script });
+  expect(message).toContain(cause);
+  expect(code).not.toBe(0);
+});
+
+test.concurrent('a script with no check passes', async () => {
+  const script =
+    "import http from 'k6/http'; export const options = { iterations: 1 }; export default () => http.get(__ENV.URL);";
+  expect(await load({ script })).toMatchObject({ code: 0, breaches: [] });
 });

@@ -286,7 +286,10 @@ describe('the store', () => {
     } as const;
     const [findings, saved] = await Promise.all([run.collect(), download(store, run.uid, run.dir, { experiment })]);
     expect(findings).toMatchObject({ metrics: { score: 7 }, lost: expect.stringContaining('cannot be reached') });
-    expect(saved).toMatchObject({ lost: expect.any(String), result: { metrics: { score: 7 }, missing: [saved.lost] } });
+    expect(saved).toMatchObject({
+      lost: expect.any(String),
+      result: { metrics: { score: 7 }, missing: [expect.stringContaining('could not be downloaded')] },
+    });
     expect(existsSync(join(run.dir, 'result.json'))).toBe(true);
   });
 });
