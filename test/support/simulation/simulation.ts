@@ -58,11 +58,11 @@ const emptyCluster = { list: async () => [] } as unknown as Kube;
 // Made once: an error's stack trace costs more than the rest of a step.
 const fault = new Error('injected fault');
 
-/** An operator process. Its watches have each reached some place in the hub's log. */
+/** An operator process. Its watches have each reached some place in the hub's log; a silent one stays there. */
 type Process = {
   alive: boolean;
   reconciler: Reconciler;
-  watches: { cache: Cache<KubeObject>; at: number }[];
+  watches: { cache: Cache<KubeObject>; at: number; silent: boolean }[];
   wakeAt: number;
   stop: AbortController;
 };
@@ -82,7 +82,6 @@ export class Simulation {
   excused = 0;
   collected = false;
   verdict: Verdict | undefined;
-  meddled = false;
   crashes = 0;
   #writes = 0;
   #faultRate: number;
@@ -184,11 +183,11 @@ export class Simulation {
     const meddles = this.chance(this.#meddleRate);
     const moves = meddles ? meddling(this) : this.chance(0.4) ? duties(this) : [];
     if (moves.length > 0) {
-      this.meddled ||= meddles;
       this.pick(moves)();
       checkState(this);
     }
-    this.#deliver(this.pick(this.#process.watches), this.pick([0, 1, 5, Infinity]));
+    const watch = this.pick(this.#process.watches);
+    if (!watch.silent) this.#deliver(watch, this.pick([0, 1, 5, Infinity]));
   }
 
   #deliver(watch: Process['watches'][number], count: number) {
@@ -249,7 +248,7 @@ export class Simulation {
     const process: Process = {
       alive: true,
       reconciler,
-      watches: caches.map((cache) => ({ cache, at: this.hub.changes.length })),
+      watches: caches.map((cache) => ({ cache, at: this.hub.changes.length, silent: this.chance(0.2) })),
       wakeAt: 0,
       stop: new AbortController(),
     };
@@ -283,6 +282,9 @@ export class Simulation {
         }),
       remove: ({ kind }, ref, preconditions) =>
         call(true, () => {
+          // The worst moment to extend a TTL is too brief to be hit by chance.
+          const extend = kind === 'Experiment' && this.experiment && this.#meddleRate > 0 && this.chance(0.5);
+          if (extend) hub.patch(kind, ref, { spec: { ttl: '400h' } });
           const before = { experiment: this.experiment, now: this.now } as Simulation;
           const lingering = hub.remove(kind, ref, preconditions);
           if (kind === 'Experiment' && before.experiment) checkExpiry(before);
