@@ -17,7 +17,7 @@ type World = ParentWorld<Comparison>;
 
 const edit = (world: World, patch: object) => world.parent && world.edit('delay', patch);
 
-const disturbances: Record<string, (world: World, dice: Dice) => unknown> = {
+const disturbances: Record<string, (world: World) => unknown> = {
   none: () => undefined,
   extension: (world) => edit(world, { spec: { ttl: '3d' } }),
   deletion: (world) => world.delete('delay'),
@@ -41,6 +41,9 @@ function checkInvariants(world: World, parallelism: number, outcomes: Map<number
     insist(parent?.metadata.finalizers?.includes(finalizer) ?? false, 'the finalizer went before a child');
     insist(!isTrue(parent?.status, 'CleanedUp'), 'it claims to be clean while a child is not');
   }
+  const verdict = parent?.status?.endedAt && `${parent.status.verdict} ${parent.status.endedAt}`;
+  insist(!parent || (outcomes.get(0) ?? verdict) === verdict, 'the verdict was rewritten');
+  if (verdict) outcomes.set(0, verdict);
   for (const { number, outcome, values } of parent?.status?.trials ?? []) {
     const recorded = JSON.stringify([outcome, values]);
     insist((outcomes.get(number) ?? recorded) === recorded, 'an outcome was rewritten');
@@ -60,14 +63,19 @@ async function simulate(seed: number, disturbance: string): Promise<World> {
     seed,
   } as const;
   const outcomes = new Map<number, string>();
-  const disturbAt = dice.below(120);
+  // Half the time just after a creation, when the operator is least sure of what exists.
+  const [atTick, atCreation] = dice.chance(0.5) ? [dice.below(120), Infinity] : [199, 1 + dice.below(6)];
+  let disturbed = false;
   world.add(comparisonWith(design));
 
   for (let tick = 0, idle = 0; idle < 3; tick++) {
     insist(tick < 2000, 'it does not come to rest');
     world.faults = tick < 200 ? 0.12 : 0;
     world.now += 1000;
-    if (tick === disturbAt) disturbances[disturbance]!(world, dice);
+    if (!disturbed && (tick === atTick || world.created.length >= atCreation)) {
+      disturbances[disturbance]!(world);
+      disturbed = true;
+    }
     const reconciled = await world.step();
     checkInvariants(world, design.parallelism, outcomes);
     const steps = world.children.map((child) => ({ child, step: nextStep(child, measured(child), world.now) }));

@@ -150,7 +150,7 @@ test('through crashes and lost replies, no time runs twice and runs never overla
   for (let seed = 0; seed < 40; seed++) {
     const overlap = seed % 2 ? 'skip' : 'replace';
     const { world, advanceRuns, times } = await start({ cron: '* * * * *', historyLimit: 0, overlap }, { seed });
-    world.faults = 0.2;
+    world.faults = 0.12;
     for (let tick = 0; tick < 100; tick++) {
       world.now += seed % 3 ? 3000 : 20_000;
       await world.step();

@@ -46,6 +46,7 @@ export class ParentWorld<T extends KubeObject> {
   readonly #start: () => { parent: Parent<T>; context: ParentContext };
   #operator: { parent: Parent<T>; context: ParentContext } | undefined;
   #unseen: Event[] = [];
+  readonly #stalled = new Set<string>();
   #version = 0;
   #woken = false;
   #wakeAt = Infinity;
@@ -110,10 +111,14 @@ export class ParentWorld<T extends KubeObject> {
   /** Lets the watch deliver, and reconciles if an event or the timer asks for it. Tells whether it did. */
   async step(): Promise<boolean> {
     const { parent, context } = (this.#operator ??= this.#restart());
-    while (this.#unseen.length > 0 && !this.#dice.chance(3 * this.faults)) {
-      const event = this.#unseen.shift()!;
-      const cache = event.object.kind === 'Experiment' ? context.experiments : parent.cache;
-      (cache as Cache<KubeObject>).take(copy(event));
+    for (const cache of [parent.cache, context.experiments] as Cache<KubeObject>[]) {
+      // Each kind has a watch of its own, which stalls for a few steps at a time.
+      const { kind } = cache.resource;
+      const stalls = this.#dice.chance(this.#stalled.has(kind) ? 6 * this.faults : 2 * this.faults);
+      this.#stalled[stalls ? 'add' : 'delete'](kind);
+      if (stalls) continue;
+      for (const event of this.#unseen) if (event.object.kind === kind) cache.take(copy(event));
+      this.#unseen = this.#unseen.filter((event) => event.object.kind !== kind);
     }
     const [object] = parent.cache.all();
     if (!object || !(this.#woken || this.now >= this.#wakeAt)) return false;
