@@ -121,6 +121,6 @@ function resultsText(status: ComparisonStatus | undefined, paint: Paint, gate?: 
 function condensed(receipt: Receipt): Receipt {
   const others = receipt.removed.filter(({ kind }) => kind !== 'Trial');
   const count = receipt.removed.length - others.length;
-  const trials = { kind: 'Trials', name: `all that ${count === 1 ? 'one trial' : `${count} trials`} deployed and ran` };
+  const trials = { kind: 'Trials', name: `${count}, with all that they made` };
   return count > 0 ? { ...receipt, removed: [trials, ...others] } : receipt;
 }

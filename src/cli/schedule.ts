@@ -1,10 +1,13 @@
-import type { Schedule, ScheduleManifest } from '../api/schedule.ts';
-import { namespaces } from '../kube/objects.ts';
+import { type Schedule, type ScheduleManifest, schedules, type ScheduleStatus } from '../api/schedule.ts';
+import { type KubeObject, namespaces } from '../kube/objects.ts';
+import { waitFor } from '../kube/watch.ts';
 import type { Conclusion } from './conclude.ts';
 import { type Context, InputError, printJson } from './context.ts';
-import { flagsFor } from './hub.ts';
+import { flagsFor, type Hub } from './hub.ts';
 import { indented } from './summary.ts';
 import { painter, printable, table } from './terminal.ts';
+
+const unseen = 'The operator has not seen it yet. If that lasts, run `petri doctor`.';
 
 /** A Schedule has no outcome to wait for, so `petri run` puts it on the hub, over any earlier version, and returns. */
 export async function installSchedule(
@@ -14,15 +17,28 @@ export async function installSchedule(
   const { name, namespace = 'default' } = manifest.metadata;
   if (name === undefined) throw new InputError('A Schedule needs metadata.name.');
   if (hub.credentials) await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
-  await hub.kube.apply({ ...manifest, metadata: { ...manifest.metadata, name, namespace } });
+  const applied = await hub.kube.apply<KubeObject>({
+    ...manifest,
+    metadata: { ...manifest.metadata, name, namespace },
+  });
+  const { message, nextRunAt } = (await acknowledged(hub, applied)) ?? { message: unseen };
   progress.stop();
   const flags = flagsFor(options, namespace);
-  if (options.json) printJson(context, { kind: manifest.kind, name, namespace });
+  if (options.json) printJson(context, { kind: manifest.kind, name, namespace, message, nextRunAt });
   else
     context.stdout.write(
-      `Schedule ${name} is on the hub.\n  Its runs:  petri ls${flags}\n  Remove:    petri teardown ${name}${flags}\n`,
+      `Schedule ${name} is on the hub. ${printable(message ?? '')}\n  Its runs:  petri status ${name}${flags}\n  Remove:    petri teardown ${name}${flags}\n`,
     );
   return 0;
+}
+
+/** A local hub that is let go of before its operator knows of the Schedule would find itself idle, and end. */
+function acknowledged(hub: Hub, { metadata }: KubeObject): Promise<ScheduleStatus | undefined> {
+  const { name, namespace, generation = 0 } = metadata;
+  const patience = AbortSignal.timeout(15_000);
+  return waitFor(hub.kube, schedules, { name, namespace, signal: patience }, (latest) =>
+    (latest?.status?.observedGeneration ?? -1) >= generation ? latest?.status : undefined,
+  ).catch(() => undefined);
 }
 
 /** For `petri status`. */
@@ -39,6 +55,6 @@ export function scheduleState({ stdout, env }: Context, { metadata, spec, status
     ]),
   ];
   const head = `${paint('bold', metadata.name)}: ${printable(`${spec.cron} (${spec.timeZone})`)}\n`;
-  const state = indented(status?.message ?? 'The operator has not seen it yet. If that lasts, run `petri doctor`.');
+  const state = indented(status?.message ?? unseen);
   return head + state + (runs.length > 0 ? `\n${paint('bold', 'Runs')}\n${table(runs, '  ')}` : '');
 }

@@ -37,7 +37,7 @@ export function scheduleController(context: ParentContext): Parent<Schedule> {
     }
   }
 
-  return { cache, reconcile, live: ({ status }) => status?.nextRunAt !== undefined };
+  return { cache, reconcile, live: ({ spec, status }) => (status ? status.nextRunAt !== undefined : !spec.suspend) };
 }
 
 /** Gives what status has to say instead, where a run was refused. */

@@ -116,7 +116,7 @@ describe.concurrent('petri run', () => {
     const { code, stdout, stderr } = await workspace.petri(...run('plain', '--results', 'out', '--trials', '5'));
     expect([code, stdout]).toEqual([
       0,
-      expect.stringMatching(/slow is worse than fast[^]*10 trials[^]*Nothing is left behind/),
+      expect.stringMatching(/slow is worse than fast[^]*Trials +10,[^]*Nothing is left behind/),
     ]);
     expect(stderr).toMatch(/Trials: \d+ of 10 done/);
 

@@ -6,9 +6,12 @@ import { experiments } from '../../src/api/resources.ts';
 import { type Schedule, schedules } from '../../src/api/schedule.ts';
 import { waitFor } from '../../src/kube/watch.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
+import type { ParentContext } from '../../src/operator/parent.ts';
+import { scheduleController } from '../../src/operator/schedule.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { template } from '../support/comparisons.ts';
 import { startParents } from '../support/parents-on-server.ts';
+import { Workspace } from '../support/petri.ts';
 
 let server: ApiServer;
 
@@ -65,4 +68,28 @@ test('a template that only an Experiment would refuse is reported in status', as
   await create('broken', { cron: '@hourly', template: { ...template, targets } });
   const { status } = await later(2, 'broken', (latest) => latest?.lastSkipped);
   expect(status?.lastSkipped?.reason).toContain('may depend only on other targets');
+});
+
+test('petri run returns once the operator has the Schedule, which then needs the hub until it is suspended', async () => {
+  const workspace = new Workspace();
+  const parents = await startParents(server.kube, () => ({}));
+  const { live } = scheduleController({} as ParentContext);
+  try {
+    for (const suspend of [false, true]) {
+      const spec = {
+        cron: '@yearly',
+        suspend,
+        template: { targets: [{ name: 'app', cluster: { type: 'local' } }], workflow: { template: 'noop' } },
+      };
+      const file = workspace.write(
+        'yearly.json',
+        JSON.stringify({ apiVersion, kind: 'Schedule', metadata: { name: 'yearly' }, spec }),
+      );
+      const { stdout, stderr } = await workspace.petri('run', file, '--kubeconfig', server.kubeconfigPath);
+      expect(stdout, stderr).toMatch(suspend ? /No runs are started/ : /The next run is at \d+-01-01T00:00:00Z/);
+      expect(live((await server.kube.get(schedules, { name: 'yearly', namespace: 'default' }))!)).toBe(!suspend);
+    }
+  } finally {
+    await Promise.all([parents.stop(), workspace.remove()]);
+  }
 });
