@@ -19,6 +19,12 @@ export function hasChart(folder: string): boolean {
   return statOf(join(folder, 'Chart.yaml')) !== undefined;
 }
 
+/** What `petri run .` leaves among the files that it ran. It must not change the next run's snapshot. */
+export function isSavedResult(folder: string): boolean {
+  const has = (name: string): boolean => statOf(join(folder, name)) !== undefined;
+  return has('report.html') && (has('result.json') || has('comparison.json'));
+}
+
 /** With forward slashes, as Git and Argo CD have them. */
 export function pathWithin(root: string, path: string): string {
   return relative(root, path).split(sep).join('/');
@@ -35,7 +41,7 @@ export function filesBelow(root: string, { hidden = true } = {}): string[] {
   const found: string[] = [];
   function visit(folder: string, trail: string[]): void {
     const real = realpathSync(folder);
-    if (trail.includes(real)) return;
+    if (trail.includes(real) || isSavedResult(folder)) return;
     const { files, folders } = listFolder(folder, { hidden });
     for (const file of files) found.push(file);
     if (found.length > maxSourceFiles)

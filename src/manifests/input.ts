@@ -5,7 +5,7 @@ import { dirname, join, resolve } from 'node:path';
 import { group } from '../api/names.ts';
 import { type Diagnostic, diagnosticOf, Refusal } from './diagnostics.ts';
 import { isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
-import { hasChart } from './folder-files.ts';
+import { hasChart, isSavedResult } from './folder-files.ts';
 import { writeFiles } from './local-component.ts';
 import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
 
@@ -44,7 +44,9 @@ export function foldersToCheck(path: string): string[] {
       const { files, folders } = listFolder(folder);
       const hasOwn = files.filter(isManifestName).some((file) => isOwn(readText(file)));
       if (hasOwn || olderTargetFolders(folder).length) return [folder];
-      return depth ? folders.filter((each) => !hasChart(each)).flatMap((each) => search(each, depth - 1)) : [];
+      return depth
+        ? folders.filter((each) => !hasChart(each) && !isSavedResult(each)).flatMap((each) => search(each, depth - 1))
+        : [];
     } catch (error) {
       // Checking the folder will report what could not be read.
       diagnosticOf(error);

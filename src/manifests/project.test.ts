@@ -180,6 +180,12 @@ describe('a snapshot', () => {
     expect(one.run?.manifest).toEqual(other.run?.manifest);
   });
 
+  test('leaves out the results of earlier runs', async () => {
+    const saved = { 'web/results/a/result.json': '{}', 'web/results/a/report.html': '' };
+    const { names } = await load(using({ path: 'web' }, { 'web/Chart.yaml': {}, ...saved }));
+    expect(names).toEqual(['source-1/Chart.yaml']);
+  });
+
   test('follows include, exclude and recurse', async () => {
     const files = Object.fromEntries(
       ['a', 'b', 'c', 'sub/a1', 'sub/a2'].map((name) => [`web/${name}.yaml`, configMap('a')]),
