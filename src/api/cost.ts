@@ -83,6 +83,11 @@ function clusterPrice(cluster: ClusterSpec, prices: Prices, { gke, talos }: Part
   return (prices.clusters[type] ?? NaN) + sum(machines);
 }
 
+/** Whether any target is a cluster that someone may be billed for, where a missing price is worth saying. */
+export function mayBeBilled({ targets }: Pick<ExperimentSpec, 'targets'>): boolean {
+  return targets.some(({ cluster }) => !['local', 'kind', 'hub'].includes(cluster.type));
+}
+
 /** From admission until the clusters are confirmed gone. Undefined where the price is unknown. */
 export function costSoFar(
   status: Pick<ExperimentStatus, 'cost' | 'timeline'> | undefined,

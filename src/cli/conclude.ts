@@ -7,9 +7,10 @@ import type { Release } from '../lab/client.ts';
 import { abandonedKind } from '../lifecycle/receipt.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from './context.ts';
 import { follow, type Followed } from './follow.ts';
-import { type Hub, isRemote, openHub } from './hub.ts';
+import { flagsFor, type Hub, isRemote, openHub } from './hub.ts';
 import { completeResults, fetchResults, type Kept } from './keep-results.ts';
 import type { Progress } from './progress.ts';
+import { serviceAddresses } from './services.ts';
 import { summaryJson, summaryText } from './summary.ts';
 
 export type ConcludeOptions = HubOptions & { json?: boolean; results?: string };
@@ -32,13 +33,15 @@ export async function conclude(conclusion: Conclusion, seen: Experiment): Promis
   const { context, options, hub, progress } = conclusion;
   const fetched = await fetchResults(context, hub, seen, options.results);
   if (fetched.folder) await conclusion.keepSources?.(fetched.folder);
+  const flags = flagsFor(options, seen.metadata.namespace);
+  const services = isHeld(seen.status) ? await serviceAddresses(hub, seen, flags) : [];
   const experiment = await letGo(conclusion, seen);
   progress.stop();
   const kept = await completeResults(fetched, experiment);
 
   const exitCode = exitCodeOf(conclusion, experiment.status, kept);
-  if (options.json) printJson(context, summaryJson(experiment, kept, exitCode));
-  else context.stdout.write(summaryText(context, options, experiment, kept));
+  if (options.json) printJson(context, { ...summaryJson(experiment, kept, exitCode), services });
+  else context.stdout.write(summaryText(context, options, experiment, kept, services));
   return exitCode;
 }
 

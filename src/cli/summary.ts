@@ -1,5 +1,5 @@
 import { conditionOf } from '../api/conditions.ts';
-import { costSoFar, formatCost } from '../api/cost.ts';
+import { costSoFar, formatCost, mayBeBilled } from '../api/cost.ts';
 import type { Experiment } from '../api/experiment.ts';
 import {
   type ExperimentStatus,
@@ -13,6 +13,7 @@ import { formatValue } from '../report/figures.ts';
 import type { Context, HubOptions } from './context.ts';
 import { flagsFor } from './hub.ts';
 import type { Kept } from './keep-results.ts';
+import type { ServiceAddress } from './services.ts';
 import { type Colour, type Paint, painter, printable, table } from './terminal.ts';
 
 const colours: Record<Verdict, Colour> = { passed: 'green', failed: 'red', inconclusive: 'yellow', error: 'red' };
@@ -44,7 +45,13 @@ export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, e
   };
 }
 
-export function summaryText({ stdout, env }: Context, options: HubOptions, experiment: Experiment, kept: Kept): string {
+export function summaryText(
+  { stdout, env }: Context,
+  options: HubOptions,
+  experiment: Experiment,
+  kept: Kept,
+  services: ServiceAddress[],
+): string {
   const paint = painter(stdout, env);
   const { metadata, status } = experiment;
   const lost = conditionOf(status, 'ResultsCollected');
@@ -58,7 +65,7 @@ export function summaryText({ stdout, env }: Context, options: HubOptions, exper
     criteriaTable(status, paint),
     status?.cleanup ? receiptText(status.cleanup, paint) : '',
     table([
-      ...(status?.cost && status.timeline?.admitted
+      ...(status?.cost && status.timeline?.admitted && (status.cost.hourly || mayBeBilled(experiment.spec))
         ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]]
         : []),
       ...(kept.folder ? [['Results', kept.folder]] : []),
@@ -71,6 +78,7 @@ export function summaryText({ stdout, env }: Context, options: HubOptions, exper
     isHeld(status)
       ? `${conditionOf(status, 'CleanedUp')?.message}\n${table(
           [
+            ...services.map(({ name, url, hint }) => [`${name}:`, printable(url ?? hint ?? '')]),
             ['Look:', `petri status ${metadata.name}${flags}`],
             ['Remove:', `petri teardown ${metadata.name}${flags}`],
           ],

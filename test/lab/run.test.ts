@@ -176,7 +176,15 @@ test('a hub kept by petri up serves kubectl, and deploy, test and teardown', asy
       'deploy',
       hello('steps', (text) => text.replace('5s}', '1s}').replace('ttl: 1h', tutorial)),
     ),
-  ).toMatchObject({ code: 0, json: { phase: 'Running', verdict: null, cleanup: { held: true } } });
+  ).toMatchObject({
+    code: 0,
+    json: {
+      phase: 'Running',
+      verdict: null,
+      cleanup: { held: true },
+      services: [{ name: 'site', url: expect.any(String) }],
+    },
+  });
 
   let watched = '';
   const watcher = spawn(kubectl, [...onHub, 'get', 'experiments', '-w']);

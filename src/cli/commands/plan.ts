@@ -2,7 +2,7 @@ import type { ClusterType } from '../../api/cluster.ts';
 import { variantNames } from '../../api/comparison-variants.ts';
 import type { Comparison, ComparisonManifest } from '../../api/comparison.ts';
 import { localDefaults, type OperatorConfig } from '../../api/config.ts';
-import { formatCost, hourlyCost } from '../../api/cost.ts';
+import { formatCost, hourlyCost, mayBeBilled } from '../../api/cost.ts';
 import { formatDuration, hour } from '../../api/duration.ts';
 import { type ExperimentManifest, ttlOf } from '../../api/experiment.ts';
 import { apiVersion } from '../../api/names.ts';
@@ -111,10 +111,8 @@ function estimateOf(manifest: RunManifest, { prices, providers }: OperatorConfig
 }
 
 function costLine(manifest: RunManifest, { currency, hourly, untilTtl }: Estimate): string {
-  const isFree = experimentSpecOf(manifest).targets.every(({ cluster }) =>
-    ['local', 'kind', 'hub'].includes(cluster.type),
-  );
-  if (!hourly && isFree) return 'Estimated cost: none, since no cloud cluster is created';
+  if (!hourly && !mayBeBilled(experimentSpecOf(manifest)))
+    return 'Estimated cost: none, since no cloud cluster is created';
   if (hourly === undefined)
     return "Estimated cost: unknown, since the hub's configuration has no price for these machines";
   const ttl = formatDuration(lifetimeOf(manifest));
