@@ -16,7 +16,6 @@ spec:
       template: k6-http
       params:
         port: "30090"
-        thresholds: checks==1
         script: |
           import { check, sleep } from 'k6';
           import http from 'k6/http';

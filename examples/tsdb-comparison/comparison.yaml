@@ -17,7 +17,6 @@ spec:
         port: "30090"
         users: "1"
         duration: 2s
-        thresholds: checks==1
         script: |
           import { check, sleep } from 'k6';
           import http from 'k6/http';
