@@ -9,11 +9,13 @@ export const abandonedKind = 'Workloads';
 
 /** Everything of the run's that is not known to be gone, with why. */
 export function remainingItems(draft: Draft): ReceiptItem[] {
+  // Everything has a finalizer on it for a moment, and saying so each time would be a write for nothing.
+  const slow = draft.observed.children.some(({ blocker }) => blocker) && draft.due(draft.reach('teardown') + 2000);
   const children = draft.observed.children
     .filter(({ state }) => state !== 'absent')
     .map((child): ReceiptItem => {
       const { kind, name, namespace, target, blocker } = child;
-      const reason = child.state === 'present' ? draft.lastAttempt({ type: 'remove', child })?.error : blocker;
+      const reason = child.state === 'present' ? draft.lastAttempt({ type: 'remove', child })?.error : slow ? blocker : undefined;
       return { kind, name, namespace, target, reason: reason && clip(reason) };
     });
   return [...children, ...draft.observed.targets.flatMap((target) => remainderOf(draft, target))];

@@ -54,13 +54,9 @@ function hello(name: string, edit: (text: string) => string = (text) => text) {
   return name;
 }
 
-/** Installs from npm's own cache, which `npm install` has filled. */
 async function installed(name: string, source: string) {
   const cwd = join(workspace.write(`${name}/package.json`, '{}'), '..');
-  await exec('npm', ['install', '--offline', '--no-audit', '--no-fund', source], {
-    cwd,
-    env: { ...process.env, npm_config_offline: 'true' },
-  });
+  await exec('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', source], { cwd });
   cpSync(join(cwd, 'node_modules/petri/examples/hello-app'), join(cwd, 'example'), { recursive: true });
   return [join(cwd, 'node_modules/.bin/petri')];
 }

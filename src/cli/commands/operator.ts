@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { hostname } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { remoteProviders } from '../../clusters/registry.ts';
 import { Kube } from '../../kube/client.ts';
@@ -23,6 +24,9 @@ export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & {
 };
 
 export async function operator(context: Context, options: OperatorOptions): Promise<number> {
+  // Nearly all that the operator allocates is dead within a request, so a small heap costs it little time.
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=50');
   const { env } = context;
   const config = await readConfig(options.config);
   const connection = await connect(context, options);
