@@ -1642,6 +1642,7 @@ spec:
                           - name
               required:
                 - phase
+              x-kubernetes-map-type: atomic
 
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -3260,6 +3261,7 @@ spec:
                           - name
               required:
                 - phase
+              x-kubernetes-map-type: atomic
 
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -4128,6 +4130,7 @@ spec:
                     required:
                       - experiment
                       - scheduledAt
+              x-kubernetes-map-type: atomic
 
 ---
 apiVersion: policy/v1

@@ -1635,3 +1635,4 @@ spec:
                           - name
               required:
                 - phase
+              x-kubernetes-map-type: atomic

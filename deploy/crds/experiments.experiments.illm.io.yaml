@@ -1329,3 +1329,4 @@ spec:
                           - name
               required:
                 - phase
+              x-kubernetes-map-type: atomic

@@ -865,3 +865,4 @@ spec:
                     required:
                       - experiment
                       - scheduledAt
+              x-kubernetes-map-type: atomic

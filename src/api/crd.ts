@@ -15,6 +15,9 @@ export type KindDefinition = {
 
 export type Crd = { apiVersion: string; kind: 'CustomResourceDefinition'; metadata: { name: string }; spec: object };
 
+/** Only the operator writes status. Saying so spares the API server, and every watcher, a record of who set each field. */
+const oneOwner = { 'x-kubernetes-map-type': 'atomic' };
+
 export function crdOf({ kind, shortNames, scope, description, spec, status, columns }: KindDefinition): Crd {
   const singular = kind.toLowerCase();
   const age: Column = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
@@ -34,7 +37,7 @@ export function crdOf({ kind, shortNames, scope, description, spec, status, colu
         type: 'object',
         description,
         required: ['spec'],
-        properties: { spec: structural(spec), ...(status && { status: structural(status) }) },
+        properties: { spec: structural(spec), ...(status && { status: { ...structural(status), ...oneOwner } }) },
       },
     },
   };

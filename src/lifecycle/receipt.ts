@@ -15,7 +15,8 @@ export function remainingItems(draft: Draft): ReceiptItem[] {
     .filter(({ state }) => state !== 'absent')
     .map((child): ReceiptItem => {
       const { kind, name, namespace, target, blocker } = child;
-      const reason = child.state === 'present' ? draft.lastAttempt({ type: 'remove', child })?.error : slow ? blocker : undefined;
+      const reason =
+        child.state === 'present' ? draft.lastAttempt({ type: 'remove', child })?.error : slow ? blocker : undefined;
       return { kind, name, namespace, target, reason: reason && clip(reason) };
     });
   return [...children, ...draft.observed.targets.flatMap((target) => remainderOf(draft, target))];
