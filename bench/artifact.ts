@@ -1,5 +1,5 @@
 // The extra memory that one large artifact costs, from collection to the unpacked file, against a real MinIO and API
-// server. The baseline is the same work on an artifact of 1 MB. Run it with `npx tsx bench/artifact.ts [megabytes]`.
+// server. The baseline is the same work on an artifact of 1 MB.
 import { execFile } from 'node:child_process';
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
@@ -23,23 +23,20 @@ import { Store } from '../src/results/store.ts';
 import { startApiServer } from '../test/support/api-server.ts';
 import { type Minio, startMinio } from '../test/support/minio.ts';
 import { experimentWith } from '../test/support/result-samples.ts';
+import { type Figure, median, repeats } from './figures.ts';
 
 type Job = { uid: string; dir: string; credentials: Credentials; minio: Pick<Minio, 'endpoint' | 'bucket' | 'keys'> };
 
 /** Peak resident megabytes of the process once it has collected, and once it has downloaded too. */
-type Figures = { collected: number; downloaded: number; seconds: number };
-
-const limitMb = 100;
-const rounds = 3;
+type Peaks = { collected: number; downloaded: number };
 
 /** In a process of its own, whose peak is then that of this work alone. */
-async function work({ uid, dir, credentials, minio: { endpoint, bucket, keys } }: Job): Promise<Figures> {
+async function work({ uid, dir, credentials, minio: { endpoint, bucket, keys } }: Job): Promise<Peaks> {
   const config = operatorConfig.parse({ store: { endpoint, bucket } }).store;
   const store = config && new Store(config, () => Promise.resolve(keys));
   const experiment = experimentWith();
   experiment.metadata.uid = uid;
   const hub = new Kube(credentials);
-  const began = performance.now();
   const workflow = { namespace: 'default', name: uid };
   const { lost } = await collect({
     experiment,
@@ -54,7 +51,7 @@ async function work({ uid, dir, credentials, minio: { endpoint, bucket, keys } }
   const collected = process.resourceUsage().maxRSS / 1000;
   await download(store, uid, dir);
   hub.close();
-  return { collected, downloaded: process.resourceUsage().maxRSS / 1000, seconds: (performance.now() - began) / 1000 };
+  return { collected, downloaded: process.resourceUsage().maxRSS / 1000 };
 }
 
 async function digestOf(file: string): Promise<string> {
@@ -89,13 +86,13 @@ async function upload({ endpoint, bucket, keys }: Minio, key: string, file: stri
   if (statusCode !== 200) throw new Error(`MinIO answered ${statusCode} to the upload`);
 }
 
-async function measure(megabytes: number): Promise<Figures[]> {
+async function measure(megabytes: number): Promise<Peaks[]> {
   const folder = await mkdtemp(join(tmpdir(), 'petri-bench-'));
   const [api, minio] = await Promise.all([startApiServer({ crds: argoWorkflowsCrds }), startMinio()]);
   try {
     const digest = await makeArchive(folder, megabytes);
-    const all: Figures[] = [];
-    while (all.length < rounds) {
+    const all: Peaks[] = [];
+    while (all.length < repeats) {
       const [uid, dir] = [randomUUID(), join(folder, 'result')];
       const key = `${artifactPrefix(uid)}step/data.tgz`;
       await upload(minio, key, join(folder, 'data.tgz'));
@@ -110,7 +107,7 @@ async function measure(megabytes: number): Promise<Figures[]> {
       if ((await digestOf(join(dir, 'artifacts/data.bin'))) !== digest)
         throw new Error('the artifact came back changed');
       await rm(dir, { recursive: true });
-      all.push(JSON.parse(stdout) as Figures);
+      all.push(JSON.parse(stdout) as Peaks);
     }
     return all;
   } finally {
@@ -118,23 +115,15 @@ async function measure(megabytes: number): Promise<Figures[]> {
   }
 }
 
-function spread(all: Figures[], field: keyof Figures): { median: number; text: string } {
-  const [least = NaN, median = NaN, most = NaN] = all.map((each) => each[field]).sort((a, b) => a - b);
-  return { median, text: `${median.toFixed(0)} (${least.toFixed(0)} to ${most.toFixed(0)})` };
+export async function largeArtifact(): Promise<Figure[]> {
+  const [small, large] = [await measure(1), await measure(1000)];
+  return (['collected', 'downloaded'] as const).map((field) => ({
+    work: `Extra memory for 1 GB over 1 MB, once ${field}`,
+    unit: 'MB',
+    samples: large.map((each) => each[field] - median(small.map((other) => other[field]))),
+    limit: 100,
+  }));
 }
 
-if (process.env.PETRI_BENCH_JOB) {
+if (process.env.PETRI_BENCH_JOB)
   console.log(JSON.stringify(await work(JSON.parse(process.env.PETRI_BENCH_JOB) as Job)));
-} else {
-  const megabytes = Number(process.argv[2] ?? 1000);
-  const [small, large] = [await measure(1), await measure(megabytes)];
-  for (const field of ['collected', 'downloaded'] as const) {
-    const [base, peak] = [spread(small, field), spread(large, field)];
-    const extra = peak.median - base.median;
-    console.log(
-      `Peak MB once ${field}: ${peak.text} for ${megabytes} MB, ${base.text} for 1 MB: ${extra.toFixed(0)} extra, limit ${limitMb}`,
-    );
-    if (!(extra < limitMb)) process.exitCode = 1;
-  }
-  console.log(`Seconds for ${megabytes} MB: ${spread(large, 'seconds').text}`);
-}

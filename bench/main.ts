@@ -1,5 +1,6 @@
 // `npm run bench [GROUP...]`. docs/performance.md gives the method.
 import { availableParallelism, loadavg } from 'node:os';
+import { largeArtifact } from './artifact.ts';
 import { commandLine } from './command-line.ts';
 import { type Figure, formatFigures } from './figures.ts';
 import { helloApp, idleLab, trials } from './lab.ts';
@@ -13,6 +14,7 @@ const groups: Record<string, () => Promise<Figure[]>> = {
   hello: helloApp,
   trials,
   idle: idleLab,
+  artifact: largeArtifact,
 };
 
 process.env.PETRI_OFFLINE = '1';

@@ -13,7 +13,12 @@ export class ApiError extends Error {
 
   static fromResponse(status: number, body: string): ApiError {
     try {
-      const { reason, message } = JSON.parse(body) as { reason?: string; message?: string };
+      // `error` is what Prometheus says, through the server's proxy.
+      const {
+        reason,
+        error,
+        message = error,
+      } = JSON.parse(body) as { reason?: string; message?: string; error?: string };
       return new ApiError(status, reason ?? '', message ?? `the API server answered ${status}`);
     } catch {
       return new ApiError(status, '', `the API server answered ${status}: ${body.slice(0, 200).trim()}`);
