@@ -12,6 +12,9 @@ import { TerminalError } from './provider.ts';
 /** On the namespace once the cluster has been handed over. From then on a lost node is the experiment's business. */
 const addressNote = `${group}/address`;
 
+/** On the namespace once its cluster is gone. Until then the chart's admission policy lets nobody delete it. */
+const emptiedNote = `${group}/emptied`;
+
 /** How long an address and credentials are trusted before the cluster is asked again. */
 const freshMs = 60_000;
 
@@ -95,7 +98,9 @@ export class DeclaredProvider implements Provider {
     const { home, parts } = await this.#find(id);
     if (home) await marks.note(this.#hub, home, marks.deletingNote, 'true');
     for (const part of parts) if (!(await marks.removeOwn(this.#hub, resourceOf(part), part))) return;
-    if (home) await marks.removeOwn(this.#hub, namespaces, home);
+    if (!home) return;
+    await marks.note(this.#hub, home, emptiedNote, 'true');
+    await marks.removeOwn(this.#hub, namespaces, home);
   }
 
   async list(): Promise<ClusterId[]> {

@@ -145,6 +145,7 @@ describe.concurrent('providers', () => {
       const homes = new Set(objects.slice(1).map(({ metadata }) => metadata.namespace));
       expect([...homes]).toEqual([objects[0]!.metadata.name]);
       expect([request.owner.namespace, runNamespace(request.owner)]).not.toContain(objects[0]!.metadata.name);
+      await expect(bench.kube.remove(namespaces, objects[0]!.metadata)).rejects.toThrow('holds a cluster');
       await drive(bench.providers()[type]).remove(request);
     },
   );
