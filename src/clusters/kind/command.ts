@@ -14,10 +14,9 @@ export const kindNameLimit = 49;
 
 /** Looks only at PATH, and runs nothing. */
 export function findEngine(env: Environment, wanted?: Engine): Engine | undefined {
-  const suffix = process.platform === 'win32' ? '.exe' : '';
   const holds = (folder: string, engine: Engine): boolean => {
     try {
-      accessSync(join(folder, engine + suffix), constants.X_OK);
+      accessSync(join(folder, engine), constants.X_OK);
       return true;
     } catch {
       return false;

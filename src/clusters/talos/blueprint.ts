@@ -26,8 +26,8 @@ export function talosBlueprint(given: TalosConfig | undefined): Blueprint {
   ];
   return {
     type: 'talos',
-    // GCP's provider appends up to 23 characters, for machines and load balancers, to names of at most 63.
-    nameLimit: 36,
+    // GCP's provider names an instance group `<name>-apiserver-<zone>`, within 63 characters. A zone may take 25.
+    nameLimit: 27,
     leaksResources: true,
     configured: given !== undefined,
     // Deleting the Cluster removes the others in the right order. They are named for those that it never adopted.
