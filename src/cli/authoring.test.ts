@@ -91,6 +91,17 @@ describe('plan', () => {
     expect((await petriIn(root, ['plan', '@', '--cluster', 'gke'])).out).toMatch(/# Estimated cost: unknown.*\n$/);
   });
 
+  test.for(['gke', 'talos', 'vcluster'])(
+    'previews hello-app on %s with no hub, and warns of its image',
+    async (type) => {
+      const { code, out, err } = await petriIn('', ['plan', packagePath('examples/hello-app'), '--cluster', type]);
+      expect(code).toBe(0);
+      expect(documentsOf(out).map(({ kind }) => kind)).toContain('Cluster');
+      expect(err).toContain('exists only on local and kind clusters');
+      expect(err.includes('placeholder')).toBe(type !== 'vcluster');
+    },
+  );
+
   test('masks credentials, wherever a parameter took them', async () => {
     const patches = [
       { target: { kind: 'Secret' }, merge: { stringData: { dsn: 'user=a pass=$(params.dbPassword)' } } },

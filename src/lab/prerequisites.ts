@@ -16,7 +16,7 @@ const capabilities = { CAP_NET_ADMIN: 12n, CAP_SYS_ADMIN: 21n };
 
 /** What keeps this machine from running a lab, each with what to do about it. Petri installs everything else. */
 export function prerequisites({ hostEnv }: LabSettings, machine: Machine = thisMachine()): string[] {
-  const elsewhere = 'or use a hub elsewhere with --context.';
+  const elsewhere = 'install Docker or Podman for a Kind hub, or use a hub elsewhere with --context.';
   if (machine.platform !== 'linux') {
     return [
       `The local lab needs Linux, and this is ${machine.platform}. Run Petri in a Linux virtual machine, ${elsewhere}`,

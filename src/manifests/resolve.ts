@@ -32,6 +32,8 @@ export type ResolveOptions = {
   config: OperatorConfig;
   /** By Component, the lines of its local folders that name a `petri.local` image. Only the command line has them. */
   imageLines?: ReadonlyMap<string, string>;
+  /** Nothing will run, so an image that the cluster could not pull is only a warning. */
+  preview?: boolean;
 };
 
 /** `frozen` holds only what was not in `spec.bundle`. A problem marked `warning` is no reason to refuse. */
@@ -152,5 +154,5 @@ function imageProblems({ ref, target, path }: Mention, used: Components, options
   const [image] = spec ? componentImages(spec, ref.params, options.imageLines?.get(name)) : [];
   if (!image) return [];
   const message = `Component "${name}" uses the image ${image}, which exists only on local and kind clusters, and target "${target.name}" is of type ${type}. Name an image in a registry, or run with --cluster local.`;
-  return [{ path, message }];
+  return [{ path, message, ...(options.preview && { warning: true }) }];
 }

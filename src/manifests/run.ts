@@ -19,7 +19,7 @@ import { startsWith } from './schema-check.ts';
 
 export type Overrides = { cluster?: ClusterType; namespace?: string; trials?: number };
 
-export type Hub = { lookup: Lookup; config: OperatorConfig };
+export type Hub = { lookup: Lookup; config: OperatorConfig; preview?: boolean };
 
 export type Run = {
   /** With its namespace and its bundle. Local folders have no real repoURL until `prepare`. */
@@ -92,8 +92,8 @@ export async function runOf(
     gathered,
     images: [...new Set(variants.flatMap(({ spec }) => imagesOf(spec, imageLines)))].sort(),
     diagnostics: [...gathered.diagnostics, ...own],
-    async diagnose({ lookup, config }) {
-      const options = { lookup: withLocalNames(lookup, near), config, imageLines };
+    async diagnose({ lookup, config, preview }) {
+      const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };
       const found = variants.map(async ({ spec, pathOf }) => {
         const { problems } = await resolveExperiment(spec, options);
         return problems.flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries));

@@ -43,7 +43,7 @@ export async function plan(context: Context, path: string, options: PlanOptions)
   try {
     const config = (await hub?.config()) ?? localDefaults();
     const lookup = hub ? hubLookup(hub.kube, namespace) : nothingOnHub;
-    await project.check({ lookup, config });
+    await project.check({ lookup, config, preview: true });
 
     const providers = remoteProviders({ hub: hub?.kube, config, env: context.env });
     const warnings = new Set(policyProblems(experimentSpecOf(manifest), namespace, config).map(formatProblem));
