@@ -30,7 +30,7 @@ export function requestFor(name: string, cluster: ClusterSpec): ClusterRequest {
 
 export class Driver {
   readonly #provider: Provider;
-  readonly #changes = new EventEmitter();
+  readonly #changes = new EventEmitter().setMaxListeners(0);
   readonly #stop = new AbortController();
 
   constructor(provider: Provider) {

@@ -44,7 +44,12 @@ function realCrds(): KubeObject[] {
   return readdirSync(upstream)
     .filter((folder) => /^(cluster-api|talos|crossplane)/.test(folder))
     .flatMap((folder) => readdirSync(join(upstream, folder)).map((file) => join(upstream, folder, file)))
-    .map((file) => parse(readFileSync(file, 'utf8'), { uniqueKeys: false }) as KubeObject);
+    .map((file) => parse(readFileSync(file, 'utf8'), withoutProse, { uniqueKeys: false }) as KubeObject);
+}
+
+/** Descriptions validate nothing, and are most of what the API server would have to digest. */
+function withoutProse(key: unknown, value: unknown): unknown {
+  return key === 'description' && typeof value === 'string' ? undefined : value;
 }
 
 function schemaless({ apiVersion, kind, plural }: Resource): KubeObject {

@@ -1,0 +1,169 @@
+// hello-app through each provider's own code, on real clusters. Stand-ins play Crossplane, Cluster API and Google,
+// and hand over clusters of the lab.
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { providersConfig } from '../../src/api/config-providers.ts';
+import { annotations, labels, ownerOf } from '../../src/api/names.ts';
+import { experiments } from '../../src/api/resources.ts';
+import { isSettled } from '../../src/api/status.ts';
+import { inside } from '../../src/clusters/inside.ts';
+import type { ClusterRequest } from '../../src/clusters/provider.ts';
+import { remoteProviders } from '../../src/clusters/registry.ts';
+import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
+import { until } from '../../src/lab/until.ts';
+import { hubManifests } from '../../src/operator/installation.ts';
+import { Operator } from '../../src/operator/operator.ts';
+import { type OwnLab, startOwnLab } from '../support/own-lab.ts';
+import { configured } from '../support/provider-bench.ts';
+import { Driver, providerContract, requestFor } from '../support/provider-contract.ts';
+import { StandInControllers } from '../support/stand-ins/controllers.ts';
+import { providerConfigs, providerCrds } from '../support/stand-ins/crds.ts';
+import { adminToken, startGoogle } from '../support/stand-ins/google.ts';
+import { pretendNodes } from '../support/stand-ins/nodes.ts';
+
+let lab: OwnLab;
+let clusters: Driver;
+let controllers: StandInControllers;
+const cleanups: (() => unknown)[] = [];
+
+/** The lab cluster that stands for a provider's. */
+function backing({ metadata }: KubeObject): ClusterRequest {
+  return { ...requestFor('', { type: 'local' }), owner: ownerOf(metadata)! };
+}
+
+beforeAll(async () => {
+  lab = await startOwnLab([...hubManifests(), ...providerCrds(false)]);
+  cleanups.push(() => lab.remove());
+  clusters = new Driver(lab.provider);
+  const config = { ...lab.config, providers: providersConfig.parse(configured) };
+  const virtual = { ...config, hub: { ...config.hub } };
+  let googleToken = '';
+  const google = await startGoogle(lab.folder, () => googleToken, 0);
+  for (const each of providerConfigs) await lab.kube.create(each);
+
+  controllers = new StandInControllers(lab.kube, {
+    async provide(object) {
+      await lab.provider.create(backing(object));
+      const { credentials, address } = await clusters.ready(backing(object));
+      const type = object.metadata.labels?.['experiments.illm.io/provider'];
+      if (type === 'gke') googleToken = await inside(credentials, adminToken);
+      if (type === 'talos') (await inside(credentials, (kube) => pretendNodes(kube, ['control-plane'])))();
+      // A real virtual cluster's node ports are the hub's. This one has a node of its own.
+      if (type === 'vcluster') virtual.hub.address = address;
+      return credentials;
+    },
+    destroy: (object) => clusters.remove(backing(object)),
+  });
+  const operator = new Operator({
+    connection: lab.credentials,
+    config,
+    log: pino({ level: 'silent' }),
+    providers: (hub) => remoteProviders({ hub, config: virtual, env: google.env }),
+  });
+  cleanups.push(() => (controllers.stop(), clusters.close(), google.close(), operator.stop(0)));
+  await operator.start();
+});
+
+afterAll(async () => {
+  for (const cleanup of cleanups.reverse()) await cleanup();
+});
+
+describe.concurrent('hello-app', () => {
+  it.for(['gke', 'talos', 'vcluster'] as const)('passes on %s, and leaves nothing', async (type) => {
+    const manifest = await lab.helloApp(type, type);
+    if (type === 'talos') manifest.spec.targets[0]!.cluster.controlPlaneCount = 1;
+    await lab.kube.create(manifest);
+    const { status, metadata } = await lab.reaches(type, isSettled);
+    expect(status, status.message).toMatchObject({
+      verdict: 'passed',
+      metrics: { error_rate: 0 },
+      cleanup: { leftovers: [] },
+    });
+    expect(controllers.seen).toContain(metadata.uid);
+    expect(controllers.billing).not.toContain(metadata.uid);
+    expect(controllers.mistakes).toEqual([]);
+    expect(await lab.kube.list(namespaces, { labelSelector: `${labels.uid}=${metadata.uid}` })).toEqual([]);
+  });
+
+  it('passes on an existing cluster, without disturbing another run there', async () => {
+    const staging = requestFor('staging', { type: 'local' });
+    await lab.provider.create(staging);
+    const { credentials } = await clusters.ready(staging);
+    const stringData = { kubeconfig: formatKubeconfig('staging', credentials) };
+    await lab.kube.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'staging', namespace: 'default' },
+      stringData,
+    });
+    const cluster = { type: 'existing' as const, kubeconfigSecret: { name: 'staging' } };
+    const visitor = await lab.helloApp('visitor');
+    visitor.spec.targets[0]!.cluster = cluster;
+    const sources = [
+      await lab.folderSource({ 'note.yaml': '{apiVersion: v1, kind: ConfigMap, metadata: {name: note}}' }),
+    ];
+    const resident = {
+      ...visitor,
+      metadata: { name: 'resident', namespace: 'default' },
+      spec: { targets: visitor.spec.targets, bundle: { components: [{ name: 'web', spec: { sources } }] } },
+    };
+    await Promise.all([lab.kube.create(resident), lab.kube.create(visitor)]);
+    const { status } = await lab.reaches('visitor', isSettled);
+    expect(status, status.message).toMatchObject({ verdict: 'passed', cleanup: { leftovers: [] } });
+
+    await lab.reaches('resident', ({ phase }) => phase === 'Running');
+    const ours = () => inside(credentials, (kube) => kube.list(namespaces, { labelSelector: labels.uid }));
+    const remaining = await ours();
+    expect(remaining.map(({ metadata }) => metadata.labels?.[labels.experiment])).toEqual(['resident']);
+    // Argo CD still looks after the run that stays.
+    const [configMaps, note] = [resource('v1', 'ConfigMap'), { name: 'note', namespace: remaining[0]!.metadata.name }];
+    await inside(credentials, (kube) => kube.remove(configMaps, note));
+    await until('self-healing', async () => !!(await inside(credentials, (kube) => kube.get(configMaps, note))), {
+      everyMs: 250,
+      timeoutMs: 60_000,
+    });
+
+    await lab.kube.patch(experiments, resident.metadata, { metadata: { annotations: { [annotations.end]: 'done' } } });
+    await lab.reaches('resident', isSettled);
+    expect(await ours()).toEqual([]);
+    await clusters.remove(staging);
+  });
+});
+
+function slotsOf({ owner }: ClusterRequest): number[] {
+  return lab.state.slots().filter((slot) => lab.state.cluster(slot).read()?.id?.owner.uid === owner.uid);
+}
+
+/** Signals the etcd of a cluster that this test started, found in that cluster's process namespace. */
+async function signalEtcd(request: ClusterRequest, signal: NodeJS.Signals): Promise<void> {
+  const init = () => lab.state.cluster(slotsOf(request)[0]!).read()!.init!.pid;
+  const processSpace = (pid: string | number) => readlinkSync(`/proc/${pid}/ns/pid`);
+  const isIts = (pid: string) => {
+    try {
+      return (
+        processSpace(pid) === processSpace(init()) && readFileSync(join('/proc', pid, 'comm'), 'utf8') === 'etcd\n'
+      );
+    } catch {
+      return false;
+    }
+  };
+  await until('etcd', () =>
+    readdirSync('/proc')
+      .filter(isIts)
+      .some((pid) => process.kill(Number(pid), signal)),
+  );
+}
+
+providerContract('local', () => ({
+  provider: lab.provider,
+  cluster: { type: 'local' },
+  breaking: (request, create) =>
+    create()
+      .then(() => signalEtcd(request, 'SIGKILL'))
+      .then(() => 'etcd'),
+  stalling: (request, create) => create().then(() => signalEtcd(request, 'SIGSTOP')),
+  remains: async (request) => slotsOf(request).map((slot) => lab.state.clusterFolder(slot)),
+}));
