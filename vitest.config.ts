@@ -11,7 +11,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           env,
-          include: ['src/**/*.test.ts'],
+          include: ['src/**/*.test.ts', 'test/*.test.ts'],
           testTimeout: 2 * minutes,
           sequence: { groupOrder: 0 },
         },
