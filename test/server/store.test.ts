@@ -259,6 +259,18 @@ describe('the store', () => {
       await expect(refused()).rejects.toThrow('AccessDenied');
   });
 
+  test('without STS gives a run the keys of `artifacts.secret`, and never its own', async () => {
+    const shared = { accessKey: 'runs', secretKey: randomBytes(20).toString('hex') };
+    const metadata = { name: 'petri-runs', namespace: 'petri-system' };
+    const withoutSts = openStore(api.kube, configWith({ artifacts: { secret: metadata.name } }))!;
+    await expect(withoutSts.artifactSecret(experimentWith())).rejects.toThrow('petri-system/petri-runs cannot be read');
+
+    await api.kube.create({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: shared });
+    const secret = await withoutSts.artifactSecret(experimentWith());
+    const given = ['accessKey', 'secretKey', 'sessionToken'].map((key) => secretValue(secret, key));
+    expect(given).toEqual([shared.accessKey, shared.secretKey, undefined]);
+  });
+
   test('copies a large object in parts, under any name', async () => {
     const [key, body] = ["odd/a b+c&<é>'(1)%20*.bin", randomBytes(6 * 2 ** 20)];
     await store.put(key, body);
