@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { sampleComparison, sampleRun, sampleTrials, writeFolder } from '../../test/support/sample-results.ts';
+import { sampleComparison, sampleRun, sampleTrials, writeFolder } from '../../test/support/report-samples.ts';
 import type { Result } from '../results/format.ts';
 import { runProgram } from './program.ts';
 

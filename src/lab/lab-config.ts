@@ -13,7 +13,7 @@ export type LabConfig = {
   caFiles: string[];
 };
 
-export class LabConfigError extends Error {
+class LabConfigError extends Error {
   override name = 'LabConfigError';
 }
 

@@ -1,8 +1,9 @@
 import { type ChildProcess, execFile, spawn, type StdioOptions } from 'node:child_process';
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { basename } from 'node:path';
+import type { Environment } from './settings.ts';
 
-export type Environment = Record<string, string | undefined>;
+export type { Environment };
 
 /** A long-running program, by its name in the toolbox. `label` names its log, where one binary has several roles. */
 export type ProgramSpec = { program: string; label?: string; args: string[]; env?: Environment };

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { identify, type ProcessIdentity } from './processes.ts';
-import { type Environment, launch, type ProgramSpec, run } from './program.ts';
+import { launch, type ProgramSpec, run } from './program.ts';
+import type { Environment } from './settings.ts';
 import type { Toolbox } from './tools/toolbox.ts';
 
 /**

@@ -1,7 +1,7 @@
 // The one process that owns a state folder's lab. Commands are its clients, and it decides when the lab ends.
 import { appendFileSync, copyFileSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../kube/errors.ts';
-import { HUB_IMAGES } from './images/containerd.ts';
+import { hubImages } from './images/containerd.ts';
 import { type Hooks, Lab, type Operator } from './lab.ts';
 import { tryLock } from './lock.ts';
 import { identify, ownNetworkNamespace } from './processes.ts';
@@ -125,7 +125,7 @@ class Supervisor {
       this.#holders.set(client, dropSpares);
       // Targets that boot beside the hub want every core, and leave time for pulls while their apps deploy. With
       // none, the hub's node is the next thing that anyone needs.
-      const pull = (): Promise<void> => hub.prepull([...HUB_IMAGES, ...images]);
+      const pull = (): Promise<void> => hub.prepull([...hubImages, ...images]);
       void (clusters > 0 ? hub.ready.then(pull, () => undefined) : pull());
       const { credentials } = await this.#lab.ready;
       if (clusters === 0) await hub.ready;

@@ -2,10 +2,11 @@
 // so the host forwards nothing and needs no firewall rule.
 import { once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { type AddressInfo, connect, createServer } from 'node:net';
+import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../kube/errors.ts';
 import { readLabConfig } from './lab-config.ts';
+import { freePort } from './ports.ts';
 import { launch, run, type Running } from './program.ts';
 import type { LabSettings } from './settings.ts';
 import type { Toolbox } from './tools/toolbox.ts';
@@ -33,7 +34,7 @@ export type WayOut = {
   close(): Promise<void>;
 };
 
-const TAP = 'out0';
+const tapDevice = 'out0';
 
 /** Undefined where the lab stays closed: offline, or on a host that has no route out itself. */
 export async function startWayOut(options: WayOutOptions): Promise<WayOut | undefined> {
@@ -119,12 +120,12 @@ async function startNat(
   // Answers are addressed to the one address that pasta knows, hence the masquerade.
   const rules = [
     '*nat',
-    `-A POSTROUTING -o ${TAP} -j MASQUERADE`,
+    `-A POSTROUTING -o ${tapDevice} -j MASQUERADE`,
     'COMMIT',
     '*filter',
-    `-A FORWARD -o ${TAP} -d ${labCidr} -j REJECT`,
+    `-A FORWARD -o ${tapDevice} -d ${labCidr} -j REJECT`,
     // A cloud machine's credentials are served there, and are no business of an experiment's.
-    `-A FORWARD -o ${TAP} -d 169.254.0.0/16 -j REJECT`,
+    `-A FORWARD -o ${tapDevice} -d 169.254.0.0/16 -j REJECT`,
     'COMMIT',
   ];
   await inside('iptables-restore', ['--noflush'], `${rules.join('\n')}\n`);
@@ -132,21 +133,18 @@ async function startNat(
     ['--foreground', '--quiet', '--stderr', '--runas', '0'],
     // pasta gives up the right to look into /proc/PID before it opens the namespace, so it gets that as its input.
     ['--netns', '/proc/self/fd/0', '--netns-only', '--no-netns-quit'],
-    ['--ipv4-only', '--interface', outside, '--ns-ifname', TAP, '--config-net', '--no-dhcp', '--mtu', '1500'],
+    ['--ipv4-only', '--interface', outside, '--ns-ifname', tapDevice, '--config-net', '--no-dhcp', '--mtu', '1500'],
     ['--address', `${subnet}.2`, '--netmask', '30', '--gateway', `${subnet}.1`],
     // By default pasta joins the two sides' ports, and shows the host's loopback at the gateway's address.
     ['--tcp-ports', 'none', '--udp-ports', 'none', '--tcp-ns', 'none', '--udp-ns', 'none', '--no-map-gw'],
   ].flat();
-  const isRouted = async (): Promise<boolean> => (await inside('ip', ['route', 'show', 'default'])).includes(TAP);
+  const isRouted = async (): Promise<boolean> => (await inside('ip', ['route', 'show', 'default'])).includes(tapDevice);
   await programs.start('pasta', args, isRouted, netns);
 }
 
 /** Asks as the host would, which also works where its resolver is on loopback or a name is only in its hosts file. */
 async function startResolver(programs: Programs, host: string, folder: string): Promise<string> {
-  const probe = createServer().listen(0, host);
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
+  const port = await freePort(host);
   // The resolver's own default, where its file names no server.
   const configured = /^nameserver\s/m.test(await readFile('/etc/resolv.conf', 'utf8').catch(() => ''));
   const plugins = [

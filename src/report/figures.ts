@@ -21,7 +21,7 @@ export function unitName({ suffix }: Scale): string {
 }
 
 /** To `digits` significant digits, but never rounding the whole part. `Intl` would cost more to load than a page. */
-export function formatNumber(value: number, digits = 3): string {
+function formatNumber(value: number, digits = 3): string {
   const size = Math.abs(value);
   if (!Number.isFinite(value)) return String(value);
   if (size >= 1e15 || (size > 0 && size < 1e-5))

@@ -1,6 +1,6 @@
 import { parseHTML } from 'linkedom';
 import { describe, expect, test } from 'vitest';
-import { at, sampleComparison, sampleRun, sampleTrials } from '../../test/support/sample-results.ts';
+import { at, sampleComparison, sampleRun, sampleTrials } from '../../test/support/report-samples.ts';
 import { applyGate, parseGate } from '../analysis/gate.ts';
 import type { ComparisonResult } from '../analysis/result.ts';
 import { type Points, result } from '../results/format.ts';

@@ -44,7 +44,7 @@ export function criteriaOf(result: Result): CriterionFact[] {
 export type Receipt = NonNullable<Result['cleanup']>;
 export type ReceiptItem = Receipt['removed'][number];
 
-export function nameOfItem({ kind, namespace, name }: ReceiptItem): string {
+function nameOfItem({ kind, namespace, name }: ReceiptItem): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 

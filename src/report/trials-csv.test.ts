@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { sampleComparison, sampleTrials } from '../../test/support/sample-results.ts';
+import { sampleComparison, sampleTrials } from '../../test/support/report-samples.ts';
 import { CsvError, formatCsv, parseCsv, unguarded } from './csv.ts';
 import { readTrialsCsv, trialsCsv } from './trials-csv.ts';
 

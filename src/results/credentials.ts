@@ -9,7 +9,7 @@ export async function credentialsIn(hub: Kube, namespace: string, signal?: Abort
   return (await listSome(hub, secrets, { namespace, labelSelector: labels.uid }, signal)).flatMap(credentialsOf);
 }
 
-export function credentialsOf(secret: Secret): string[] {
+function credentialsOf(secret: Secret): string[] {
   const keys = secret.metadata.name === artifactsName ? Object.keys(secret.data ?? {}) : ['kubeconfig', 'token'];
   return keys.flatMap((key) => {
     const [encoded, plain] = [secret.data?.[key], secretValue(secret, key)];

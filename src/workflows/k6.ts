@@ -14,7 +14,7 @@ import {
 import { isDynamic, type Template } from './template.ts';
 
 /** The global output that holds k6's summary, unless the parameter `output` names another. */
-export const summaryOutput = 'k6-summary';
+const summaryOutput = 'k6-summary';
 
 type Setting = { default?: string; pattern?: RegExp; expected?: string };
 

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { writeReport } from '../../src/cli/write-report.ts';
 import { comparisonJunit, runJunit } from '../../src/report/junit.ts';
 import { launchChromium } from '../support/chromium.ts';
-import { sampleComparison, sampleRun, sampleTrials, writeFolder } from '../support/sample-results.ts';
+import { sampleComparison, sampleRun, sampleTrials, writeFolder } from '../support/report-samples.ts';
 
 const markup = `"'></title></pre></svg><img src=planted.png><script>document.title='ran'</script>&amp;]]>`;
 const marked = (text: string): string => `${text}${markup}`;

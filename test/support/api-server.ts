@@ -1,7 +1,5 @@
 // A real etcd and kube-apiserver on loopback, with the lab's own flags. It needs no root.
-import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Kube } from '../../src/kube/client.ts';
@@ -10,6 +8,7 @@ import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts
 import type { Identity } from '../../src/lab/certificates.ts';
 import { apiServer, apiServerReady, controllerManager, etcd, writeKeys } from '../../src/lab/control-plane.ts';
 import { install } from '../../src/lab/install.ts';
+import { freePort } from '../../src/lab/ports.ts';
 import { launch, type ProgramSpec, type Running } from '../../src/lab/program.ts';
 import { labSettings } from '../../src/lab/settings.ts';
 import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
@@ -103,12 +102,4 @@ export async function startApiServer({ crds = [], controllers = false }: ApiServ
     },
     stop,
   };
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }

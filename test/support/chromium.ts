@@ -12,7 +12,7 @@ const packages = ['chromium', 'chromium-common', 'fonts-inter', 'fonts-dejavu-co
 const advice = 'Install Chromium or Chrome, and put it on PATH or name its program in PETRI_CHROMIUM.';
 
 /** The one named in PETRI_CHROMIUM, else one on PATH, else Debian's, which is unpacked into the cache once. */
-export async function ensureChromium(env: Environment): Promise<Installation> {
+async function ensureChromium(env: Environment): Promise<Installation> {
   const named = env.PETRI_CHROMIUM;
   if (named && !isProgram(named)) throw new InstallError(`PETRI_CHROMIUM is ${named}, which is not a program.`);
   const found = named || names.map((name) => findProgram(name, systemFolders(env))).find(Boolean);

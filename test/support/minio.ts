@@ -3,9 +3,9 @@ import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { freePort } from '../../src/lab/ports.ts';
 import { labSettings } from '../../src/lab/settings.ts';
 import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
 import { until } from '../../src/lab/until.ts';
@@ -23,10 +23,7 @@ export async function startMinio(): Promise<Minio> {
   const tools = await ensureServerTools(labSettings(process.env), () => undefined);
   const folder = await mkdtemp(join(tmpdir(), 'petri-minio-'));
   await mkdir(join(folder, 'data', 'results'), { recursive: true });
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const address = `127.0.0.1:${(probe.address() as AddressInfo).port}`;
-  await once(probe.close(), 'close');
+  const address = `127.0.0.1:${await freePort()}`;
   const keys = { accessKey: randomBytes(10).toString('hex'), secretKey: randomBytes(20).toString('hex') };
   const env = {
     ...tools.env,

@@ -6,7 +6,7 @@ import { watch } from '../../kube/watch.ts';
 
 export type Follower = { kube: Kube; signal: AbortSignal; log: (text: string) => void };
 
-const RETRY_MS = { first: 250, longest: 10_000 };
+const backoffMs = { first: 250, longest: 10_000 };
 
 /** Calls `act` on each object's newest state, one object at a time, and again while it fails. Ends with the signal. */
 export async function follow<T extends KubeObject>(
@@ -27,7 +27,7 @@ export async function follow<T extends KubeObject>(
         if (signal.aborted) return;
         if (!hasStatus(error, 404, 409)) log(`${resource.kind} ${key}: ${messageOf(error)}`);
         void sleep(retryMs, undefined, { signal }).then(
-          () => enqueue(object, Math.min(retryMs * 2, RETRY_MS.longest)),
+          () => enqueue(object, Math.min(retryMs * 2, backoffMs.longest)),
           () => undefined,
         );
       }
@@ -39,7 +39,7 @@ export async function follow<T extends KubeObject>(
     if (event.type === 'deleted') newest.delete(keyOf(event.object.metadata));
     if (event.type !== 'changed') return;
     newest.set(keyOf(event.object.metadata), event.object);
-    enqueue(event.object, RETRY_MS.first);
+    enqueue(event.object, backoffMs.first);
   });
   await turn;
 }

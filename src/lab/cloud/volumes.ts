@@ -32,15 +32,15 @@ export const volumes = resource<Volume>('v1', 'PersistentVolume');
 const classes = resource<KubeObject & { provisioner: string }>('storage.k8s.io/v1', 'StorageClass');
 const drivers = resource('storage.k8s.io/v1', 'CSIDriver');
 
-const PROVISIONER = 'petri.local/volumes';
-const PROVISIONED_BY = 'pv.kubernetes.io/provisioned-by';
+const provisionerName = 'petri.local/volumes';
+const provisionedBy = 'pv.kubernetes.io/provisioned-by';
 
 export const defaultStorageClass: KubeObject = {
   apiVersion: 'storage.k8s.io/v1',
   kind: 'StorageClass',
   // Not `standard`: a chart that brings a class of that name could not change this one's provisioner.
   metadata: { name: 'petri-local', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
-  provisioner: PROVISIONER,
+  provisioner: provisionerName,
   // With one node there is no placement to wait for, and a claim that no pod uses yet would keep its app from Healthy.
   volumeBindingMode: 'Immediate',
 };
@@ -56,7 +56,7 @@ export async function provision({ kube, nodeName, volumesDir }: Disk, claim: Cla
   const volume = {
     apiVersion: 'v1',
     kind: 'PersistentVolume',
-    metadata: { name: `pvc-${uid}`, annotations: { [PROVISIONED_BY]: PROVISIONER } },
+    metadata: { name: `pvc-${uid}`, annotations: { [provisionedBy]: provisionerName } },
     spec: {
       accessModes: claim.spec.accessModes,
       capacity: { storage: claim.spec.resources.requests.storage },
@@ -90,7 +90,7 @@ async function isOurs(kube: Kube, { metadata, spec }: Claim): Promise<boolean> {
 
 export async function reclaim({ kube, volumesDir }: Disk, { metadata, spec, status }: Volume): Promise<void> {
   if (status?.phase !== 'Released' || spec.persistentVolumeReclaimPolicy !== 'Delete') return;
-  if (metadata.annotations?.[PROVISIONED_BY] !== PROVISIONER || !/^pvc-[0-9a-f-]{36}$/.test(metadata.name)) return;
+  if (metadata.annotations?.[provisionedBy] !== provisionerName || !/^pvc-[0-9a-f-]{36}$/.test(metadata.name)) return;
   // By name, never by the volume's own path, which anyone in the cluster can write.
   await rm(join(volumesDir, metadata.name), { recursive: true, force: true });
   if (!metadata.deletionTimestamp) await kube.remove(volumes, metadata, { uid: metadata.uid });

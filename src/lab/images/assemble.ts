@@ -10,13 +10,13 @@ import { recipeOf } from './names.ts';
 import { condaLayer, debianLayer } from './package-layers.ts';
 import { argoexecLayer, baseLayer, runtimeLayer } from './system-layers.ts';
 
-export const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
+export const manifestType = 'application/vnd.oci.image.manifest.v1+json';
 
 export type Image = { manifest: Buffer; config: Buffer; layers: Layer[] };
 
 // Waits, reaps orphans and ends on a signal, which is all that a pod's sandbox has to do.
-const IDLE = ['/bin/sh', '-c', 'trap exit TERM INT; while :; do sleep 86400 & wait; done'];
-const PATH = '/opt/conda/bin:/opt/conda/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+const idleCommand = ['/bin/sh', '-c', 'trap exit TERM INT; while :; do sleep 86400 & wait; done'];
+const imagePath = '/opt/conda/bin:/opt/conda/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 /** The image with this `petri.local/...` name. Its layers are made on first use, and cached. */
 export async function ensureImage(installer: Installer, name: string): Promise<Image> {
@@ -29,7 +29,7 @@ export async function ensureImage(installer: Installer, name: string): Promise<I
   const config = configOf(layers);
   const manifest = json({
     schemaVersion: 2,
-    mediaType: MANIFEST_TYPE,
+    mediaType: manifestType,
     config: { mediaType: 'application/vnd.oci.image.config.v1+json', digest: digestOf(config), size: config.length },
     layers: layers.map(({ digest, size }) => ({ mediaType: 'application/vnd.oci.image.layer.v1.tar', digest, size })),
   });
@@ -38,7 +38,7 @@ export async function ensureImage(installer: Installer, name: string): Promise<I
 
 function configOf(layers: Layer[]): Buffer {
   const env = [
-    ['PATH', PATH],
+    ['PATH', imagePath],
     ['K6_NO_USAGE_REPORT', 'true'],
     ['MINIO_UPDATE', 'off'],
     ...layers.flatMap((layer) => Object.entries(layer.env ?? {})),
@@ -49,7 +49,7 @@ function configOf(layers: Layer[]): Buffer {
     os: 'linux',
     config: {
       Env: env.map((pair) => pair.join('=')),
-      Cmd: IDLE,
+      Cmd: idleCommand,
       Labels: Object.fromEntries(packages.map(([name, version]) => [`local.petri.package.${name}`, version])),
     },
     rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },

@@ -1,20 +1,20 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { LabSettings } from '../settings.ts';
-import { ARGOEXEC_IMAGE, LOCAL_REGISTRY, PAUSE_IMAGE } from './names.ts';
+import { ARGOEXEC_IMAGE, localRegistry, PAUSE_IMAGE } from './names.ts';
 
 /** Pulled while a node starts, so that its first pod waits for none of them. The pause image is busybox. */
 export const NODE_IMAGES: readonly string[] = [PAUSE_IMAGE];
 
 /** What the hub pulls besides, for its first workflow. */
-export const HUB_IMAGES: readonly string[] = [ARGOEXEC_IMAGE, `${LOCAL_REGISTRY}/k6/jq:latest`];
+export const hubImages: readonly string[] = [ARGOEXEC_IMAGE, `${localRegistry}/k6/jq:latest`];
 
 /** Fills containerd's `config_path` folder, so that every pull goes to the lab's registry first. */
 export async function writeRegistryHosts(folder: string, registryUrl: string, { offline }: LabSettings): Promise<void> {
   const mirror = `[host."${registryUrl}"]\n  capabilities = ["pull", "resolve"]\n`;
   const only = `server = "${registryUrl}"\n[host]\n`;
   // With no `server`, containerd falls back on the image's own registry, and there a pod's pull secret counts.
-  const hosts = { [LOCAL_REGISTRY]: only, _default: offline ? only : mirror };
+  const hosts = { [localRegistry]: only, _default: offline ? only : mirror };
   for (const [host, text] of Object.entries(hosts)) {
     await mkdir(join(folder, host), { recursive: true });
     await writeFile(join(folder, host, 'hosts.toml'), text);

@@ -5,7 +5,7 @@ import { BlockList, isIP, type Socket } from 'node:net';
 import { connect, type SecureContext } from 'node:tls';
 import type { Environment } from '../settings.ts';
 
-const IDLE_MS = 30_000;
+const idleMs = 30_000;
 
 type Options = {
   method: string;
@@ -88,7 +88,7 @@ function clientFor(url: URL): Pick<typeof https, 'request'> {
 function send(request: ClientRequest): ClientRequest {
   // Set on the socket itself, the limit covers connecting too.
   request.once('socket', (socket) => {
-    socket.setTimeout(IDLE_MS, () => request.destroy(new Error(`silent for ${IDLE_MS / 1000} s`)));
+    socket.setTimeout(idleMs, () => request.destroy(new Error(`silent for ${idleMs / 1000} s`)));
   });
   // After the response has begun, its reader gets the error.
   return request.on('error', () => undefined).end();

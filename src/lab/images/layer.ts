@@ -6,7 +6,7 @@ import { fingerprint, installOnce, type Installer } from '../tools/install-once.
 import { runProgram } from '../tools/programs.ts';
 
 /** Raise this when a layer's recipe changes, so that cached layers are made again. */
-const REVISION = 1;
+const layerRevision = 1;
 
 /** What a layer adds to its image's configuration: variables, and the version of each package in it. */
 export type Contents = { env?: Record<string, string>; packages?: Record<string, string> };
@@ -24,7 +24,7 @@ export async function ensureLayer(
   fill: (root: string, scratch: string) => Promise<Contents>,
 ): Promise<Layer> {
   const { settings, signal } = installer;
-  const folder = join(settings.cacheDir, 'images/layers', `${name.slice(0, 60)}-${fingerprint(REVISION, inputs)}`);
+  const folder = join(settings.cacheDir, 'images/layers', `${name.slice(0, 60)}-${fingerprint(layerRevision, inputs)}`);
   await installOnce(installer, folder, async (staged, scratch) => {
     const root = join(scratch, 'root');
     await Promise.all([mkdir(root), mkdir(staged)]);

@@ -1,8 +1,8 @@
-import { IMAGE_PACKAGES } from '../tools/pins.ts';
+import { imagePackages } from '../tools/pins.ts';
 
-export const LOCAL_REGISTRY = 'petri.local';
-export const PAUSE_IMAGE = `${LOCAL_REGISTRY}/pause:latest`;
-export const ARGOEXEC_IMAGE = `${LOCAL_REGISTRY}/argoexec:latest`;
+export const localRegistry = 'petri.local';
+export const PAUSE_IMAGE = `${localRegistry}/pause:latest`;
+export const ARGOEXEC_IMAGE = `${localRegistry}/argoexec:latest`;
 
 /** A name that no image can have. Trying again cannot help. */
 export class BadImageName extends Error {
@@ -12,16 +12,16 @@ export class BadImageName extends Error {
 /** What goes into an image, on top of busybox. Sorted, so that `k6/jq` and `jq/k6` are one image. */
 export type Recipe = { conda: string[]; debian: string[]; argoexec: boolean };
 
-const MAX_PACKAGES = 16;
+const maxPackages = 16;
 // Starts and ends with a letter or digit, so neither installer can take it for an option or a pattern.
-const PACKAGE = /^[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*$/;
+const packagePattern = /^[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*$/;
 // micromamba would read these as files.
-const FILE_NAME = /\.(?:conda|bz2|ya?ml|txt|json|lock)$/;
-const VERSION = /^\d[0-9a-z_.]{0,62}$/;
-const BUILT_IN = ['busybox', 'pause', 'argoexec'];
+const fileNamePattern = /\.(?:conda|bz2|ya?ml|txt|json|lock)$/;
+const versionPattern = /^\d[0-9a-z_.]{0,62}$/;
+const builtInImages = ['busybox', 'pause', 'argoexec'];
 
 export function isLocalImage(image: string): boolean {
-  return image.startsWith(`${LOCAL_REGISTRY}/`);
+  return image.startsWith(`${localRegistry}/`);
 }
 
 /** Reads `petri.local/PACKAGE[/PACKAGE...][:VERSION]`. */
@@ -29,23 +29,23 @@ export function recipeOf(image: string): Recipe {
   const refuse = (cause: string): never => {
     throw new BadImageName(`Image ${JSON.stringify(image.slice(0, 200))}: ${cause}`);
   };
-  if (!isLocalImage(image)) refuse(`only images named ${LOCAL_REGISTRY}/... are assembled`);
+  if (!isLocalImage(image)) refuse(`only images named ${localRegistry}/... are assembled`);
   if (image.length > 255) refuse('the name is longer than 255 characters');
-  const [path = '', tag = 'latest', ...rest] = image.slice(LOCAL_REGISTRY.length + 1).split(':');
+  const [path = '', tag = 'latest', ...rest] = image.slice(localRegistry.length + 1).split(':');
   if (rest.length > 0 || path.includes('@')) refuse('an assembled image cannot be named by a digest');
   const parts = [...new Set(path.split('/'))];
-  if (parts.length > MAX_PACKAGES) refuse(`an image holds at most ${MAX_PACKAGES} packages`);
+  if (parts.length > maxPackages) refuse(`an image holds at most ${maxPackages} packages`);
   for (const part of parts) {
-    if (!PACKAGE.test(part.replace(/^deb-/, '')) || FILE_NAME.test(part))
+    if (!packagePattern.test(part.replace(/^deb-/, '')) || fileNamePattern.test(part))
       refuse(`${JSON.stringify(part)} is not a package's name`);
   }
   if (parts.includes('redis-server') && parts.includes('valkey-server')) {
     refuse('valkey-server brings a redis-server of its own, which is Valkey. Use an image for each');
   }
-  const conda = parts.filter((part) => !part.startsWith('deb-') && !BUILT_IN.includes(part));
-  const versions = new Map(Object.entries(IMAGE_PACKAGES));
+  const conda = parts.filter((part) => !part.startsWith('deb-') && !builtInImages.includes(part));
+  const versions = new Map(Object.entries(imagePackages));
   if (tag !== 'latest') {
-    if (!conda[0] || conda[0] !== parts[0] || !VERSION.test(tag)) {
+    if (!conda[0] || conda[0] !== parts[0] || !versionPattern.test(tag)) {
       refuse('a tag is a version of the first package, which must be from conda-forge. Leave the tag out');
     }
     versions.set(parts[0] ?? '', tag);

@@ -5,14 +5,14 @@ import { didYouMean } from '../../api/problems.ts';
 import { createCondaPrefix } from '../tools/conda.ts';
 import { unpackDebianPackages } from '../tools/debian.ts';
 import type { Installer } from '../tools/install-once.ts';
-import { IMAGE_PACKAGES } from '../tools/pins.ts';
+import { imagePackages } from '../tools/pins.ts';
 import { ProgramFailed } from '../tools/programs.ts';
 import { ensureLayer, type Layer } from './layer.ts';
 import { BadImageName } from './names.ts';
 
-const PREFIX = '/opt/conda';
-const DOCUMENTATION = ['share/doc', 'share/man', 'share/info', 'share/gtk-doc', 'share/locale', 'share/lintian'];
-const FOR_COMPILERS = [
+const condaPrefix = '/opt/conda';
+const documentation = ['share/doc', 'share/man', 'share/info', 'share/gtk-doc', 'share/locale', 'share/lintian'];
+const forCompilers = [
   'include',
   'lib/pkgconfig',
   'lib/cmake',
@@ -22,10 +22,10 @@ const FOR_COMPILERS = [
 ];
 
 /** Two thirds of Debian's Prometheus with its dependencies, and read by nothing. */
-const TIME_ZONE_SOURCES = 'share/javascript/moment-timezone/data/unpacked';
+const timeZoneSources = 'share/javascript/moment-timezone/data/unpacked';
 
 /** The runtime layer has glibc, busybox stands in for the shell tools, and no install script will run. */
-const ASSUMED_IN_IMAGE = [
+const assumedInImage = [
   'libc6',
   'libc-bin',
   'adduser',
@@ -41,7 +41,7 @@ const ASSUMED_IN_IMAGE = [
 ];
 
 /** Names that people guess, and the package that has the program. */
-const KNOWN_AS = new Map([
+const knownAs = new Map([
   ['kubectl', 'kubernetes-client'],
   ['helm', 'kubernetes-helm'],
   ['redis', 'redis-server'],
@@ -58,33 +58,33 @@ export function condaLayer(installer: Installer, specs: string[]): Promise<Layer
   const names = specs.map((spec) => spec.split('=')[0]);
   return ensureLayer(installer, names.join('+'), specs, async (root) => {
     installer.progress(`Assembling an image with ${names.join(', ')} from conda-forge, once`);
-    const prefix = join(root, PREFIX);
-    await createCondaPrefix(installer, specs, prefix, PREFIX).catch((error: unknown) => {
+    const prefix = join(root, condaPrefix);
+    await createCondaPrefix(installer, specs, prefix, condaPrefix).catch((error: unknown) => {
       throw unknownCondaPackage(error) ?? error;
     });
     const packages = await condaVersions(prefix);
-    for (const path of [...DOCUMENTATION, ...FOR_COMPILERS, 'man', 'conda-meta']) await remove(join(prefix, path));
+    for (const path of [...documentation, ...forCompilers, 'man', 'conda-meta']) await remove(join(prefix, path));
     await openUp(prefix);
     if (existsSync(join(prefix, 'bin/bash'))) {
       await mkdir(join(root, 'bin'));
-      await symlink(`${PREFIX}/bin/bash`, join(root, 'bin/bash'));
+      await symlink(`${condaPrefix}/bin/bash`, join(root, 'bin/bash'));
     }
     const java = existsSync(join(prefix, 'lib/jvm'));
-    return { packages, env: { CONDA_PREFIX: PREFIX, ...(java && { JAVA_HOME: `${PREFIX}/lib/jvm` }) } };
+    return { packages, env: { CONDA_PREFIX: condaPrefix, ...(java && { JAVA_HOME: `${condaPrefix}/lib/jvm` }) } };
   });
 }
 
 export function debianLayer(installer: Installer, names: string[]): Promise<Layer> {
   return ensureLayer(installer, `deb-${names.join('+')}`, names, async (root, scratch) => {
     installer.progress(`Assembling an image with ${names.join(', ')} from Debian, once`);
-    const assumeInstalled = ASSUMED_IN_IMAGE.filter((name) => !names.includes(name));
+    const assumeInstalled = assumedInImage.filter((name) => !names.includes(name));
     const request = { packages: names, wanted: (): boolean => true, assumeInstalled };
     const versions = await unpackDebianPackages(installer, request, root, scratch).catch((error: unknown) => {
       const unknown = /Unable to locate package (\S+)|Package '(\S+)' has no installation candidate/;
       const match = error instanceof ProgramFailed ? unknown.exec(error.output) : null;
       throw match ? new BadImageName(`Debian has no package named ${match[1] ?? match[2]}`) : error;
     });
-    for (const path of [...DOCUMENTATION, 'include', TIME_ZONE_SOURCES]) await remove(join(root, 'usr', path));
+    for (const path of [...documentation, 'include', timeZoneSources]) await remove(join(root, 'usr', path));
     return {
       packages: Object.fromEntries(Object.entries(versions).map(([name, version]) => [`deb-${name}`, version])),
     };
@@ -96,8 +96,8 @@ function unknownCondaPackage(error: unknown): BadImageName | undefined {
   const [, name, version] = /([\w.-]+)(?: =+([\w.]*\w|\*)\S*)?(?: \*)? does not exist/.exec(error.output) ?? [];
   if (!name) return undefined;
   if (version && version !== '*') return new BadImageName(`conda-forge has no version ${version} of ${name}`);
-  const known = KNOWN_AS.get(name);
-  const guess = known ? ` Did you mean "${known}"?` : didYouMean(name, Object.keys(IMAGE_PACKAGES));
+  const known = knownAs.get(name);
+  const guess = known ? ` Did you mean "${known}"?` : didYouMean(name, Object.keys(imagePackages));
   const advice = guess || ` Check its spelling, or try Debian's: deb-${name}`;
   return new BadImageName(`conda-forge has no package named ${name}.${advice}`);
 }

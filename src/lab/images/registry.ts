@@ -8,11 +8,11 @@ import { messageOf } from '../../kube/errors.ts';
 import { readLabConfig } from '../lab-config.ts';
 import type { LabSettings } from '../settings.ts';
 import type { Installer } from '../tools/install-once.ts';
-import { ensureImage, MANIFEST_TYPE } from './assemble.ts';
-import { HUB_IMAGES, NODE_IMAGES } from './containerd.ts';
+import { ensureImage, manifestType } from './assemble.ts';
+import { hubImages, NODE_IMAGES } from './containerd.ts';
 import { type Content, isDigest, PullRefused, type Wanted } from './content.ts';
 import { digestOf } from './layer.ts';
-import { BadImageName, LOCAL_REGISTRY } from './names.ts';
+import { BadImageName, localRegistry } from './names.ts';
 import { PullCache } from './pull-cache.ts';
 import { Upstream } from './upstream.ts';
 
@@ -27,13 +27,13 @@ export type RegistryOptions = {
 
 export type Registry = { url: string; close(): Promise<void> };
 
-const ROUTE =
+const routePattern =
   /^\/v2\/([a-z0-9][\w.-]*(?:\/[a-z0-9][\w.-]*)*)\/(manifests|blobs)\/(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})$/;
-const HOST = /^[a-z0-9][a-z0-9.-]*(?::\d{1,5})?$/i;
+const hostPattern = /^[a-z0-9][a-z0-9.-]*(?::\d{1,5})?$/i;
 
 /** A read-only OCI registry for every cluster of the lab: it assembles `petri.local` images, and caches all others. */
 export async function startRegistry(options: RegistryOptions): Promise<Registry> {
-  const { settings, host, log, prepare = [...NODE_IMAGES, ...HUB_IMAGES] } = options;
+  const { settings, host, log, prepare = [...NODE_IMAGES, ...hubImages] } = options;
   const closing = new AbortController();
   const local = new LocalImages({ settings, progress: log, signal: closing.signal });
   const config = await readLabConfig(settings);
@@ -43,7 +43,7 @@ export async function startRegistry(options: RegistryOptions): Promise<Registry>
     log,
   );
   const server = createServer((request, response) => {
-    serve(request, response, (wanted) => (wanted.host === LOCAL_REGISTRY ? local : remote).find(wanted)).catch(
+    serve(request, response, (wanted) => (wanted.host === localRegistry ? local : remote).find(wanted)).catch(
       (error: unknown) => {
         log(`${request.method} ${request.url}: ${messageOf(error)}`);
         refuse(response, error);
@@ -76,7 +76,7 @@ class LocalImages {
 
   async find({ repository, kind, reference }: Wanted): Promise<Content> {
     if (kind === 'manifests' && !isDigest(reference))
-      return this.assemble(`${LOCAL_REGISTRY}/${repository}:${reference}`);
+      return this.assemble(`${localRegistry}/${repository}:${reference}`);
     const content = this.#byDigest.get(reference);
     if (!content) throw new PullRefused(404, `no assembled image has ${reference}`);
     return content;
@@ -85,7 +85,7 @@ class LocalImages {
   async assemble(name: string): Promise<Content> {
     const { manifest, config, layers } = await ensureImage(this.#installer, name);
     const mediaType = 'application/octet-stream';
-    const top = { digest: digestOf(manifest), size: manifest.length, mediaType: MANIFEST_TYPE, source: manifest };
+    const top = { digest: digestOf(manifest), size: manifest.length, mediaType: manifestType, source: manifest };
     const parts = [
       { digest: digestOf(config), size: config.length, mediaType, source: config },
       ...layers.map(({ digest, size, file }) => ({ digest, size, mediaType, source: { file } })),
@@ -103,10 +103,10 @@ async function serve(
   if (request.method !== 'GET' && request.method !== 'HEAD') throw new PullRefused(405, 'this registry is read-only');
   const url = new URL(request.url ?? '/', 'http://registry');
   if (url.pathname === '/v2/') return void response.end('{}');
-  const [, repository, kind, reference] = ROUTE.exec(url.pathname) ?? [];
+  const [, repository, kind, reference] = routePattern.exec(url.pathname) ?? [];
   // containerd tells a mirror which registry it stands for in this parameter.
-  const host = url.searchParams.get('ns') ?? LOCAL_REGISTRY;
-  if (!repository || !reference || !HOST.test(host) || (kind === 'blobs' && !isDigest(reference))) {
+  const host = url.searchParams.get('ns') ?? localRegistry;
+  if (!repository || !reference || !hostPattern.test(host) || (kind === 'blobs' && !isDigest(reference))) {
     throw new PullRefused(404, 'no such manifest or blob');
   }
   const content = await find({ host, repository, kind: kind === 'blobs' ? 'blobs' : 'manifests', reference });

@@ -6,7 +6,7 @@ import { InstallError, runProgram } from '../tools/programs.ts';
 import { systemCaFile } from '../trust.ts';
 import { ensureLayer, type Layer } from './layer.ts';
 
-const ETC = {
+const etcFiles = {
   passwd: [
     'root:x:0:0:root:/root:/bin/sh',
     'petri:x:1000:1000:petri:/home/petri:/bin/sh',
@@ -17,7 +17,7 @@ const ETC = {
   'nsswitch.conf': ['passwd: files', 'group: files', 'hosts: files dns'],
 };
 
-const GLIBC = [
+const glibcLibraries = [
   'libc.so.6',
   'libm.so.6',
   'libdl.so.2',
@@ -26,8 +26,8 @@ const GLIBC = [
   'libresolv.so.2',
   'libutil.so.1',
 ];
-const GLIBC_EXTRAS = ['libanl.so.1', 'libmvec.so.1', 'libnsl.so.1', 'libnss_dns.so.2', 'libnss_files.so.2'];
-const CA_BUNDLE = '/etc/ssl/certs/ca-certificates.crt';
+const glibcExtras = ['libanl.so.1', 'libmvec.so.1', 'libnsl.so.1', 'libnss_dns.so.2', 'libnss_files.so.2'];
+const caBundle = '/etc/ssl/certs/ca-certificates.crt';
 
 function identities(files: string[]): unknown {
   return files.map((file) => [file, statSync(file).size, statSync(file).mtimeMs]);
@@ -46,7 +46,8 @@ export function baseLayer(installer: Installer, busybox: string): Promise<Layer>
       if (applet && applet !== 'busybox') await symlink('busybox', join(root, 'bin', applet));
     await symlink('/bin/busybox', join(root, 'usr/bin/env'));
     await symlink('/run', join(root, 'var/run'));
-    for (const [name, lines] of Object.entries(ETC)) await writeFile(join(root, 'etc', name), `${lines.join('\n')}\n`);
+    for (const [name, lines] of Object.entries(etcFiles))
+      await writeFile(join(root, 'etc', name), `${lines.join('\n')}\n`);
     return {};
   });
 }
@@ -59,13 +60,13 @@ export function runtimeLayer(installer: Installer): Promise<Layer> {
     existsSync(join(candidate, 'libc.so.6')),
   );
   if (!folder || !existsSync(loader)) throw new InstallError('petri.local images need a Linux host with glibc.');
-  const libraries = [...GLIBC, ...GLIBC_EXTRAS].map((name) => join(folder, name));
+  const libraries = [...glibcLibraries, ...glibcExtras].map((name) => join(folder, name));
   const files = [loader, ...libraries, '/usr/lib/locale/C.utf8'].filter(existsSync);
   const cas = systemCaFile(installer.settings.hostEnv);
   return ensureLayer(installer, 'runtime', identities([...files, ...(cas ? [cas] : [])]), async (root) => {
     for (const file of files) await copyInto(root, file, file);
-    if (cas) await copyInto(root, cas, CA_BUNDLE);
-    return { env: { LANG: 'C.UTF-8', SSL_CERT_FILE: CA_BUNDLE } };
+    if (cas) await copyInto(root, cas, caBundle);
+    return { env: { LANG: 'C.UTF-8', SSL_CERT_FILE: caBundle } };
   });
 }
 

@@ -9,14 +9,14 @@ import { trustedCas } from '../trust.ts';
 import { PullRefused, type Wanted } from './content.ts';
 import { hostRequest, isLoopback } from './host-request.ts';
 
-const ACCEPT = [
+const acceptedTypes = [
   'application/vnd.oci.image.index.v1+json',
   'application/vnd.oci.image.manifest.v1+json',
   'application/vnd.docker.distribution.manifest.list.v2+json',
   'application/vnd.docker.distribution.manifest.v2+json',
   '*/*',
 ].join(', ');
-const MAX_REDIRECTS = 5;
+const maxRedirects = 5;
 
 const tokenAnswer = z.object({ token: z.string().optional(), access_token: z.string().optional() });
 
@@ -90,9 +90,9 @@ export class Upstream {
     const { hostEnv } = this.#settings;
     this.#trust ??= createSecureContext({ ca: trustedCas(hostEnv, this.#config.caFiles) });
     let url = start;
-    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    for (let hops = 0; hops <= maxRedirects; hops++) {
       const headers = {
-        accept: ACCEPT,
+        accept: acceptedTypes,
         'user-agent': 'petri',
         ...(authorization && url.origin === start.origin && { authorization }),
       };
@@ -112,7 +112,7 @@ export class Upstream {
       url = new URL(location, url);
       refuseDowngrade(start, url);
     }
-    throw new PullRefused(502, `${start.host} redirected more than ${MAX_REDIRECTS} times`);
+    throw new PullRefused(502, `${start.host} redirected more than ${maxRedirects} times`);
   }
 }
 

@@ -7,9 +7,9 @@ import { fingerprint, installOnce, type Installer } from './install-once.ts';
 import { InstallError, isProgram } from './programs.ts';
 import type { LabSettings } from '../settings.ts';
 
-const MODULE = 'github.com/argoproj/argo-workflows/v4';
-const PROGRAMS = ['workflow-controller', 'argoexec'];
-const SCRATCH_BYTES = 4e9;
+const goModule = 'github.com/argoproj/argo-workflows/v4';
+const programNames = ['workflow-controller', 'argoexec'];
+const scratchBytes = 4e9;
 
 export function argoWorkflowsFolder(settings: LabSettings): string {
   if (settings.argoWorkflowsDir) return settings.argoWorkflowsDir;
@@ -23,7 +23,7 @@ export async function ensureArgoWorkflows(installer: Installer): Promise<string>
   if (!installer.settings.argoWorkflowsDir) {
     return installOnce(installer, folder, (staged, scratch) => build(installer, staged, scratch));
   }
-  const missing = PROGRAMS.filter((name) => !isProgram(join(folder, name)));
+  const missing = programNames.filter((name) => !isProgram(join(folder, name)));
   if (missing.length === 0) return folder;
   throw new InstallError(
     `PETRI_ARGO_WORKFLOWS names ${folder}, which has no program ${missing.join(' or ')}. Unset it to have Petri build them.`,
@@ -32,7 +32,7 @@ export async function ensureArgoWorkflows(installer: Installer): Promise<string>
 
 async function build(installer: Installer, staged: string, scratch: string): Promise<void> {
   const { bavail, bsize } = await statfs(scratch);
-  if (bavail * bsize < SCRATCH_BYTES) {
+  if (bavail * bsize < scratchBytes) {
     throw new InstallError(
       `Building Argo Workflows takes 4 GB of scratch space, and ${installer.settings.cacheDir} has ` +
         `${((bavail * bsize) / 1e9).toFixed(1)} GB free. Free some, or set PETRI_CACHE to a folder on another disk.`,
@@ -53,7 +53,7 @@ async function build(installer: Installer, staged: string, scratch: string): Pro
     await go(['mod', 'vendor'], { cwd });
     await rm(join(scratch, 'gopath'), { recursive: true, force: true });
     // In Argo's repository this file is a symbolic link, and Go modules leave those out.
-    const link = join(cwd, 'vendor', MODULE, 'workflow/executor/osspecific/signal_linux.go');
+    const link = join(cwd, 'vendor', goModule, 'workflow/executor/osspecific/signal_linux.go');
     if (!existsSync(link)) await symlink('signal_darwin.go', link);
     step = 'compiling';
     await go(['build', '-mod=vendor', '-trimpath', '-ldflags=-s -w', '-o', `${staged}/`, 'tool'], { cwd });

@@ -3,7 +3,7 @@ import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fingerprint, installOnce, withLock, type Installer, type Progress } from './install-once.ts';
 import { findProgram, InstallError, ProgramFailed, runProgram, systemFolders } from './programs.ts';
-import type { LabSettings } from '../settings.ts';
+import type { Environment, LabSettings } from '../settings.ts';
 
 export type DebianRequest = {
   packages: readonly string[];
@@ -73,7 +73,7 @@ export async function unpackDebianPackages(
   return versions;
 }
 
-function aptEnv({ hostEnv }: LabSettings): Record<string, string | undefined> {
+function aptEnv({ hostEnv }: LabSettings): Environment {
   return { ...hostEnv, PATH: systemFolders(hostEnv).join(':'), LC_ALL: 'C' };
 }
 

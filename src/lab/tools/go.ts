@@ -2,13 +2,13 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { createCondaPrefix } from './conda.ts';
 import { fingerprint, installOnce, type Installer, type Progress } from './install-once.ts';
-import { GO } from './pins.ts';
+import { goToolchain } from './pins.ts';
 import { findProgram, runProgram, systemFolders } from './programs.ts';
 import type { LabSettings } from '../settings.ts';
 
 export type Go = (args: string[], options?: { cwd?: string; installTo?: string }) => Promise<string>;
 
-export function atLeast(version: string, minimum: string): boolean {
+function atLeast(version: string, minimum: string): boolean {
   return version.localeCompare(minimum, 'en', { numeric: true }) >= 0;
 }
 
@@ -39,10 +39,10 @@ export async function scratchGo(installer: Installer, scratch: string): Promise<
   };
   let go = findProgram('go', [...systemFolders(hostEnv), '/usr/local/go/bin']);
   const version = go ? await runProgram(go, ['env', 'GOVERSION'], { env, cwd: scratch }).catch(() => '') : '';
-  if (!go || !atLeast(/\d[\d.]*/.exec(version)?.[0] ?? '0', GO.minimum)) {
-    installer.progress(`Fetching Go from conda-forge, since this machine has no Go ${GO.minimum} or later`);
+  if (!go || !atLeast(/\d[\d.]*/.exec(version)?.[0] ?? '0', goToolchain.minimum)) {
+    installer.progress(`Fetching Go from conda-forge, since this machine has no Go ${goToolchain.minimum} or later`);
     const prefix = join(scratch, 'toolchain');
-    await createCondaPrefix(installer, [GO.package], prefix, prefix);
+    await createCondaPrefix(installer, [goToolchain.package], prefix, prefix);
     go = join(prefix, 'bin/go');
   }
   const program = go;

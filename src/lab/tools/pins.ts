@@ -1,5 +1,5 @@
 /** The lab's programs on conda-forge. Argo Workflows is pinned in assets/argo-workflows. */
-export const LAB_PACKAGES: Readonly<Record<string, string>> = {
+export const labPackages: Readonly<Record<string, string>> = {
   'kubernetes-server': '1.34.3',
   'kubernetes-client': '1.34.3',
   'kubernetes-node': '1.34.3',
@@ -17,7 +17,7 @@ export const LAB_PACKAGES: Readonly<Record<string, string>> = {
 };
 
 /** Programs taken from the system, and the Debian package to unpack where one is missing. */
-export const SYSTEM_PACKAGES: Readonly<Record<string, readonly string[]>> = {
+export const systemPackages: Readonly<Record<string, readonly string[]>> = {
   containerd: ['containerd', 'containerd-shim-runc-v2', 'ctr'],
   iptables: ['iptables', 'iptables-save', 'iptables-restore'],
   iproute2: ['ip'],
@@ -25,11 +25,11 @@ export const SYSTEM_PACKAGES: Readonly<Record<string, readonly string[]>> = {
   passt: ['pasta'],
 };
 
-export const GO = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
+export const goToolchain = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
 
 /** Versions in `petri.local` images. Any other package gets the newest there is when its image is first made. */
-export const IMAGE_PACKAGES: Readonly<Record<string, string>> = {
-  ...LAB_PACKAGES,
+export const imagePackages: Readonly<Record<string, string>> = {
+  ...labPackages,
   nginx: '1.31.1',
   traefik: '3.7.1',
   caddy: '2.11.2',

@@ -5,7 +5,7 @@ import { argoWorkflowsFolder, ensureArgoWorkflows } from './argo-workflows.ts';
 import { condaFolder, ensureCondaPackages, requireMicromamba } from './conda.ts';
 import { debianLayout, ensureDebianPackages, hasApt } from './debian.ts';
 import { installOnce, type Installer, type Progress } from './install-once.ts';
-import { LAB_PACKAGES, SYSTEM_PACKAGES } from './pins.ts';
+import { labPackages, systemPackages } from './pins.ts';
 import { findProgram, InstallError, systemFolders } from './programs.ts';
 import type { LabSettings } from '../settings.ts';
 
@@ -17,8 +17,8 @@ export type Toolbox = {
   cniDir: string;
 };
 
-const CONDA_SPECS = Object.entries(LAB_PACKAGES).map(([name, version]) => `${name}=${version}`);
-const NO_TELEMETRY = { K6_NO_USAGE_REPORT: 'true', MINIO_UPDATE: 'off', MINIO_CALLHOME_ENABLE: 'off' };
+const condaSpecs = Object.entries(labPackages).map(([name, version]) => `${name}=${version}`);
+const noTelemetry = { K6_NO_USAGE_REPORT: 'true', MINIO_UPDATE: 'off', MINIO_CALLHOME_ENABLE: 'off' };
 
 /** The conda-forge programs alone: enough for a bare API server, Helm or MinIO. Needs no root. */
 export async function ensureServerTools(
@@ -26,19 +26,19 @@ export async function ensureServerTools(
   progress: Progress,
   signal?: AbortSignal,
 ): Promise<Toolbox> {
-  const conda = await ensureCondaPackages({ settings, progress, signal }, 'lab', CONDA_SPECS);
+  const conda = await ensureCondaPackages({ settings, progress, signal }, 'lab', condaSpecs);
   return toolbox(settings, conda, { folders: [], env: {} });
 }
 
 /** Every program that the lab runs. The first call on a machine installs them; later ones only look. */
 export async function ensureTools(settings: LabSettings, progress: Progress, signal?: AbortSignal): Promise<Toolbox> {
   // Nobody should learn of a missing installer after a long build has started.
-  if (!existsSync(condaFolder(settings, 'lab', CONDA_SPECS))) requireMicromamba(settings);
+  if (!existsSync(condaFolder(settings, 'lab', condaSpecs))) requireMicromamba(settings);
   const failure = new AbortController();
   const installer = { settings, progress, signal: AbortSignal.any([failure.signal, ...(signal ? [signal] : [])]) };
   const installs = [
     ensureArgoWorkflows(installer),
-    ensureCondaPackages(installer, 'lab', CONDA_SPECS),
+    ensureCondaPackages(installer, 'lab', condaSpecs),
     ensureSystemPrograms(installer),
   ] as const;
   try {
@@ -54,7 +54,7 @@ export async function ensureTools(settings: LabSettings, progress: Progress, sig
 /** The slow installs that `ensureTools` has yet to make. */
 export function pendingInstalls(settings: LabSettings): string[] {
   return [
-    ...(existsSync(condaFolder(settings, 'lab', CONDA_SPECS)) ? [] : ["conda-forge's programs"]),
+    ...(existsSync(condaFolder(settings, 'lab', condaSpecs)) ? [] : ["conda-forge's programs"]),
     ...(existsSync(argoWorkflowsFolder(settings)) ? [] : ['Argo Workflows']),
   ];
 }
@@ -79,14 +79,14 @@ function toolbox(settings: LabSettings, conda: string, more: Programs): Toolbox 
         `The lab needs ${program}, which is not on PATH. Install it with this system's package manager.`,
       );
     },
-    env: { PATH: folders.join(':'), ...more.env, ...NO_TELEMETRY },
+    env: { PATH: folders.join(':'), ...more.env, ...noTelemetry },
     cniDir: join(conda, 'lib/cni'),
   };
 }
 
 function missingPackages(settings: LabSettings): string[] {
   const folders = systemFolders(settings.hostEnv);
-  return Object.entries(SYSTEM_PACKAGES)
+  return Object.entries(systemPackages)
     .filter(([name, programs]) => {
       // Debian's plain busybox package has the same program, linked dynamically.
       if (name === 'busybox-static' && hasApt(settings)) return true;
