@@ -54,12 +54,17 @@ test('a source has the form that Argo CD echoes', () => {
   const head = { ...git, targetRevision: 'HEAD' };
   expect(sources({ sources: written })).toStrictEqual([
     head,
-    { ...head, directory: { include: 'a.yaml', jsonnet: {} } },
+    { ...head, directory: { include: 'a.yaml' } },
     head,
     { ...chart, helm: { releaseName: 'web', parameters: [{ name: 'a' }] } },
     { ...chart, repoURL: 'registry.example.com/charts', helm: { releaseName: 'web-2' } },
     { repoURL: 'oci://registry.example.com/charts/web', targetRevision: '1.0.0', path: '.' },
   ]);
+});
+
+test('the order of keys, which the API server does not keep, changes nothing', () => {
+  const spec = (merge: object) => ({ sources: [chart, { ...git, kustomize: { patches: [{ target: {}, merge }] } }] });
+  expect(sources(spec({ b: 1, a: 2 }), { b: '1', a: '2' })).toEqual(sources(spec({ a: 2, b: 1 }), { a: '2', b: '1' }));
 });
 
 test('two Components that both use $values get refs of their own', () => {

@@ -1,5 +1,6 @@
 // A chart's parameters and values, written so that neither Argo CD nor Helm changes the text on its way.
 import type { Source } from '../api/component.ts';
+import { sortedJson } from './ordering.ts';
 import { fillText, looksTyped, mapStrings, piecesOf, soleName, type Value, type Values } from './placeholders.ts';
 
 type Helm = NonNullable<Source['helm']>;
@@ -73,7 +74,7 @@ function inlineValues(inline: Helm['values'] = {}, values: Values): Pick<ArgoHel
     return sole && !isText(sole) ? JSON.parse(sole.text) : fillText(text, values);
   }) as Record<string, unknown>;
   // A null removes one of the chart's defaults, but would not survive the merge patches that Argo CD writes.
-  const json = JSON.stringify(filled);
+  const json = sortedJson(filled);
   return /[:,[]null[,}\]]/.test(json) ? { values: json } : { valuesObject: filled };
 }
 

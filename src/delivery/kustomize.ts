@@ -1,5 +1,6 @@
 import type { Source } from '../api/component.ts';
 import { escapeDollars } from './helm.ts';
+import { sortedJson } from './ordering.ts';
 import { fillField, fillText, mapStrings, typePatterns, type Values } from './placeholders.ts';
 
 type Kustomize = NonNullable<Source['kustomize']>;
@@ -22,7 +23,7 @@ function patchText({ target, merge, ops, patch }: Patch, values: Values): string
     // Kustomize wants a kind and a name in every merge patch, and ignores them where there is a target.
     const metadata = { name: 'any', ...(merge.metadata as object | undefined) };
     const whole = target ? { apiVersion: 'v1', kind: target.kind ?? 'Any', ...merge, metadata } : merge;
-    return JSON.stringify(mapStrings(whole, (text, path) => fillField(text, path, values)));
+    return sortedJson(mapStrings(whole, (text, path) => fillField(text, path, values)));
   }
   if (!ops) return patch;
   const filled = ops.map((op) =>
@@ -30,7 +31,7 @@ function patchText({ target, merge, ops, patch }: Patch, values: Values): string
       field === 'value' ? fillField(text, [...String(op.path).split('/'), ...below], values) : fillText(text, values),
     ),
   );
-  return JSON.stringify(filled);
+  return sortedJson(filled);
 }
 
 export function kustomizeOf({ patches = [], ...settings }: Kustomize, values: Values): ArgoKustomize {

@@ -1,6 +1,7 @@
 // Which values one use of a Component has, and where each of them goes.
 import type { ComponentSpec, Parameter, Source } from '../api/component.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
+import { sortedEntries } from './ordering.ts';
 import { fitsType, placeholdersIn, type Value, type Values } from './placeholders.ts';
 
 export type Params = Record<string, string>;
@@ -27,7 +28,7 @@ export function valuesOf({ parameters = [] }: ComponentSpec, given: Params): Val
   const values = new Map<string, Value>();
   const types = new Map(parameters.map(({ name, type }) => [name, type]));
   const defaults = parameters.flatMap(({ name, default: text }) => (text === undefined ? [] : [[name, text] as const]));
-  for (const [name, text] of [...defaults, ...Object.entries(given)])
+  for (const [name, text] of [...defaults, ...sortedEntries(given)])
     if (fitsType(text, types.get(name))) values.set(name, { text, type: types.get(name) });
   return values;
 }

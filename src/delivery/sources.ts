@@ -14,7 +14,7 @@ export type ArgoSource = {
   ref?: string;
   helm?: ArgoHelm;
   kustomize?: ArgoKustomize;
-  directory?: NonNullable<Source['directory']> & { jsonnet: Record<string, never> };
+  directory?: Source['directory'];
 };
 
 export const maxReleaseName = 53;
@@ -75,7 +75,7 @@ export function sourcesOf(component: string, spec: ComponentSpec, given: Params,
     }
     const { recurse, include, exclude } = source.directory ?? {};
     const directory = withoutEmpty({ recurse, include: fill(include), exclude: fill(exclude) });
-    if (Object.keys(directory).length) return { directory: { ...directory, jsonnet: {} } };
+    if (Object.keys(directory).length) return { directory };
     return withoutEmpty({ kustomize: source.kustomize && kustomizeOf(source.kustomize, values) });
   }
 
