@@ -167,6 +167,15 @@ Unless these runs took turns, drift in the machines counts as a difference too.
     expect((await first('--margin', '20%')).verdict).toBe('equivalent');
   });
 
+  test('a comparison that was cut short passes no gate, however good its trials were', async () => {
+    await writeFolder(root, {
+      'cut/comparison.json': { ...JSON.parse(contents('proxy/comparison.json')), verdict: 'failed' },
+    });
+    const exitCodeOf = async (dir: string) =>
+      (await petri('compare', dir, '--fail-if', 'p95 > +900%', '--json')).json().exitCode;
+    expect([await exitCodeOf('./proxy'), await exitCodeOf('./cut')]).toEqual([0, 3]);
+  });
+
   test('compares two comparisons like for like', async () => {
     const { comparisons } = (await petri('compare', './proxy', './later', '--metric', 'p95', '--json')).json();
     expect(comparisons).toMatchObject([

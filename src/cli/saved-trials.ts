@@ -15,6 +15,8 @@ export type Evidence = Trials & {
   /** Judged only when asked for by name. */
   optional: string[];
   notes: string[];
+  /** Some of it is from a comparison that did not end with all its data. */
+  partial?: boolean;
   /** Absent where the trials' provenance is not known. */
   differences?: Difference[];
 };
@@ -22,7 +24,14 @@ export type Evidence = Trials & {
 type Trial = { name: string; values: Record<string, number>; failure?: string; run?: Result };
 
 /** The trials of one variant. `variant` is its name in the comparison that it came from. */
-type Group = { variant?: string; trials: Trial[]; metrics: DescribedMetric[]; optional: string[]; notes: string[] };
+type Group = {
+  variant?: string;
+  trials: Trial[];
+  metrics: DescribedMetric[];
+  optional: string[];
+  notes: string[];
+  partial?: boolean;
+};
 
 /** Each metric judged makes the test stricter, and the rest of k6's mostly repeat these. */
 const k6Headlines = ['p50', 'p95', 'p99', 'rps', 'error_rate'];
@@ -53,6 +62,9 @@ function groupOfRuns(saved: { dir: string; result: Result }[]): Group {
 }
 
 function groupsOfComparison(dir: string, result: ComparisonResult, runs: Map<number, Result>): Group[] {
+  // Trials that never ran leave no gap among those that did.
+  const partial = result.verdict !== 'passed';
+  const notes = partial ? [`${dir} did not end with all its data, so it cannot pass a gate.`] : [];
   return result.variants.map((variant) => {
     const trials = result.trials
       .filter((trial) => trial.variant === variant && samplesOf([trial], result.metrics).length > 0)
@@ -62,7 +74,7 @@ function groupsOfComparison(dir: string, result: ComparisonResult, runs: Map<num
         failure: outcome === 'passed' ? undefined : [outcome, message].filter(Boolean).join(': '),
         run: runs.get(number),
       }));
-    return { variant, trials, metrics: result.metrics, optional: [], notes: [] };
+    return { variant, trials, metrics: result.metrics, optional: [], notes, partial };
   });
 }
 
@@ -149,9 +161,10 @@ function evidenceOf(groups: Group[], variants: string[]): Evidence {
     variants,
     metrics,
     samples,
+    partial: groups.some(({ partial }) => partial),
     optional: [...groups.flatMap(({ optional }) => optional), ...unshared.map(({ name }) => name)],
     notes: [
-      ...groups.flatMap(({ notes }) => notes),
+      ...new Set(groups.flatMap(({ notes }) => notes)),
       ...failures.slice(0, 10).map(({ name, failure }) => `${name} gives no value: ${failure}`),
       ...(failures.length > 10 ? [`Also without a value: ${counted(failures.length - 10, 'more run')}.`] : []),
     ],
@@ -193,6 +206,7 @@ function likeForLike(sides: Group[][], paths: string[]): Evidence {
   );
   return {
     variants: labelsOf(paths),
+    partial: sides.flat().some(({ partial }) => partial),
     metrics: parts.flatMap(({ metrics }) => metrics),
     samples: parts.flatMap(({ samples }) => samples),
     optional: parts.flatMap(({ optional }) => optional),

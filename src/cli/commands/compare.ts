@@ -119,9 +119,11 @@ function judge(evidence: Evidence, options: CompareOptions): { analysis: Analysi
 }
 
 /** As for `petri run`: a shown regression fails, and trials without a value are never a pass. */
-function verdictOf({ summaries }: Analysis, gate: Gate | undefined): Gate['verdict'] {
+function verdictOf({ summaries }: Analysis, gate: Gate | undefined, { partial }: Evidence): Gate['verdict'] {
   if (gate?.verdict === 'failed') return 'failed';
-  return summaries.some(({ n, missing }) => n === 0 || missing > 0) ? 'inconclusive' : (gate?.verdict ?? 'passed');
+  return partial || summaries.some(({ n, missing }) => n === 0 || missing > 0)
+    ? 'inconclusive'
+    : (gate?.verdict ?? 'passed');
 }
 
 function differencesText(differences: Difference[], variants: string[], paint: Paint): string {
@@ -148,7 +150,7 @@ export async function compare(dirs: string[], options: CompareOptions, context: 
     );
   const evidence = options.csv === undefined ? await readFolders(dirs) : await readCsv(options.csv, context);
   const { analysis, gate } = judge(evidence, options);
-  const verdict = verdictOf(analysis, gate);
+  const verdict = verdictOf(analysis, gate, evidence);
   const unjudged = evidence.metrics
     .map(({ name }) => name)
     .filter((name) => !analysis.metrics.some((each) => each.name === name));
