@@ -4165,6 +4165,7 @@ metadata:
 data:
   config.yaml: |
     apiVersion: experiments.illm.io/v1alpha1
+    authors: []
     kind: OperatorConfig
     namespaces:
       argocd: argocd
@@ -4247,6 +4248,14 @@ rules:
     verbs:
       - create
       - patch
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - workflows
+    verbs:
+      - get
+      - list
+      - watch
   - apiGroups:
       - ""
     resources:
@@ -4476,7 +4485,7 @@ spec:
         app.kubernetes.io/name: petri
       annotations:
         # The operator reads its configuration once, so a change must replace the pods.
-        experiments.illm.io/config: "5911e128d90eceaec2b9987a9394f0ca51bf00788c3f7bfccd6bead08ac83b81"
+        experiments.illm.io/config: "2208619eb66c74160d6fcb2ed30a1bad571cbcd950efd604462d5414652dc0ad"
     spec:
       serviceAccountName: petri
       enableServiceLinks: false

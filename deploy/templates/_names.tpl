@@ -4,7 +4,7 @@ app.kubernetes.io/name: petri
 {{- end }}
 
 {{- define "petri.config" -}}
-{{- $own := dict "apiVersion" "experiments.illm.io/v1alpha1" "kind" "OperatorConfig" "namespaces" (dict "operator" .Release.Namespace) -}}
+{{- $own := dict "apiVersion" "experiments.illm.io/v1alpha1" "kind" "OperatorConfig" "authors" .Values.authors "namespaces" (dict "operator" .Release.Namespace) -}}
 {{- mergeOverwrite (deepCopy .Values.config) $own | toYaml -}}
 {{- end }}
 

@@ -29,6 +29,13 @@ const policy = z.strictObject({
     .describe("The Pod Security level of a run's namespaces on the hub."),
 });
 
+const subject = z.strictObject({
+  kind: z.enum(['User', 'Group', 'ServiceAccount']),
+  name: z.string().min(1),
+  namespace: z.string().optional(),
+  apiGroup: z.string().optional(),
+});
+
 export const operatorConfig = z.strictObject({
   apiVersion: z.literal(apiVersion).default(apiVersion),
   kind: z.literal('OperatorConfig').default('OperatorConfig'),
@@ -39,6 +46,10 @@ export const operatorConfig = z.strictObject({
     })
     .prefault({}),
   policy: policy.prefault({}),
+  authors: z
+    .array(z.strictObject({ namespace: dnsLabel(), subjects: z.array(subject) }))
+    .default([])
+    .describe("Who gets a workflow's rights in the namespace of each run, by the namespace of its Experiment."),
   hub: z
     .strictObject({
       address: z

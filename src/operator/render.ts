@@ -1,5 +1,5 @@
 // The objects that a run creates on the hub. `petri plan` prints the very same.
-import type { OperatorConfig } from '../api/config.ts';
+import { type OperatorConfig, workflowRole } from '../api/config.ts';
 import { bundleOf, type Experiment } from '../api/experiment.ts';
 import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../api/names.ts';
 import { type ClusterAccess, type Provider, TerminalError } from '../clusters/provider.ts';
@@ -50,8 +50,9 @@ export function renderChild(scene: Scene, child: ChildId): Rendered {
     case 'project':
       return { object: project(scene, metadata), support: [] };
     case 'registration':
-    case 'kubeconfig':
       return { object: secret(scene, child, metadata), support: [] };
+    case 'kubeconfig':
+      return { object: secret(scene, child, metadata), support: authorsBinding(scene) };
     case 'application':
       return application(scene, targetPlan(scene.blueprint, child.target), metadata);
     case 'workflow':
@@ -151,6 +152,17 @@ function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
   const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
   object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
   return { object, support: [...support, ...configMaps(scene)] };
+}
+
+/** Lets authors read kubeconfigs and logs. Their workflow has these rights already, so it gives them nothing new. */
+function authorsBinding({ blueprint: { owner, namespace: home }, config }: Scene): KubeObject[] {
+  const subjects = config.authors.filter((team) => team.namespace === owner.namespace).flatMap((team) => team.subjects);
+  const apiGroup = 'rbac.authorization.k8s.io';
+  const metadata = { name: 'petri-authors', namespace: home, ...marksOf(owner) };
+  const roleRef = { apiGroup, kind: 'ClusterRole', name: workflowRole };
+  return subjects.length > 0
+    ? [{ apiVersion: `${apiGroup}/v1`, kind: 'RoleBinding', metadata, roleRef, subjects }]
+    : [];
 }
 
 function configMaps({ experiment, blueprint }: Scene): KubeObject[] {

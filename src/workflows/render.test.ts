@@ -92,7 +92,9 @@ test("the built-ins use the lab's images, public ones or the admin's", () => {
 
 test("a workflow's role cannot write Workflows, accounts or roles", () => {
   const rules = workflowClusterRole().rules as { resources: string[] }[];
-  const resources = rules.flatMap((rule) => rule.resources);
+  const resources = rules
+    .filter(({ verbs }) => verbs.includes('patch') || verbs.includes('create'))
+    .flatMap((rule) => rule.resources);
   expect(resources).toContain('workflowtaskresults');
   expect(resources.filter((name) => /^(workflows|serviceaccounts|.*roles?|.*bindings|\*)/.test(name))).toEqual([]);
 });

@@ -195,6 +195,7 @@ export function workflowClusterRole(): KubeObject {
     metadata: { name: workflowRole },
     rules: [
       rule('argoproj.io', ['workflowtaskresults'], ['create', 'patch']),
+      rule('argoproj.io', ['workflows'], read),
       rule('', ['pods', 'services', 'configmaps', 'secrets', 'persistentvolumeclaims'], manage),
       rule('', ['pods/log', 'events', 'endpoints'], read),
       rule('', ['pods/exec', 'pods/portforward'], ['get', 'create']),

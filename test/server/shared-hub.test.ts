@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { annotations } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { isHeld } from '../../src/api/status.ts';
+import { Kube } from '../../src/kube/client.ts';
 import { resource, secrets } from '../../src/kube/objects.ts';
 import { leases } from '../../src/runtime/lease.ts';
 import { workflowAccount } from '../../src/workflows/render.ts';
@@ -120,6 +121,21 @@ test("a workflow's account reaches its own namespace and no other, and cannot wr
   expect((await hub.kube.get(resource('v1', 'Namespace'), { name: own! }))?.metadata.labels).toMatchObject({
     'pod-security.kubernetes.io/enforce': 'baseline',
   });
+});
+
+test("authors get the kubeconfigs of their own namespace's runs, and of no others", async () => {
+  await operate({ authors: [{ namespace: 'team', subjects: [{ kind: 'Group', name: 'team' }] }] });
+  const author = new Kube(await hub.server.credentialsFor({ user: 'author', group: 'team' }));
+  onTestFinished(() => author.close());
+  async function kubeconfigIn(namespace: string) {
+    const held = await hub.until(
+      await hub.create('looked-at', { ...onHub, workflow: undefined }, namespace),
+      ({ status }) => isHeld(status),
+    );
+    return () => author.get(secrets, { namespace: held!.status!.namespace, name: 'app-kubeconfig' });
+  }
+  await expect.poll(await kubeconfigIn('team'), patiently).toHaveProperty('data.kubeconfig');
+  await expect((await kubeconfigIn('default'))()).rejects.toThrow('forbidden');
 });
 
 /** A run whose Experiment was forced out from under it, while no operator ran. */
