@@ -35,7 +35,7 @@ spec:
           for (let i = 0; i < 7; i++) http.get(__ENV.URL + 'checkout');
           const sent = Date.now() / 1000;
           // Wait for a scrape that began after the last request.
-          while (ask(`timestamp(up == 1) > ${sent}`).length === 0) sleep(0.5);
+          while (ask(`up == 1 and timestamp(up) > ${sent}`).length === 0) sleep(0.5);
         }
   # Petri asks Prometheus these when the workflow ends.
   metrics:
