@@ -3,7 +3,7 @@ import { alpha } from '../api/comparison-problems.ts';
 import { choose, normalCdf, z975 } from './distributions.ts';
 
 /** The exact work grows with the square of the number of pairs. This is 300 a side, more than a Comparison has. */
-export const maxExactPairs = 90_000;
+const maxExactPairs = 90_000;
 
 /** `direction` is 1 where x tends to be larger, -1 where y does, and 0 where neither. */
 export type RankTest = { p: number; direction: number };

@@ -4,7 +4,7 @@ import { condition } from './conditions.ts';
 import { keyedList } from './fields.ts';
 import { cost, phases, receipt, verdicts } from './status.ts';
 
-export const changeVerdicts = ['better', 'worse', 'equivalent', 'inconclusive'] as const;
+const changeVerdicts = ['better', 'worse', 'equivalent', 'inconclusive'] as const;
 
 const interval = z.array(z.number()).length(2).describe('`[low, high]`. Absent where the data cannot bound it.');
 

@@ -164,7 +164,6 @@ export const comparisonManifest = z.strictObject({
 export type ComparisonSpec = z.infer<typeof comparisonSpec>;
 export type ComparisonManifest = z.infer<typeof comparisonManifest>;
 export type Axis = z.infer<typeof axis>;
-export type ComparedMetric = z.infer<typeof comparedMetric>;
 
 /** As the API server holds it. */
 export type Comparison = {

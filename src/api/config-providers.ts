@@ -55,7 +55,7 @@ export const talosConfig = z.strictObject({
     .describe("The infrastructure provider's cluster and two machine templates. By default GCP's."),
 });
 
-export const vclusterConfig = z.strictObject({
+const vclusterConfig = z.strictObject({
   chart: z
     .strictObject({
       repo: z.string().default('https://charts.loft.sh'),
@@ -66,7 +66,7 @@ export const vclusterConfig = z.strictObject({
   values: opaque.default({}).describe("The chart's values."),
 });
 
-export const kindConfig = z.strictObject({
+const kindConfig = z.strictObject({
   engine: z.enum(['docker', 'podman']).optional().describe('By default the first of the two that is on PATH.'),
   image: z.string().optional().describe("The node image. By default the pinned Kind release's own."),
 });
@@ -98,6 +98,5 @@ export const pricesConfig = z
 export type ProvidersConfig = z.output<typeof providersConfig>;
 export type GkeConfig = z.output<typeof gkeConfig>;
 export type TalosConfig = z.output<typeof talosConfig>;
-export type VclusterConfig = z.output<typeof vclusterConfig>;
 export type KindConfig = z.output<typeof kindConfig>;
 export type Prices = z.output<typeof pricesConfig>;

@@ -17,7 +17,7 @@ import { apiVersion, type Owner } from './names.ts';
 import type { ExperimentStatus } from './status.ts';
 import { maxTargets, target } from './target.ts';
 
-export const defaultTimeouts = { provision: '20m', deploy: '10m', workflow: '2h', teardown: '20m' } as const;
+const defaultTimeouts = { provision: '20m', deploy: '10m', workflow: '2h', teardown: '20m' } as const;
 
 /** The fields that may change after creation. Comparisons have them too. */
 export const lifetimeFields = {

@@ -58,7 +58,7 @@ const timeline = z.strictObject({
   cleanedUp: z.string().optional(),
 });
 
-export const receiptItem = z.strictObject({
+const receiptItem = z.strictObject({
   kind: z.string(),
   name: z.string(),
   namespace: z.string().optional(),

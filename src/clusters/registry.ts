@@ -5,9 +5,8 @@ import { DeclaredProvider } from './declared.ts';
 import { ExistingProvider } from './existing.ts';
 import { gkeBlueprint } from './gke/blueprint.ts';
 import { googleIdentity } from './gke/google-identity.ts';
-import type { Environment } from './kind/command.ts';
 import { type KindHost, KindProvider } from './kind/provider.ts';
-import type { Provider } from './provider.ts';
+import type { Environment, Provider } from './provider.ts';
 import { talosBlueprint } from './talos/blueprint.ts';
 import { vclusterBlueprint } from './vcluster.ts';
 

@@ -1,13 +1,11 @@
 // What an admin relies on: policy, the workflow's account, the sweeper, and two replicas of `petri operator`.
-import { once } from 'node:events';
-import { createServer } from 'node:net';
-import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { annotations } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { isHeld } from '../../src/api/status.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { resource, secrets } from '../../src/kube/objects.ts';
+import { freePort } from '../../src/lab/ports.ts';
 import { leases } from '../../src/runtime/lease.ts';
 import { workflowAccount } from '../../src/workflows/render.ts';
 import { manifestOf, target, web } from '../support/experiments.ts';
@@ -210,10 +208,7 @@ test('petri run replaces a finished record, steps aside for a live one, and exit
 });
 
 async function replica(name: string) {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
+  const port = await freePort();
   const config = workspace.write('config.yaml', JSON.stringify(openConfig));
   workspace.env.POD_NAME = name;
   const started = workspace.start([

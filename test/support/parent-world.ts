@@ -10,25 +10,14 @@ import type { Parent, ParentContext } from '../../src/operator/parent.ts';
 import { Cache } from '../../src/runtime/cache.ts';
 import { silentLog } from '../../src/runtime/log.ts';
 import type { Dice } from './dice.ts';
+import { merged } from './simulation/hub.ts';
 
 type Fields = Record<string, unknown>;
 type Event = { type: 'changed' | 'deleted'; object: KubeObject };
 
 class Fault extends Error {}
 
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value)) as T;
-
-function merged(target: unknown, patch: unknown): unknown {
-  if (!isFields(patch)) return patch;
-  const result = isFields(target) ? { ...target } : {};
-  for (const [name, value] of Object.entries(patch)) {
-    if (value === null) delete result[name];
-    else if (value !== undefined) result[name] = merged(result[name], value);
-  }
-  return result;
-}
 
 export class ParentWorld<T extends KubeObject> {
   now = Date.parse('2030-01-01T00:00:00Z');

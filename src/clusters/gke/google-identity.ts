@@ -3,9 +3,7 @@ import { sign } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { messageOf } from '../../kube/errors.ts';
-import { TerminalError } from '../provider.ts';
-
-type Environment = Readonly<Record<string, string | undefined>>;
+import { type Environment, TerminalError } from '../provider.ts';
 
 const tokenUri = z.url().default('https://oauth2.googleapis.com/token');
 const credentialsFile = z.discriminatedUnion('type', [

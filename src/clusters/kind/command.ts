@@ -3,11 +3,11 @@ import { spawn } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'yaml';
+import type { Environment } from '../provider.ts';
 
 export const kindRelease = { program: 'kind', module: 'sigs.k8s.io/kind', version: 'v0.32.0' } as const;
 
 export type Engine = 'docker' | 'podman';
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Node host names add `-control-plane` to it, and must fit in 63 characters. */
 export const kindNameLimit = 49;

@@ -10,9 +10,9 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { Changes } from '../changes.ts';
 import { inside, nodeAddresses, reachableFromPods } from '../inside.ts';
 import { providerMarks } from '../marks.ts';
-import type { ClusterAccess, ClusterId, ClusterRequest, ClusterState, Provider } from '../provider.ts';
+import type { ClusterAccess, ClusterId, ClusterRequest, ClusterState, Environment, Provider } from '../provider.ts';
 import { TerminalError } from '../provider.ts';
-import { type Engine, type Environment, findEngine, KindCommand, kindConfiguration, kindNameLimit } from './command.ts';
+import { type Engine, findEngine, KindCommand, kindConfiguration, kindNameLimit } from './command.ts';
 import { preferLoadedImages } from './loaded-images.ts';
 
 /** What an operator on someone's machine has, and one in a pod lacks. */

@@ -10,7 +10,7 @@ import { InstallError, runProgram } from '../tools/programs.ts';
 const base = 'docker.io/mambaorg/micromamba:2.3.2-debian12-slim';
 
 /** `recipeOf` lets through only names that are one word to a shell. */
-export function dockerfileOf({ conda, debian }: Recipe): string {
+function dockerfileOf({ conda, debian }: Recipe): string {
   const apt = `apt-get update && apt-get install -y --no-install-recommends ${['busybox-static', ...debian].join(' ')}`;
   return [
     `FROM ${base}`,

@@ -1,7 +1,5 @@
 // The Kind cluster that is the hub: making it, furnishing it, and removing it with its targets.
-import { once } from 'node:events';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { configMap } from '../../api/config.ts';
@@ -14,6 +12,7 @@ import { type Credentials, parseKubeconfig } from '../../kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resourceOf } from '../../kube/objects.ts';
 import { install } from '../install.ts';
 import { repoCredentialSecrets } from '../credentials.ts';
+import { freePorts } from '../ports.ts';
 import type { Receipt } from '../removal.ts';
 import type { LabSettings } from '../settings.ts';
 import type { Progress } from '../tools/install-once.ts';
@@ -119,7 +118,8 @@ export class KindHub {
     if (!engine) throw new Error('it needs docker or podman on PATH');
     const kind = await this.#kind(engine);
     if (await kind.exists()) throw new Error(`a Kind cluster named ${this.folder.name} exists, and is not on record`);
-    const record: HubRecord = { engine, ports: await freePorts() };
+    const [store = 0, ui = 0] = await freePorts(2);
+    const record: HubRecord = { engine, ports: { store, ui } };
     this.folder.record.write(record);
     await mkdir(this.folder.snapshots, { recursive: true });
     await writeFile(join(this.folder.snapshots, 'gitconfig'), gitconfig);
@@ -164,12 +164,4 @@ export class KindHub {
       await until(name, ready, { signal, timeoutMs: startMs, everyMs: 250 });
     }
   }
-}
-
-async function freePorts(): Promise<HubRecord['ports']> {
-  const servers = [createServer().listen(0, '127.0.0.1'), createServer().listen(0, '127.0.0.1')];
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const [store = 0, ui = 0] = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return { store, ui };
 }

@@ -17,6 +17,7 @@ import { Reconciler } from '../../../src/operator/reconcile.ts';
 import { Roster } from '../../../src/operator/roster.ts';
 import type { Results } from '../../../src/operator/run.ts';
 import { Cache } from '../../../src/runtime/cache.ts';
+import { Dice } from '../dice.ts';
 import { specOf, target } from '../experiments.ts';
 import { FakeProvider } from '../fake-provider.ts';
 import { SimulatedHub } from './hub.ts';
@@ -86,12 +87,12 @@ export class Simulation {
   #writes = 0;
   #faultRate: number;
   #meddleRate: number;
-  #seed: number;
+  readonly #dice: Dice;
   #process: Process;
   #violation: unknown;
 
   constructor(seed: number) {
-    this.#seed = Math.imul(seed, 0x9e3779b1);
+    this.#dice = new Dice(seed);
     this.fate = this.chance(0.55) ? 'all is well' : this.pick(fates);
     this.#faultRate = this.pick([0, 0.03, 0.1, 0.25]);
     this.#meddleRate = this.pick([0, 0.005, 0.03]);
@@ -115,15 +116,15 @@ export class Simulation {
   }
 
   chance(probability: number) {
-    return this.#random() < probability;
+    return this.#dice.chance(probability);
   }
 
   pick<T>(items: readonly T[]): T {
-    return items[Math.floor(this.#random() * items.length)]!;
+    return items[this.#dice.below(items.length)]!;
   }
 
   async run() {
-    for (let step = Math.floor(this.#random() * 120); step > 0 && this.experiment; step--) await this.#step();
+    for (let step = this.#dice.below(120); step > 0 && this.experiment; step--) await this.#step();
     [this.#faultRate, this.#meddleRate] = [0, 0];
     // Past the last retry that a fault caused.
     this.now += 100;
@@ -308,14 +309,6 @@ export class Simulation {
         }),
       record: () => (down ? Promise.reject(fault) : call(true, () => undefined)),
     };
-  }
-
-  /** mulberry32 */
-  #random() {
-    let mixed = (this.#seed = (this.#seed + 0x6d2b79f5) | 0);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), mixed | 1);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
   }
 }
 
