@@ -152,7 +152,7 @@ spec:
                             description: The cloud machine type. By default the one in the admin's configuration.
                             type: string
                             maxLength: 63
-                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                           diskSizeGb:
                             description: Each node's boot disk.
                             type: integer

@@ -10,6 +10,12 @@ export function isShared(type: ClusterType): type is 'hub' | 'existing' {
   return type === 'hub' || type === 'existing';
 }
 
+/** As clouds spell them: `e2-medium`, `t3.large`, `Standard_D2s_v3`. */
+export const machineType = z
+  .string()
+  .max(63)
+  .regex(/^[A-Za-z0-9][A-Za-z0-9._-]*$/, 'must be a name such as e2-medium or t3.large');
+
 export const clusterSpec = withRules(
   z.strictObject({
     type: z.enum(clusterTypes).describe('Who provides the cluster. `hub` and `existing` are never created or deleted.'),
@@ -20,7 +26,7 @@ export const clusterSpec = withRules(
       .max(1000)
       .optional()
       .describe('Worker nodes; 1 by default. A local cluster always has one.'),
-    machineType: dnsLabel()
+    machineType: machineType
       .optional()
       .describe("The cloud machine type. By default the one in the admin's configuration."),
     diskSizeGb: z.int().min(10).max(65_536).optional().describe("Each node's boot disk."),

@@ -1,12 +1,13 @@
 // The `providers` and `prices` sections of the admin's configuration.
 import * as z from 'zod';
+import { machineType } from './cluster.ts';
 import { dnsLabel, objectName, opaque, stringMap } from './fields.ts';
 
 export const machineDefaults = { zone: 'us-central1-a', machineType: 'e2-medium', diskSizeGb: 50 } as const;
 
 const cloud = {
   zone: dnsLabel().default(machineDefaults.zone).describe('For targets that name none.'),
-  machineType: dnsLabel().default(machineDefaults.machineType).describe('For targets that name none.'),
+  machineType: machineType.default(machineDefaults.machineType).describe('For targets that name none.'),
   diskSizeGb: z.int().min(10).default(machineDefaults.diskSizeGb).describe('For targets that name none.'),
   nodeAddress: z
     .enum(['InternalIP', 'ExternalIP'])
@@ -46,7 +47,7 @@ export const talosConfig = z.strictObject({
     .regex(/^v\d+\.\d+(\.\d+)?$/, 'must be a version with its "v", such as v1.12')
     .default('v1.12')
     .describe("The machine image's version of Talos."),
-  controlPlaneMachineType: dnsLabel().optional().describe("By default the workers' type."),
+  controlPlaneMachineType: machineType.optional().describe("By default the workers' type."),
   strategicPatches: z.array(z.string()).default([]).describe("Patches to every machine's Talos configuration."),
   variables: stringMap.default({}).describe("Values for `${name}` in the templates. GCP's need `project` and `image`."),
   infrastructure: z
