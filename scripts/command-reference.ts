@@ -60,7 +60,7 @@ function section(command: Command): string {
 }
 
 function flag({ flags, description, argChoices, defaultValue }: Option): string {
-  const choices = argChoices ? ` (${argChoices.join(', ')})` : '';
-  const fallback = ['string', 'number'].includes(typeof defaultValue) ? `; ${String(defaultValue)} by default` : '';
-  return `- \`${flags}\`: ${description}${choices}${fallback}\n`;
+  const usage = argChoices ? flags.replace(/<.*>/, `<${argChoices.join('|')}>`) : flags;
+  const fallback = ['string', 'number'].includes(typeof defaultValue) ? ` (default: ${String(defaultValue)})` : '';
+  return `- \`${usage}\`: ${description}${fallback}\n`;
 }

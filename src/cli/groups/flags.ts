@@ -30,5 +30,5 @@ export function offlineFlag(): Option {
 }
 
 export function resultsFlag(): Option {
-  return new Option('--results <dir>', 'the result folder (default: results/NAME-TIME)');
+  return new Option('--results <dir>', 'the result folder (default: results/NAME-TIME-HASH)');
 }

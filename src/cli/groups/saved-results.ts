@@ -22,14 +22,14 @@ export const savedResults: Group = (program, context, finish) => {
     .description('write a saved result as a page, Markdown, JUnit XML or CSV')
     .argument('<dir>', 'the result folder of a run or a comparison')
     .addOption(
-      new Option('--format <format>', "by default html, or what --out's extension says").choices([
+      new Option('--format <format>', "what to write (default: what --out's extension says, else html)").choices([
         'html',
         'markdown',
         'junit',
         'csv',
       ]),
     )
-    .option('-o, --out <file>', 'where to write; by default DIR/report.html for html, else standard output (-)')
+    .option('-o, --out <file>', 'where to write, or - for standard output (default: DIR/report.html for html, else -)')
     .action(async (dir: string, options: ReportOptions) => {
       const { report } = await import('../commands/report.ts');
       finish(await report(dir, options, context));
@@ -44,7 +44,11 @@ export const savedResults: Group = (program, context, finish) => {
     .option('--metric <name>', 'judge only this metric (repeatable)', repeated)
     .option('--margin <percent>', 'a change within this does not matter (default: 5%)')
     .option('--higher-is-better <metric>', 'a rise in this metric is an improvement (repeatable)', repeated)
-    .option('--lower-is-better <metric>', 'a fall is, as for most metrics by default (repeatable)', repeated)
+    .option(
+      '--lower-is-better <metric>',
+      'a fall in this metric is an improvement, as it is for most (repeatable)',
+      repeated,
+    )
     .addOption(jsonFlag())
     .addHelpText('after', compareExamples)
     .action(async (dirs: string[], options: CompareOptions) => {
