@@ -126,8 +126,8 @@ export class Simulation {
   async run() {
     for (let step = this.#dice.below(120); step > 0 && this.experiment; step--) await this.#step();
     [this.#faultRate, this.#meddleRate] = [0, 0];
-    // Past the last retry that a fault caused.
-    this.now += 100;
+    // Past the last retry that a fault caused: after a failed look, the operator waits two seconds.
+    this.now += 2000;
     await this.#settle();
   }
 
