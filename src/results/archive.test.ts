@@ -42,7 +42,11 @@ test('nothing is written outside the folder, by a path or through a link', async
     ),
   );
   expect(skipped).toEqual(['../escaped', join(root, 'absolute'), 'door', 'twin', 'pipe']);
-  expect(readdirSync(root, { recursive: true }).sort()).toEqual(['out', 'out/door', 'out/door/through']);
+  expect(readdirSync(root, { recursive: true, encoding: 'utf8' }).sort()).toEqual([
+    'out',
+    'out/door',
+    'out/door/through',
+  ]);
 });
 
 test('an archive that would pass a cap is given up', async () => {

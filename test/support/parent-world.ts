@@ -12,7 +12,6 @@ import { silentLog } from '../../src/runtime/log.ts';
 import type { Dice } from './dice.ts';
 import { merged } from './simulation/hub.ts';
 
-type Fields = Record<string, unknown>;
 type Event = { type: 'changed' | 'deleted'; object: KubeObject };
 
 class Fault extends Error {}

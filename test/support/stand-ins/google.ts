@@ -2,7 +2,7 @@
 import { generateKeyPairSync, verify } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { binding } from '../../../src/clusters/inside.ts';
@@ -19,7 +19,7 @@ export type Google = {
 export async function startGoogle(folder: string, token: () => string, lifeSeconds = 3600): Promise<Google> {
   const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const requests: string[] = [];
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse) {
     const form = new URLSearchParams(await readText(request));
     const [header, claims, signature = ''] = form.get('assertion')?.split('.') ?? [];
     const signed = verify(
@@ -32,7 +32,8 @@ export async function startGoogle(folder: string, token: () => string, lifeSecon
     requests.push(request.url ?? '');
     response.statusCode = known ? 200 : 401;
     response.end(JSON.stringify(known ? { access_token: token(), expires_in: lifeSeconds } : {}));
-  });
+  }
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const file = join(folder, 'google.json');
