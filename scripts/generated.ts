@@ -3,6 +3,7 @@ import { packagePath } from '../src/api/package.ts';
 import { type Environment, labSettings } from '../src/lab/settings.ts';
 import { runProgram } from '../src/lab/tools/programs.ts';
 import { ensureServerTools } from '../src/lab/tools/toolbox.ts';
+import { yamlOf } from '../src/manifests/write.ts';
 import { hubManifests } from '../src/operator/installation.ts';
 import { commandReference } from './command-reference.ts';
 import { editorSchemaJson, manifestReference } from './reference.ts';
@@ -22,8 +23,7 @@ export function generatedFiles(env: Environment): Files {
   // The chart installs the very objects that the local hub does.
   for (const object of hubManifests()) {
     const folder = object.kind === 'CustomResourceDefinition' ? 'crds' : 'templates';
-    files[`deploy/${folder}/${object.metadata.name}.yaml`] = () =>
-      notice + stringify(object, { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 });
+    files[`deploy/${folder}/${object.metadata.name}.yaml`] = () => notice + yamlOf([object]);
   }
   return { ...files, 'deploy/petri.yaml': () => plainManifest(env) };
 }

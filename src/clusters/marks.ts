@@ -6,7 +6,7 @@ import { type KubeObject, type Resource, resourceOf } from '../kube/objects.ts';
 import { type ClusterId, TerminalError } from './provider.ts';
 
 /** Only the provider named may delete what carries this: it alone knows the order. */
-export const providerLabel = `${group}/provider`;
+const providerLabel = `${group}/provider`;
 
 /** Set before anything is deleted, so that a half-deleted cluster is never taken for a half-made one. */
 export const deletingNote = `${group}/deleting`;

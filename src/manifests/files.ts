@@ -1,12 +1,13 @@
 // Users' files, as bytes and as text. Reading is synchronous: the files are small, and nothing else is waiting.
 import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { encodingOf } from '../api/encoding.ts';
 import { Refusal } from './diagnostics.ts';
 
 export const mebibyte = 1024 * 1024;
 
 /** etcd takes no object much larger than this. */
-export const maxManifestBytes = mebibyte;
+const maxManifestBytes = mebibyte;
 
 const causes: Record<string, string> = {
   ENOENT: 'there is no such file or folder',
@@ -55,7 +56,7 @@ export function listFolder(folder: string, { hidden = false } = {}): { files: st
   return { files: listing.files.sort(), folders: listing.folders.sort() };
 }
 
-export function tooLarge(file: string, limit: number): Refusal {
+function tooLarge(file: string, limit: number): Refusal {
   return new Refusal({ file }, `it is larger than the limit of ${limit / mebibyte} MiB`);
 }
 
@@ -77,13 +78,6 @@ export async function readStream(file: string, stream: AsyncIterable<Buffer | st
     if (size > maxManifestBytes) throw tooLarge(file, maxManifestBytes);
   }
   return decode(file, Buffer.concat(chunks));
-}
-
-/** A manifest starts with an ASCII character, so UTF-16 shows even without its byte order mark. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
 }
 
 /** UTF-8 or UTF-16, with every kind of line ending as `\n`. Other bytes are refused, since a guess could change a value. */

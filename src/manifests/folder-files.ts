@@ -7,7 +7,7 @@ import { Refusal } from './diagnostics.ts';
 import { isFolder, listFolder, readText, statOf } from './files.ts';
 import { readYaml } from './yaml.ts';
 
-export const maxSourceFiles = 5000;
+const maxSourceFiles = 5000;
 
 const kustomizationNames = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 

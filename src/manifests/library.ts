@@ -118,7 +118,7 @@ function conventionShelf(root: string): Shelf {
   return { find: (kinds, name) => pick(kinds).find(kinds, name), names: (kinds) => pick(kinds).names(kinds) };
 }
 
-export function componentsFolderAbove(folder: string): string | undefined {
+function componentsFolderAbove(folder: string): string | undefined {
   const candidate = join(folder, 'components');
   if (isFolder(candidate)) return candidate;
   return dirname(folder) === folder ? undefined : componentsFolderAbove(dirname(folder));

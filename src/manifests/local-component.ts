@@ -24,7 +24,7 @@ export type LocalComponent = {
   diagnostics: Diagnostic[];
 };
 
-export const pendingRepository = 'snapshot://local';
+const pendingRepository = 'snapshot://local';
 
 /** Stands in for a Component whose own errors are reported. It takes any parameter, so that no others follow from them. */
 function permissive(name: string): ComponentSpec {

@@ -100,7 +100,7 @@ export function readContents(file: string, folder: string, read: () => string): 
   }
 }
 
-export function contentsOf(documents: Document[], folder: string): Contents {
+function contentsOf(documents: Document[], folder: string): Contents {
   const contents: Contents = { entries: [], others: [], strays: [], diagnostics: [] };
   for (const document of documents) {
     const object = isRecord(document.value) ? document.value : {};

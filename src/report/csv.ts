@@ -1,4 +1,5 @@
 // CSV as spreadsheets and scripts write it, read with line numbers and written so that no cell is a formula.
+import { encodingOf } from '../api/encoding.ts';
 
 /** `line` is absent where the whole file is at fault. */
 export class CsvError extends Error {
@@ -12,13 +13,6 @@ export class CsvError extends Error {
 }
 
 export type CsvRecord = { line: number; cells: string[] };
-
-function encodingOf(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
-}
 
 /** With every line ending made `\n`. */
 export function decode(bytes: Uint8Array): string {

@@ -5,15 +5,14 @@ import { dirname, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { stringify } from 'yaml';
 import { runProgram } from '../../src/cli/program.ts';
+import { yamlOf } from '../../src/manifests/write.ts';
 
 /** Objects are written as YAML, and a list of them as several documents. */
 export type Files = Record<string, string | Buffer | object>;
 
 export function toYaml(content: object): string {
-  const documents: unknown[] = Array.isArray(content) ? content : [content];
-  return documents.map((each) => stringify(each, { compat: 'yaml-1.1', aliasDuplicateObjects: false })).join('---\n');
+  return yamlOf(Array.isArray(content) ? content : [content]);
 }
 
 /** Removed when the test ends. */
