@@ -15,8 +15,8 @@ export type Conditioned = { conditions?: Condition[] };
 
 const longestMessage = 2000;
 
-export function clip(message: string): string {
-  return message.length > longestMessage ? `${message.slice(0, longestMessage - 3)}...` : message;
+export function clip(message: string, longest = longestMessage): string {
+  return message.length > longest ? `${message.slice(0, longest - 3)}...` : message;
 }
 
 export function conditionOf(status: Conditioned | undefined, type: string): Condition | undefined {

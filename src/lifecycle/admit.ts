@@ -1,3 +1,6 @@
+import { clip, conditionOf } from '../api/conditions.ts';
+import { formatDuration } from '../api/duration.ts';
+import { timeoutOf } from '../api/experiment.ts';
 import type { Draft } from './draft.ts';
 import type { Ending } from './ending.ts';
 
@@ -12,6 +15,8 @@ export function admit(draft: Draft): Ending | undefined {
     case 'queued':
       draft.waiting('Admitted', 'Queued', admission.message);
       return undefined;
+    case 'unchecked':
+      return awaitCheck(draft, admission.message);
     case 'granted': {
       const { frozen, cost, namespace } = admission;
       Object.assign(draft.status, { frozen, cost, namespace });
@@ -22,4 +27,15 @@ export function admit(draft: Draft): Ending | undefined {
       return undefined;
     }
   }
+}
+
+/** The condition is Unknown only here, so its transition time leaves out any time spent in the queue. */
+function awaitCheck(draft: Draft, cause: string): Ending | undefined {
+  draft.status.message = clip(`It cannot be checked yet: ${cause}`);
+  draft.condition('Admitted', undefined, 'Unchecked', draft.status.message);
+  const since = Date.parse(conditionOf(draft.status, 'Admitted')?.lastTransitionTime ?? '');
+  const timeout = timeoutOf(draft.experiment.spec, 'provision');
+  if (!draft.due(since + timeout)) return undefined;
+  const message = `It could not be checked within ${formatDuration(timeout)}: ${cause}`;
+  return { verdict: 'error', reason: 'CheckTimedOut', message, condition: 'Admitted' };
 }

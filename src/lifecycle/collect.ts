@@ -1,6 +1,6 @@
 import { comparisonMarks } from '../api/comparison.ts';
 import { clip, conditionOf, isTrue } from '../api/conditions.ts';
-import { minute } from '../api/duration.ts';
+import { hour, minute } from '../api/duration.ts';
 import { timeoutOf } from '../api/experiment.ts';
 import type { Findings } from '../api/measurements.ts';
 import type { Draft } from './draft.ts';
@@ -26,7 +26,8 @@ export function collect(draft: Draft): void {
     return;
   }
 
-  const deadline = stopBy + quarter;
+  // Capped, or a long timeout would keep clusters past any limit on the TTL.
+  const deadline = stopBy + Math.min(quarter, hour);
   const { findings } = draft.observed;
   if (findings) return conclude(draft, findings);
   if (!draft.due(deadline)) return void draft.attempt({ type: 'collect', deadline });

@@ -50,9 +50,12 @@ function wait(draft: Draft, message: string): Ending | undefined {
   if (!draft.reached('provisioned')) return undefined;
   const timeout = timeoutOf(draft.experiment.spec, 'deploy');
   if (!draft.reached('deployed') && draft.due(draft.reach('provisioned') + timeout)) {
+    const refused = draft.observed.children.some(
+      (child) => child.state === 'absent' && draft.lastAttempt({ type: 'create', child })?.error !== undefined,
+    );
     return {
-      verdict: 'failed',
-      reason: 'DeploymentTimedOut',
+      verdict: refused ? 'error' : 'failed',
+      reason: refused ? 'HubRefused' : 'DeploymentTimedOut',
       message: `Not healthy after ${formatDuration(timeout)}. ${message}`,
       condition: 'Deployed',
     };
@@ -107,7 +110,12 @@ function worstOf(all: Progress[]): Progress {
 
 function report(draft: Draft, { name, components }: TargetView, progress: Progress): void {
   const phase = progress.state === 'ready' ? 'Ready' : progress.state === 'waiting' ? 'Deploying' : 'Failed';
-  draft.target(name, { phase, components, message: progress.state === 'ready' ? undefined : clip(progress.message) });
+  draft.target(name, {
+    phase,
+    // Each repeats its Application's message, and a status too large to store would stop the run for good.
+    components: components.map((each) => (each.message ? { ...each, message: clip(each.message, 300) } : each)),
+    message: progress.state === 'ready' ? undefined : clip(progress.message),
+  });
 }
 
 /** Admission has refused cycles, so a target is always deeper than those it depends on. */

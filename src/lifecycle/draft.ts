@@ -54,10 +54,14 @@ export class Draft {
 
   /** For an action that leaves nothing to observe: asks for it until it has succeeded once. */
   accomplish(action: Action): boolean {
-    const last = this.lastAttempt(action);
-    if (last && last.error === undefined) return true;
+    if (this.accomplished(action)) return true;
     this.attempt(action);
     return false;
+  }
+
+  accomplished(action: Action): boolean {
+    const last = this.lastAttempt(action);
+    return last !== undefined && last.error === undefined;
   }
 
   children(role: Role, target?: string): Child[] {

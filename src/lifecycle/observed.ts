@@ -6,6 +6,8 @@ import type { ComponentStatus, Cost, WorkflowStatus } from '../api/status.ts';
 export type Admission =
   | { kind: 'granted'; frozen: Bundle; cost?: Cost; namespace: string }
   | { kind: 'queued'; message: string }
+  /** A lookup or a provider's check gave no answer. */
+  | { kind: 'unchecked'; message: string }
   | { kind: 'refused'; reason: 'Invalid' | 'Denied' | 'ProviderMissing'; message: string };
 
 /** A `registration` is a cluster's Secret for Argo CD, and a `kubeconfig` its Secret for the workflow. */

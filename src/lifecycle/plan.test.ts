@@ -142,6 +142,30 @@ describe('on the way up', () => {
     expect(planned({ past: 'deployed', metadata: pause('workflow'), children: unhealthy }).does).toEqual([]);
   });
 
+  test('a hub that cannot check a run has as long as provisioning would, counted from its first failure', () => {
+    const observed = { admission: { kind: 'unchecked', message: 'components is forbidden' } } as const;
+    const { status, wakeAt } = planned({ observed, now: hour });
+    expect([status.phase, wakeAt]).toEqual(['Pending', hour + 20 * minute]);
+    expect(planned({ observed, status, now: wakeAt }).status).toMatchObject({
+      verdict: 'error',
+      message: expect.stringContaining('components is forbidden'),
+    });
+  });
+
+  test('an Application that the hub never accepts is an error, and no failure of the app', () => {
+    const attempts = new Map([['create application application', { notBefore: 0, error: 'it is forbidden' }]]);
+    expect(
+      planned({ past: 'provisioned', now: 10 * minute, children: { application: absent }, observed: { attempts } }).status,
+    ).toMatchObject({ verdict: 'error', reason: 'HubRefused', message: expect.stringContaining('it is forbidden') });
+  });
+
+  test('status stays small enough to store, however much Argo CD or a provider has to say', () => {
+    const message = 'x'.repeat(2 ** 20);
+    const components = Array.from({ length: 50 }, () => ({ name: 'web', namespace: 'n', health: 'Unknown', message }));
+    for (const situation of [{ target: { components } }, { cluster: { kind: 'failed', message } }] as const)
+      expect(JSON.stringify(planned({ past: 'admitted', ...situation }).status).length).toBeLessThan(30_000);
+  });
+
   test('a cluster that disappears is not made again', () => {
     const status = { targets: [{ name: 'app', phase: 'Ready' as const, endpoint: 'https://app' }] };
     expect(planned({ past: 'deployed', cluster: { kind: 'absent' }, status })).toMatchObject({
@@ -202,6 +226,11 @@ describe('the verdict', () => {
     expect(status).toMatchObject({ verdict: 'failed', reason: 'WorkflowDeleted' });
   });
 
+  test('is a failure if someone stopped the Workflow, even one that forgives the steps that were cut short', () => {
+    const observed = { workflow: { ...workflow('Succeeded').workflow, stopping: true } };
+    expect(planned({ past: 'submitted', observed }).status).toMatchObject({ verdict: 'failed', reason: 'WorkflowStopped' });
+  });
+
   test('is an error, and teardown goes ahead, when the store has not answered by its deadline', () => {
     const { status } = planned({ past: 'submitted', now: 0, observed: workflow('Succeeded') });
     const result = planned({
@@ -252,6 +281,32 @@ describe('teardown', () => {
     });
   });
 
+  test('names the load balancers of a cloud cluster that broke before it was drained', () => {
+    const { does, status } = planned({
+      past: 'teardown',
+      target: cloud,
+      cluster: { kind: 'failed', message: 'its node pool was deleted' },
+      children: { ...allGone, registration: {} },
+    });
+    expect([does, status.cleanup?.leftovers]).toMatchObject([['remove registration'], [{ kind: 'Workloads' }]]);
+  });
+
+  test('does not drain a borrowed cluster again after a restart, when the next trial may be on it', () => {
+    const does = (phase: 'Deleting' | 'Deleted') =>
+      planned({
+        past: 'teardown',
+        target: { footprint: 'none', needsDrain: true },
+        children: { ...allGone, namespace: { state: 'deleting' } },
+        status: { targets: [{ name: 'app', phase, endpoint: 'https://app' }] },
+      }).does;
+    expect([does('Deleting'), does('Deleted')]).toEqual([['drainCluster app'], []]);
+  });
+
+  test('begins within about an hour of the end, however long timeouts.teardown is', () => {
+    const spec = { timeouts: { teardown: '999d' } };
+    expect(planned({ past: 'ended', spec, now: hour + 2 * minute }).does).toEqual(['remove application']);
+  });
+
   test('keeps the finalizer while a cluster lingers or cannot be observed', () => {
     for (const cluster of [
       { kind: 'deleting', waitingFor: 'GKE' },
@@ -300,6 +355,12 @@ describe('lifetime', () => {
       'remove application',
       'expire',
     ]);
+  });
+
+  test('a held run that lost its finalizer, as by kubectl replace, gets it back before it can expire', () => {
+    const stripped = { ...failed, spec: { keepOnFailure: '2h', ttl: '1h' }, metadata: { finalizers: [] } };
+    expect(planned(stripped).does).toEqual(['claim']);
+    expect(planned({ ...stripped, now: hour }).does).toEqual(['remove application', 'claim']);
   });
 
   test.for([undefined, ...milestones])('the TTL is enforced to the millisecond after %s', (past) => {

@@ -31,7 +31,12 @@ export function plan(experiment: Experiment, observed: Observed, now: number): P
     if (observed.lookAgainAt !== undefined) draft.wakeAt = Math.min(draft.wakeAt, observed.lookAgainAt);
   }
   if (draft.reached('cleanedUp')) closeRecord(draft);
-  if (expired && !experiment.metadata.deletionTimestamp) draft.attempt({ type: 'expire' });
+  if (!experiment.metadata.deletionTimestamp) {
+    // `kubectl replace` drops the finalizer, and deletion would then not wait for what the run holds.
+    const exposed = draft.reached('admitted') && draft.reached('ended') && !draft.reached('cleanedUp') && !isClaimed(draft);
+    if (exposed) draft.attempt({ type: 'claim' });
+    else if (expired) draft.attempt({ type: 'expire' });
+  }
 
   draft.status.phase = phaseOf(draft);
   return { status: draft.status, actions: draft.actions, wakeAt: draft.wakeAt === Infinity ? undefined : draft.wakeAt };
@@ -66,8 +71,12 @@ function advance(draft: Draft, interruption: Interruption | undefined): void {
   draft.condition('CleanedUp', false, 'Collecting', 'Results are collected first.');
 }
 
+function isClaimed({ experiment }: Draft): boolean {
+  return experiment.metadata.finalizers?.includes(finalizer) ?? false;
+}
+
 function build(draft: Draft): Ending | undefined {
-  if (!draft.experiment.metadata.finalizers?.includes(finalizer)) return void draft.attempt({ type: 'claim' });
+  if (!isClaimed(draft)) return void draft.attempt({ type: 'claim' });
   if (!draft.reached('admitted')) return admit(draft);
   draft.condition('CleanedUp', false, 'InUse', 'The run is under way.');
   return provision(draft) ?? deploy(draft) ?? runWorkflow(draft);

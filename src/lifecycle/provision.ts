@@ -1,3 +1,4 @@
+import { clip } from '../api/conditions.ts';
 import { formatDuration } from '../api/duration.ts';
 import { timeoutOf } from '../api/experiment.ts';
 import type { Draft } from './draft.ts';
@@ -12,7 +13,7 @@ export function provision(draft: Draft): Ending | undefined {
   for (const target of draft.observed.targets) {
     const progress = bringUp(draft, target);
     if (progress.state === 'ready') continue;
-    const message = `The cluster of target "${target.name}" ${sentence(progress.message)}`;
+    const message = clip(`The cluster of target "${target.name}" ${sentence(progress.message)}`);
     if (progress.state === 'waiting') {
       waits.push(message);
       if (!wasUp(draft, target))

@@ -78,12 +78,13 @@ function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, gra
   const applications = existing(draft, 'application', name);
   const drain = { type: 'drainCluster', target: name } as const;
   const reachable = cluster.kind === 'ready' || cluster.kind === 'unknown' || cluster.kind === 'creating';
-  const wasDeployed = draft.status.targets?.some((each) => each.name === name && each.endpoint !== undefined);
+  // Once status says Deleted, a borrowed cluster may hold the next trial, whose claims a second drain would take.
+  const occupied = draft.status.targets?.some((each) => each.name === name && each.endpoint && each.phase !== 'Deleted');
   const registered = existing(draft, 'registration', name);
   // The registration goes after the drain, so without it the drain is over or there was never anything to drain.
-  const undrained =
-    target.needsDrain && reachable && (target.footprint === 'none' ? wasDeployed : registered.length > 0);
-  const vacated = applications.length === 0 && (!undrained || draft.accomplish(drain));
+  const undrained = target.needsDrain && (target.footprint === 'none' ? reachable && occupied : registered.length > 0);
+  const vacated =
+    applications.length === 0 && (!undrained || (reachable ? draft.accomplish(drain) : draft.accomplished(drain)));
 
   draft.target(name, { phase: isGone(target) && vacated ? 'Deleted' : 'Deleting', message: undefined });
   if (!vacated && reachable && !draft.due(patienceEnds)) return [];

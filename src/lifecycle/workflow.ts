@@ -28,6 +28,9 @@ export function workflowEnding(draft: Draft): Ending | undefined {
   const failure = { verdict: 'failed', condition: 'WorkflowSucceeded' } as const;
   if (workflow && !isTrue(draft.status, 'Deployed'))
     draft.condition('Deployed', true, 'Healthy', 'Every Application is healthy and synced.');
+  // Steps that may fail (`continueOn`) let a Workflow succeed though it was cut short.
+  if (workflow?.phase === 'Succeeded' && workflow.stopping)
+    return { ...failure, reason: 'WorkflowStopped', message: 'The Workflow was stopped or terminated by someone else.' };
   if (workflow?.phase === 'Succeeded') {
     draft.condition('WorkflowSucceeded', true, 'Succeeded', `Workflow ${workflow.name} succeeded.`);
     return { reason: 'Collecting', message: 'Collecting the results.' };

@@ -70,7 +70,7 @@ export class Observer {
       return await within(providerPatienceMs, 'the check', this.#world.admit(this.#experiment));
     } catch (error) {
       this.#lookAgainIn(retryMs);
-      return { kind: 'queued', message: `It cannot be checked yet: ${messageOf(error)}` };
+      return { kind: 'unchecked', message: redact(messageOf(error)) };
     }
   }
 
@@ -196,6 +196,6 @@ export class Observer {
 
   #explain(application: string, { state, message }: NonNullable<Digest['application']>): string {
     const cause = state === 'waiting' ? this.#run.diagnoses.get(application)?.cause : undefined;
-    return cause ? `${message}: ${cause}` : message;
+    return cause ? `${message}: ${redact(cause)}` : message;
   }
 }
