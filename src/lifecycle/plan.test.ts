@@ -155,7 +155,8 @@ describe('on the way up', () => {
   test('an Application that the hub never accepts is an error, and no failure of the app', () => {
     const attempts = new Map([['create application application', { notBefore: 0, error: 'it is forbidden' }]]);
     expect(
-      planned({ past: 'provisioned', now: 10 * minute, children: { application: absent }, observed: { attempts } }).status,
+      planned({ past: 'provisioned', now: 10 * minute, children: { application: absent }, observed: { attempts } })
+        .status,
     ).toMatchObject({ verdict: 'error', reason: 'HubRefused', message: expect.stringContaining('it is forbidden') });
   });
 
@@ -228,7 +229,10 @@ describe('the verdict', () => {
 
   test('is a failure if someone stopped the Workflow, even one that forgives the steps that were cut short', () => {
     const observed = { workflow: { ...workflow('Succeeded').workflow, stopping: true } };
-    expect(planned({ past: 'submitted', observed }).status).toMatchObject({ verdict: 'failed', reason: 'WorkflowStopped' });
+    expect(planned({ past: 'submitted', observed }).status).toMatchObject({
+      verdict: 'failed',
+      reason: 'WorkflowStopped',
+    });
   });
 
   test('is an error, and teardown goes ahead, when the store has not answered by its deadline', () => {

@@ -33,7 +33,8 @@ export function plan(experiment: Experiment, observed: Observed, now: number): P
   if (draft.reached('cleanedUp')) closeRecord(draft);
   if (!experiment.metadata.deletionTimestamp) {
     // `kubectl replace` drops the finalizer, and deletion would then not wait for what the run holds.
-    const exposed = draft.reached('admitted') && draft.reached('ended') && !draft.reached('cleanedUp') && !isClaimed(draft);
+    const exposed =
+      draft.reached('admitted') && draft.reached('ended') && !draft.reached('cleanedUp') && !isClaimed(draft);
     if (exposed) draft.attempt({ type: 'claim' });
     else if (expired) draft.attempt({ type: 'expire' });
   }

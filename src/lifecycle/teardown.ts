@@ -79,7 +79,9 @@ function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, gra
   const drain = { type: 'drainCluster', target: name } as const;
   const reachable = cluster.kind === 'ready' || cluster.kind === 'unknown' || cluster.kind === 'creating';
   // Once status says Deleted, a borrowed cluster may hold the next trial, whose claims a second drain would take.
-  const occupied = draft.status.targets?.some((each) => each.name === name && each.endpoint && each.phase !== 'Deleted');
+  const occupied = draft.status.targets?.some(
+    (each) => each.name === name && each.endpoint && each.phase !== 'Deleted',
+  );
   const registered = existing(draft, 'registration', name);
   // The registration goes after the drain, so without it the drain is over or there was never anything to drain.
   const undrained = target.needsDrain && (target.footprint === 'none' ? reachable && occupied : registered.length > 0);

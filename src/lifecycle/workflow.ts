@@ -30,7 +30,11 @@ export function workflowEnding(draft: Draft): Ending | undefined {
     draft.condition('Deployed', true, 'Healthy', 'Every Application is healthy and synced.');
   // Steps that may fail (`continueOn`) let a Workflow succeed though it was cut short.
   if (workflow?.phase === 'Succeeded' && workflow.stopping)
-    return { ...failure, reason: 'WorkflowStopped', message: 'The Workflow was stopped or terminated by someone else.' };
+    return {
+      ...failure,
+      reason: 'WorkflowStopped',
+      message: 'The Workflow was stopped or terminated by someone else.',
+    };
   if (workflow?.phase === 'Succeeded') {
     draft.condition('WorkflowSucceeded', true, 'Succeeded', `Workflow ${workflow.name} succeeded.`);
     return { reason: 'Collecting', message: 'Collecting the results.' };

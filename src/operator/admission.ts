@@ -17,6 +17,9 @@ export type Gate = {
   lookup: (namespace: string) => Lookup;
 };
 
+/** etcd stores 1.5 MiB of an object. A run whose status could not grow could never record its end, nor be torn down. */
+const maxBytes = 2 ** 20;
+
 /** Everything that can be known to be wrong before anything is created. */
 export async function admit(experiment: Experiment, gate: Gate): Promise<Admission> {
   const { config, clusters, roster, lookup } = gate;
@@ -35,6 +38,11 @@ export async function admit(experiment: Experiment, gate: Gate): Promise<Admissi
   const { frozen, problems } = await resolveExperiment(spec, { lookup: lookup(metadata.namespace), config });
   const mistakes = problems.filter(({ warning }) => !warning);
   if (mistakes.length > 0) return refusal('Invalid', mistakes);
+
+  if (Buffer.byteLength(JSON.stringify([metadata, spec, frozen])) > maxBytes) {
+    const message = 'with the Components and templates that it names, the Experiment is larger than 1 MiB';
+    return refusal('Invalid', [{ path: ['spec'], message }]);
+  }
 
   const { targets, namespace } = blueprintOf({ ...experiment, status: { phase: 'Pending', frozen } }, config);
   const foreign = repositoryProblems(repositoriesOf(targets), config);

@@ -1,4 +1,4 @@
-import { labels } from '../api/names.ts';
+import { labels, shortHash } from '../api/names.ts';
 import { applications } from '../delivery/application.ts';
 import { appProjects } from '../delivery/project.ts';
 import { type ApplicationView, readinessOf } from '../delivery/readiness.ts';
@@ -13,7 +13,15 @@ export type Digest = KubeObject & { application?: ApplicationView; workflow?: Wo
 
 type Namespace = { status?: { conditions?: { status: string; message?: string }[] } };
 
-const roles: Role[] = ['namespace', 'project', 'registration', 'kubeconfig', 'application', 'workflow'];
+const kindOf: Record<Role, string> = {
+  namespace: namespaces.kind,
+  project: appProjects.kind,
+  registration: secrets.kind,
+  kubeconfig: secrets.kind,
+  application: applications.kind,
+  workflow: workflows.kind,
+};
+const roles = Object.keys(kindOf) as Role[];
 
 export const childResources: Resource[] = [applications, secrets, appProjects, workflows, namespaces];
 
@@ -61,17 +69,13 @@ export function belongsTo(uid: string, { metadata }: KubeObject): boolean {
   return metadata.labels?.[labels.uid] === uid;
 }
 
+/** Labels get copied, with `kubectl get -o yaml`. Our names end in the hash of the UID, which a copy's do not. */
 export function idOf({ kind, metadata }: KubeObject): ChildId | undefined {
-  const role = roles.find((each) => each === metadata.labels?.[labels.role]);
-  return (
-    role && {
-      role,
-      kind,
-      name: metadata.name,
-      namespace: metadata.namespace,
-      target: metadata.labels?.[labels.target] || undefined,
-    }
-  );
+  const { name, namespace, labels: marks = {} } = metadata;
+  const role = roles.find((each) => each === marks[labels.role] && kindOf[each] === kind);
+  const suffix = `-${shortHash(marks[labels.uid] ?? '')}`;
+  if (!role || !(name.endsWith(suffix) || namespace?.endsWith(suffix))) return undefined;
+  return { role, kind, name, namespace, target: marks[labels.target] || undefined };
 }
 
 export function digest(object: KubeObject): Digest {

@@ -81,6 +81,8 @@ export class Observer {
     const sightings = await Promise.all(expected.map(async (id) => ({ id, object: await this.#find(id) })));
     if (!status?.timeline?.ended) return sightings;
     const strays = this.#world.children.of(metadata.uid).flatMap((object) => {
+      // Any workflow can make a Secret with this run's labels, but not in Argo CD's namespace.
+      if (object.kind === 'Secret' && object.metadata.namespace !== this.#world.config.namespaces.argocd) return [];
       const id = idOf(object);
       const isExpected = expected.some(
         ({ kind, name, namespace }) => kind === id?.kind && name === id.name && namespace === id.namespace,

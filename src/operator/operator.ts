@@ -136,9 +136,10 @@ export class Operator {
     const sweeps = parseDuration(this.#options.config.sweepEvery) > 0;
     if (sweeps) sweeper.enqueue('hub');
     this.#experiments.onChange((experiment, gone) => {
-      if (!gone) runs.enqueue(keyOf(experiment.metadata));
+      // Even once it is gone, which cancels the timer for its TTL.
+      runs.enqueue(keyOf(experiment.metadata));
       // Someone has stripped the finalizer, so what the run made is now the sweeper's.
-      else if (sweeps && experiment.status?.timeline?.admitted && !experiment.status.timeline.cleanedUp)
+      if (gone && sweeps && experiment.status?.timeline?.admitted && !experiment.status.timeline.cleanedUp)
         sweeper.enqueue('hub');
       for (const listener of this.#listeners) listener();
     });

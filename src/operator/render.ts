@@ -82,7 +82,9 @@ function project(scene: Scene, metadata: ObjectMeta): KubeObject {
   const destinations = targets.flatMap((target) =>
     (shared ? target.namespaces : ['*']).map((name) => ({ ...destinationOf(scene, target), namespace: name })),
   );
-  return renderProject({ metadata, repositories: repositoriesOf(targets), destinations, shared });
+  const workloadsOnly =
+    scene.config.policy.podSecurity !== 'privileged' && targets.some(({ spec }) => spec.cluster.type === 'hub');
+  return renderProject({ metadata, repositories: repositoriesOf(targets), destinations, shared, workloadsOnly });
 }
 
 function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {

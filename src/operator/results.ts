@@ -46,7 +46,10 @@ export function storedResults(hub: Kube, config: OperatorConfig): Results {
 function targetsOf(experiment: Experiment, run: Run): CollectTarget[] {
   return run.blueprint(experiment).targets.map((target) => ({
     name: target.spec.name,
-    kube: run.cluster(target),
+    // Asked each time: the sampler outlives a connection whose credentials are rotated.
+    get kube() {
+      return run.cluster(target);
+    },
     namespaces: target.namespaces,
     shared: target.shared,
     components: target.applications.flatMap(({ namespace, delivery }) =>

@@ -1,11 +1,11 @@
 // Finds what carries our labels but belongs to no live Experiment, and removes it in teardown's order.
 import { minute } from '../api/duration.ts';
-import { labels, type Owner, ownerOf, shortHash } from '../api/names.ts';
+import { labels, type Owner, ownerOf } from '../api/names.ts';
 import { experiments } from '../api/resources.ts';
 import type { Provider } from '../clusters/provider.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
-import { resourceOf } from '../kube/objects.ts';
+import { keyOf, resourceOf } from '../kube/objects.ts';
 import type { Role } from '../lifecycle/observed.ts';
 import { within } from '../runtime/deadline.ts';
 import { childResources, idOf } from './children.ts';
@@ -41,11 +41,20 @@ export async function findOrphans(hub: Pick<Kube, 'get' | 'list' | 'remove'>, pr
   // Owners are read after their children, and live: a child is only ever made after its Experiment was stored.
   const candidates = found.flat();
   const abandoned = new Set<string>();
-  for (const owner of new Map(candidates.map((each) => [each.owner.uid, each.owner])).values()) {
-    const experiment = await hub.get(experiments, owner);
-    if (experiment?.metadata.uid !== owner.uid || experiment.status?.timeline?.cleanedUp) abandoned.add(owner.uid);
+  for (const [key, owner] of new Map(candidates.map((each) => [ownerKey(each), each.owner]))) {
+    try {
+      const experiment = await hub.get(experiments, owner);
+      if (experiment?.metadata.uid !== owner.uid || experiment.status?.timeline?.cleanedUp) abandoned.add(key);
+    } catch (error) {
+      errors.push(`Experiment ${keyOf(owner)}: ${messageOf(error)}`);
+    }
   }
-  return { orphans: candidates.filter(({ owner }) => abandoned.has(owner.uid)), errors };
+  return { orphans: candidates.filter((each) => abandoned.has(ownerKey(each))), errors };
+}
+
+/** More than the UID, so that one object with a live run's UID and a wrong name condemns only itself. */
+function ownerKey({ owner }: Orphan): string {
+  return `${owner.uid} ${keyOf(owner)}`;
 }
 
 /** Takes each abandoned run one step further. Call it again, on a fresh survey, until nothing is found. */
@@ -78,15 +87,8 @@ async function labelled(
     const [owner, id] = [ownerOf(metadata), idOf(object)];
     const deletingSince = metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined;
     const remove = (): Promise<unknown> => hub.remove(resourceOf(object), metadata, { uid: metadata.uid });
-    return owner && id && isNamedFor(owner, id.namespace ?? '', id.name)
-      ? [{ owner, ...id, deletingSince, remove }]
-      : [];
+    return owner && id ? [{ owner, ...id, deletingSince, remove }] : [];
   });
-}
-
-/** Labels get copied, with `kubectl get -o yaml`. Our names end in the hash of the UID, which a copy's do not. */
-function isNamedFor({ uid }: Owner, ...names: string[]): boolean {
-  return names.some((name) => name.endsWith(`-${shortHash(uid)}`));
 }
 
 async function clustersOf(provider: Provider): Promise<Orphan[]> {

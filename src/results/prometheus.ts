@@ -105,7 +105,8 @@ async function ask(
   signal: AbortSignal,
 ): Promise<Row[]> {
   const response = await kube.transport
-    .open({ path: `${path}/proxy/api/v1/${verb}`, query, signal })
+    // On a connection of its own, since a slow Service on the hub must not hold those that all runs share.
+    .open({ path: `${path}/proxy/api/v1/${verb}`, query, signal, stream: true })
     .catch((error: unknown) => {
       // Only the API server's own errors come with a message that the transport reads.
       const refused = error instanceof ApiError && !error.reason && [400, 422].includes(error.status);
