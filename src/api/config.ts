@@ -91,6 +91,9 @@ export type OperatorConfigInput = z.input<typeof operatorConfig>;
 /** The ConfigMap, in the operator's namespace, from which the command line learns a hub's configuration. */
 export const configMap = { name: 'petri-config', key: 'config.yaml' } as const;
 
+/** The Lease, in the operator's namespace, that its leader holds. */
+export const leaseName = 'petri-operator';
+
 /** The ClusterRole that each workflow's account gets within its own namespace. */
 export const workflowRole = 'petri-workflow';
 

@@ -1,17 +1,17 @@
 // The end of a run, for `run`, `deploy`, `test` and `teardown` alike: results, the hub's release, and the receipt.
 import { withCondition } from '../api/conditions.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { type ExperimentStatus, isHeld, isSettled, type ReceiptItem } from '../api/status.ts';
-import { resourceOf } from '../kube/objects.ts';
+import { type ExperimentStatus, isHeld, isSettled, isVacated, type ReceiptItem } from '../api/status.ts';
 import type { Release } from '../lab/client.ts';
 import { abandonedKind } from '../lifecycle/receipt.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from './context.ts';
-import { follow, type Followed } from './follow.ts';
+import { follow } from './follow.ts';
 import { flagsFor, type Hub, isRemote, openHub } from './hub.ts';
 import { completeResults, fetchResults, type Kept } from './keep-results.ts';
 import type { Progress } from './progress.ts';
 import { serviceAddresses } from './services.ts';
 import { summaryJson, summaryText } from './summary.ts';
+import { type Followed, goesWithHub, targetsOf, unconfirmed } from './unconfirmed.ts';
 
 export type ConcludeOptions = HubOptions & { json?: boolean; results?: string };
 
@@ -28,6 +28,7 @@ export type Conclusion = {
 };
 
 const refusals = ['Invalid', 'Denied', 'ProviderMissing'];
+const unseen = 'Not confirmed gone before the record was deleted. petri sweep lists what remains.';
 
 export async function conclude(conclusion: Conclusion, seen: Experiment): Promise<number> {
   const { context, options, hub, progress } = conclusion;
@@ -48,44 +49,53 @@ export async function conclude(conclusion: Conclusion, seen: Experiment): Promis
 /** Waits out the run's namespace only on a hub that stays. Where the hub goes, its removal is the confirmation. */
 export async function letGo<T extends Followed>({ context, options, hub, progress }: Conclusion, seen: T): Promise<T> {
   const done = ({ status }: T): boolean => isSettled(status) || isHeld(status);
-  let experiment = isRemote(options) ? await follow(hub, seen, progress, done) : seen;
+  let experiment = isRemote(options) && !done(seen) ? await follow(hub, seen, progress, done) : seen;
   if (!isHeld(experiment.status) && hub.credentials) progress.show('Removing', 'letting go of the local hub');
   let release = await hub.close();
   if (!release.stopped && !done(experiment) && !isRemote(options)) {
     const again = await openHub(context, options);
-    const same = await again?.kube.get(resourceOf(seen), experiment.metadata);
-    if (again && same?.metadata.uid === experiment.metadata.uid)
-      experiment = await follow(again, experiment, progress, done);
-    release = (await again?.close()) ?? { ...release, stopped: true };
+    try {
+      if (again) experiment = await follow(again, experiment, progress, done);
+    } finally {
+      release = (await again?.close()) ?? { ...release, stopped: true };
+    }
   }
-  return release.stopped && experiment.status
-    ? { ...experiment, status: withHubGone(experiment, experiment.status, release) }
-    : experiment;
+  return release.stopped || !done(experiment) ? { ...experiment, status: lastStatus(experiment, release) } : experiment;
 }
 
-function withHubGone(run: Followed, status: ExperimentStatus, release: Release): ExperimentStatus {
-  const spec = run.kind === 'Comparison' ? run.spec.template : run.spec;
-  const { removed = [], pending = [], leftovers = [] } = status.cleanup ?? {};
-  const inLab = ({ kind, target }: ReceiptItem): boolean =>
+/** Completes the receipt where the operator cannot: the hub has gone, or the record was deleted while we looked away. */
+function lastStatus(run: Followed, release: Release): ExperimentStatus {
+  const status: ExperimentStatus = run.status ?? { phase: 'Pending' };
+  const { removed = [], pending = unconfirmed(run, release.stopped), leftovers = [] } = status.cleanup ?? {};
+  const wentWithHub = ({ kind, target }: ReceiptItem): boolean =>
+    release.stopped &&
     kind !== abandonedKind &&
-    (!target || spec.targets.some(({ name, cluster }) => name === target && ['local', 'hub'].includes(cluster.type)));
+    (!target || targetsOf(run).some((each) => each.name === target && goesWithHub(each)));
   const open = [...pending, ...leftovers];
+  // A vacated run waits only for its namespaces, and its finalizer keeps the record until they have gone.
+  const stays = (item: ReceiptItem): boolean => !wentWithHub(item) && !(isVacated(status) && pending.includes(item));
   const left = [
-    ...open.filter((item) => !inLab(item) && !pending.includes(item)),
+    ...open.filter(stays).map((item) => (pending.includes(item) ? { ...item, reason: unseen } : item)),
     ...release.leftovers.map((reason) => ({ kind: 'Hub', name: 'local', reason })),
   ];
-  const gone = open.filter((item) => !left.includes(item)).map((item) => ({ ...item, reason: undefined }));
-  const hub = release.leftovers.length > 0 ? [] : [{ kind: 'Hub', name: 'local' }];
+  const gone = open.filter((item) => !stays(item)).map((item) => ({ ...item, reason: undefined }));
+  const hub = release.stopped && release.leftovers.length === 0 ? [{ kind: 'Hub', name: 'local' }] : [];
   const cleanup =
     left.length > 0
       ? ({ status: 'False', reason: 'Leftovers', message: 'Something was left behind; see the receipt.' } as const)
       : ({ status: 'True', reason: 'Removed', message: 'Everything that the run made is confirmed gone.' } as const);
   return {
     ...status,
+    message: isConcluded(status) ? status.message : 'It was deleted before it had a verdict.',
     conditions: withCondition(status.conditions ?? [], { type: 'CleanedUp', ...cleanup }, Date.now()),
     timeline: { ...status.timeline, cleanedUp: new Date().toISOString() },
     cleanup: { removed: [...removed, ...gone, ...hub], pending: [], leftovers: left },
   };
+}
+
+/** A run with no workflow ends with no verdict. */
+function isConcluded(status: ExperimentStatus | undefined): boolean {
+  return status?.verdict !== undefined || status?.timeline?.collected !== undefined;
 }
 
 export function exitCodeOf(
@@ -95,9 +105,9 @@ export function exitCodeOf(
 ): number {
   if (status?.cleanup?.leftovers.length) return exitCodes.leftovers;
   if (interrupted?.aborted && status?.reason === 'Interrupted') return exitCodes.interrupted;
-  // The Experiment was deleted, and its finalizer stripped, before the operator had its say.
-  if (!isHeld(status) && !isSettled(status)) return exitCodes.leftovers;
   if (ignoreVerdict) return 0;
+  // The Experiment was deleted, with no finalizer on it, before the operator had its say.
+  if (!isHeld(status) && !isConcluded(status)) return exitCodes.error;
   if (refusals.includes(status?.reason ?? '')) return exitCodes.badInput;
   const code = status?.verdict ? exitCodes[status.verdict] : 0;
   return code === 0 && kept.problem ? exitCodes.error : code;

@@ -28,6 +28,11 @@ export class InputError extends Error {
   override readonly name = 'InputError';
 }
 
+/** A command lost sight of a run that had yet to clean up. Exit code 5. */
+export class LeftoverError extends Error {
+  override readonly name = 'LeftoverError';
+}
+
 /** The flags of every command that talks to a hub. */
 export type HubOptions = { context?: string; kubeconfig?: string; namespace?: string; offline?: boolean };
 

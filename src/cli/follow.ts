@@ -1,15 +1,15 @@
-import type { Comparison } from '../api/comparison.ts';
 import { conditionOf } from '../api/conditions.ts';
-import type { Experiment } from '../api/experiment.ts';
 import { annotations } from '../api/names.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import { type KubeObject, type Resource, resource, resourceOf } from '../kube/objects.ts';
 import { waitFor } from '../kube/watch.ts';
+import { describeItems } from '../lifecycle/receipt.ts';
 import { backoffMs } from '../runtime/controller.ts';
-import type { Context } from './context.ts';
+import { LeftoverError } from './context.ts';
 import type { Hub } from './hub.ts';
 import type { Progress } from './progress.ts';
 import { comparisonActivity } from './run-comparison-progress.ts';
+import { type Followed, missOperator, unconfirmed } from './unconfirmed.ts';
 
 const stages = {
   Pending: 'Pending',
@@ -20,21 +20,26 @@ const stages = {
   Failed: 'Finishing',
 };
 
-export type Followed = Experiment | Comparison;
-
-/** Shows a run's progress until `done`, or until it is deleted. Gives the last state seen. */
-export function follow<T extends Followed>(
+/**
+ * Shows a run's progress until `done`, or until it is deleted. Gives the last state seen. If the hub or its
+ * operator is lost, it rejects, and names what the run may still have.
+ */
+export async function follow<T extends Followed>(
   hub: Hub,
   run: T,
   progress: Progress,
   done: (latest: T) => boolean,
+  givenUp?: AbortSignal,
 ): Promise<T> {
   const { name, namespace, uid } = run.metadata;
+  const over = new AbortController();
+  const signal = AbortSignal.any([hub.lost, over.signal, ...(givenUp ? [givenUp] : [])]);
+  const troubled = (error: unknown): void => progress.show('Reconnecting to the hub', messageOf(error));
   let last = run;
-  return waitFor<T, T>(
+  const watching = waitFor<T, T>(
     hub.kube,
     resource<T>(run.apiVersion, run.kind),
-    { name, namespace, signal: hub.lost },
+    { name, namespace, signal, troubled },
     (latest) => {
       if (latest?.metadata.uid !== uid) return last;
       last = latest;
@@ -43,6 +48,17 @@ export function follow<T extends Followed>(
       return undefined;
     },
   );
+  try {
+    // The local hub's operator cannot go without `lost` firing.
+    return await (hub.credentials ? watching : Promise.race([watching, missOperator(hub, () => last, over.signal)]));
+  } catch (error) {
+    const left = unconfirmed(last, hub.lost.aborted);
+    throw left.length > 0
+      ? new LeftoverError(`${messageOf(error)}\nNot confirmed gone: ${describeItems(left)}`)
+      : error;
+  } finally {
+    over.abort();
+  }
 }
 
 /** Asks the operator to end a run and remove what it made. The record stays. */
@@ -54,34 +70,28 @@ export async function requestEnd(hub: Hub, resource: Resource, { metadata }: Kub
       return;
     } catch (error) {
       if (hasStatus(error, 404, 409, 422)) return;
-      if (failures === 8 || hub.lost.aborted || hasStatus(error, 401, 403))
+      if (failures === 8 || hub.kube.transport.closed || hasStatus(error, 401, 403))
         throw new Error(`Could not end ${metadata.name}: ${messageOf(error)}`);
       await new Promise((resolve) => setTimeout(resolve, backoffMs(failures)));
     }
   }
 }
 
-/** While `work` lasts, Ctrl-C asks the operator to end the run. */
-export async function endOnInterruption<T>(
-  {
-    context,
-    hub,
-    progress,
-    interrupted,
-  }: { context: Context; hub: Hub; progress: Progress; interrupted?: AbortSignal },
-  run: Followed,
-  work: () => Promise<T>,
+/** Follows a run, and on Ctrl-C asks the operator to end it. If that fails there is no end to wait for. */
+export async function followOrEnd<T extends Followed>(
+  { hub, progress, interrupted }: { hub: Hub; progress: Progress; interrupted?: AbortSignal },
+  run: T,
+  done: (latest: T) => boolean,
 ): Promise<T> {
+  const refused = new AbortController();
   const end = (): void => {
     progress.show('Interrupted: cleaning up. Interrupt again to leave that to the operator');
-    requestEnd(hub, resourceOf(run), run, 'interrupted').catch((error: Error) =>
-      context.stderr.write(`${error.message}\n`),
-    );
+    requestEnd(hub, resourceOf(run), run, 'interrupted').catch((error: unknown) => refused.abort(error));
   };
   if (interrupted?.aborted) end();
   interrupted?.addEventListener('abort', end);
   try {
-    return await work();
+    return await follow(hub, run, progress, done, refused.signal);
   } finally {
     interrupted?.removeEventListener('abort', end);
   }

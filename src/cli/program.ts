@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { packagePath } from '../api/package.ts';
-import { type Context, exitCodes } from './context.ts';
+import { type Context, exitCodes, LeftoverError } from './context.ts';
 import { authoring } from './groups/authoring.ts';
 import { hubs } from './groups/hubs.ts';
 import { running } from './groups/running.ts';
@@ -34,7 +34,9 @@ export async function runProgram(args: string[], context: Context): Promise<numb
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode && exitCodes.badInput;
     const message = printable(error instanceof Error ? error.message : String(error));
-    const code = isBadInput(error) ? exitCodes.badInput : exitCodes.error;
+    const code = isBadInput(error)
+      ? exitCodes.badInput
+      : exitCodes[error instanceof LeftoverError ? 'leftovers' : 'error'];
     context.stderr.write(`${message}\n`);
     if (context.env.PETRI_DEBUG && error instanceof Error) context.stderr.write(`${error.stack}\n`);
     if (args.includes('--json'))

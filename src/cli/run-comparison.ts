@@ -5,7 +5,7 @@ import type { Comparison, ComparisonSpec } from '../api/comparison.ts';
 import { isHeld, isVacated, type Verdict } from '../api/status.ts';
 import { type Conclusion, exitCodeOf, letGo } from './conclude.ts';
 import { exitCodes, InputError, printJson } from './context.ts';
-import { endOnInterruption, follow } from './follow.ts';
+import { followOrEnd } from './follow.ts';
 import { completeComparison, fetchComparison } from './run-comparison-folder.ts';
 import { comparisonJson, comparisonText } from './run-comparison-summary.ts';
 
@@ -19,29 +19,31 @@ export function gateRules({ metrics }: ComparisonSpec, texts: string[] = []): Ga
 }
 
 /** Follows a Comparison to its end, keeps its results and reports them. Ctrl-C ends it, and the cleanup is awaited. */
-export function seeComparison(conclusion: Conclusion, started: Comparison, rules: GateRule[] = []): Promise<number> {
-  const { context, options, hub, progress, interrupted, ignoreVerdict } = conclusion;
+export async function seeComparison(
+  conclusion: Conclusion,
+  started: Comparison,
+  rules: GateRule[] = [],
+): Promise<number> {
+  const { context, options, progress, interrupted, ignoreVerdict } = conclusion;
   const done = ({ status }: Comparison): boolean =>
     isVacated(status) || (isHeld(status) && !interrupted?.aborted && !ignoreVerdict);
 
-  return endOnInterruption(conclusion, started, async () => {
-    const seen = await follow(hub, started, progress, done);
-    const gate = gateOf(seen, rules);
-    if (seen.status?.trials?.length) progress.show('Saving the results');
-    const fetched = await fetchComparison(conclusion, seen, gate);
-    const comparison = await letGo(conclusion, seen);
-    progress.stop();
-    const kept = await completeComparison(fetched, comparison);
+  const seen = await followOrEnd(conclusion, started, done);
+  const gate = gateOf(seen, rules);
+  if (seen.status?.trials?.length) progress.show('Saving the results');
+  const fetched = await fetchComparison(conclusion, seen, gate);
+  const comparison = await letGo(conclusion, seen);
+  progress.stop();
+  const kept = await completeComparison(fetched, comparison);
 
-    const verdict = verdictOf(comparison.status?.verdict, gate);
-    const judged = exitCodeOf(conclusion, comparison.status && { ...comparison.status, verdict }, kept);
-    // It was deleted, and was gone before we saw how it ended.
-    const exitCode = judged === 0 && !verdict && !ignoreVerdict ? exitCodes.error : judged;
-    const outcome = { comparison, verdict, gate, kept, exitCode };
-    if (options.json) printJson(context, comparisonJson(outcome));
-    else context.stdout.write(comparisonText(context, options, outcome));
-    return exitCode;
-  });
+  const verdict = verdictOf(comparison.status?.verdict, gate);
+  const judged = exitCodeOf(conclusion, comparison.status && { ...comparison.status, verdict }, kept);
+  // It was deleted, and was gone before we saw how it ended.
+  const exitCode = judged === 0 && !verdict && !ignoreVerdict ? exitCodes.error : judged;
+  const outcome = { comparison, verdict, gate, kept, exitCode };
+  if (options.json) printJson(context, comparisonJson(outcome));
+  else context.stdout.write(comparisonText(context, options, outcome));
+  return exitCode;
 }
 
 function gateOf(comparison: Comparison, rules: GateRule[]): Gate | undefined {

@@ -58,6 +58,10 @@ export class Transport {
     this.#streams = new Agent(tls);
   }
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   /** Resolves with a successful response, still unread. */
   async open(request: Request): Promise<IncomingMessage> {
     const response = await this.#send(request);

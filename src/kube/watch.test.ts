@@ -6,7 +6,7 @@ import { Cache } from '../runtime/cache.ts';
 import { silentLog } from '../runtime/log.ts';
 import { Kube } from './client.ts';
 import { resource } from './objects.ts';
-import type { WatchOptions } from './watch.ts';
+import { waitFor, type WatchOptions } from './watch.ts';
 
 const item = (name: string, version: number) => ({
   apiVersion: 'v1',
@@ -36,7 +36,7 @@ async function watching(onWatch: (response: ServerResponse, nth: number) => void
   });
   const cache = new Cache(resource('v1', 'Thing'));
   await cache.start(kube, silentLog, { signal: stop.signal, backoffMs: { first: 5, longest: 20 }, ...options });
-  return { state, names: () => [...cache.all()].map(({ metadata }) => metadata.name) };
+  return { kube, state, names: () => [...cache.all()].map(({ metadata }) => metadata.name) };
 }
 
 test('reconnects a watch that stays open but goes silent', async () => {
@@ -85,4 +85,34 @@ test('backs off from a server that closes every watch at once', async () => {
   // Each wait is at least half of 100, 200, 400 and 800 ms, so ten seconds of this hold at most nine requests.
   const gaps = state.watches.slice(1, 5).map(({ at }, index) => at - state.watches[index]!.at);
   for (const [index, gap] of gaps.entries()) expect(gap).toBeGreaterThan(45 * 2 ** index);
+});
+
+const waiting = (kube: Kube, patienceMs: { refused: number; failing: number }) =>
+  waitFor(kube, resource('v1', 'Thing'), { name: 'old', signal: AbortSignal.timeout(20_000), patienceMs }, (thing) =>
+    thing ? undefined : 'gone',
+  );
+
+test.for([
+  [403, { refused: 50, failing: Infinity }],
+  [500, { refused: Infinity, failing: 50 }],
+] as const)('a wait gives up on a server that goes on answering %i', async ([status, patienceMs]) => {
+  const { kube } = await watching((response) => response.writeHead(status).end('{"message": "not today"}'));
+  await expect(waiting(kube, patienceMs)).rejects.toThrow('Could not watch Thing old: not today');
+});
+
+test('a wait outlasts any number of errors with a working watch between them', async () => {
+  let resets = 0;
+  const { kube } = await watching((response, nth) => {
+    // The first is the cache's own.
+    if (nth === 1) response.flushHeaders();
+    else if (++resets < 4) response.end(frame('ERROR', { code: 403, reason: 'Forbidden', message: 'not now' }));
+    else response.write(frame('DELETED', item('old', 2)));
+  });
+  expect(await waiting(kube, { refused: 1, failing: 1 })).toBe('gone');
+});
+
+test('a wait ends with its client', async () => {
+  const { kube } = await watching((response) => response.flushHeaders());
+  kube.close();
+  await expect(waiting(kube, { refused: Infinity, failing: Infinity })).rejects.toThrow('is closed');
 });

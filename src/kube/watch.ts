@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube, Selection } from './client.ts';
-import { ApiError, hasStatus } from './errors.ts';
+import { ApiError, hasStatus, messageOf } from './errors.ts';
 import { type KubeObject, pathOf, type Resource } from './objects.ts';
 
 export type WatchEvent<T> =
@@ -9,8 +9,8 @@ export type WatchEvent<T> =
   | { type: 'synced'; resourceVersion: string }
   | { type: 'changed'; object: T }
   | { type: 'deleted'; object: T }
-  /** For the log only: the watch backs off and goes on by itself. */
-  | { type: 'interrupted'; error: unknown };
+  /** The watch backs off and goes on by itself. `again` is set if it has not been open since the last error. */
+  | { type: 'interrupted'; error: unknown; again: boolean };
 
 export type WatchOptions = Selection & {
   signal: AbortSignal;
@@ -33,6 +33,7 @@ export async function watch<T extends KubeObject>(
   const { signal, idleMs = 90_000, backoffMs = { first: 100, longest: 8_000 }, namespace, ...selectors } = options;
   let version: string | undefined;
   let failures = 0;
+  let broken = false;
 
   async function list(): Promise<string> {
     let listed = '';
@@ -55,6 +56,7 @@ export async function watch<T extends KubeObject>(
       idleMs,
       stream: true,
     });
+    broken = false;
     let partial = '';
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
       const lines = (partial + chunk).split('\n');
@@ -78,7 +80,8 @@ export async function watch<T extends KubeObject>(
     } catch (error) {
       // 504 is a server that was restored to a state older than the version we hold.
       if (hasStatus(error, 410, 504)) version = undefined;
-      if (!signal.aborted) emit({ type: 'interrupted', error });
+      if (!signal.aborted) emit({ type: 'interrupted', error, again: broken });
+      broken = true;
     }
     // Only a connection that lasted counts as healthy: a server may accept each watch and close it at once.
     failures = performance.now() - began > Math.min(idleMs / 2, 10_000) ? 0 : failures + 1;
@@ -88,14 +91,27 @@ export async function watch<T extends KubeObject>(
   }
 }
 
+export type WaitOptions = {
+  name: string;
+  namespace?: string;
+  signal: AbortSignal;
+  /** How long to put up with a server that refuses the watch, and with one that fails it in any way. */
+  patienceMs?: { refused: number; failing: number };
+  /** Told of each error but the first in a row, which is routine. */
+  troubled?: (error: unknown) => void;
+};
+
+// A server that has just started refuses for a moment, and a cloud's is away for minutes while it is upgraded.
+const defaultPatienceMs = { refused: 30_000, failing: 600_000 };
+
 /**
  * Resolves with the first answer other than undefined that `judge` gives for one object. It is asked for the
- * present state and for each change, with undefined while the object does not exist.
+ * present state and for each change, with undefined while the object does not exist. Rejects if the watch stays broken.
  */
 export async function waitFor<T extends KubeObject, Answer>(
   kube: Kube,
   resource: Resource<T>,
-  { name, namespace, signal }: { name: string; namespace?: string; signal: AbortSignal },
+  { name, namespace, signal, patienceMs = defaultPatienceMs, troubled }: WaitOptions,
   judge: (object: T | undefined) => Answer | undefined,
 ): Promise<Answer> {
   const done = new AbortController();
@@ -104,12 +120,31 @@ export async function waitFor<T extends KubeObject, Answer>(
   signal.addEventListener('abort', stop);
   let outcome: { answer: Answer } | { error: unknown } | undefined;
   let listed = false;
-  await watch(kube, resource, { namespace, fieldSelector: `metadata.name=${name}`, signal: done.signal }, (event) => {
+  let giveUpAt = { refused: Infinity, failing: Infinity };
+
+  function endure(error: unknown, again: boolean): undefined {
+    const now = performance.now();
+    if (again) troubled?.(error);
+    else giveUpAt = { refused: Infinity, failing: now + patienceMs.failing };
+    giveUpAt.refused = hasStatus(error, 401, 403, 404)
+      ? Math.min(giveUpAt.refused, now + patienceMs.refused)
+      : Infinity;
+    if (kube.transport.closed || now >= Math.min(giveUpAt.refused, giveUpAt.failing))
+      throw new Error(`Could not watch ${resource.kind} ${name}: ${messageOf(error)}`);
+    return undefined;
+  }
+
+  function answerTo(event: WatchEvent<T>): Answer | undefined {
+    if (event.type === 'interrupted') return endure(event.error, event.again);
     if (event.type === 'listing' || event.type === 'changed') listed = event.type === 'changed';
-    const absent = event.type === 'deleted' || (event.type === 'synced' && !listed);
-    if (outcome || (event.type !== 'changed' && !absent)) return;
+    if (event.type === 'changed') return judge(event.object);
+    return event.type === 'deleted' || (event.type === 'synced' && !listed) ? judge(undefined) : undefined;
+  }
+
+  await watch(kube, resource, { namespace, fieldSelector: `metadata.name=${name}`, signal: done.signal }, (event) => {
+    if (outcome) return;
     try {
-      const answer = judge(event.type === 'changed' ? event.object : undefined);
+      const answer = answerTo(event);
       if (answer !== undefined) outcome = { answer };
     } catch (error) {
       outcome = { error };

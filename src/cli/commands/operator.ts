@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
+import { leaseName } from '../../api/config.ts';
 import { remoteProviders } from '../../clusters/registry.ts';
 import { Kube } from '../../kube/client.ts';
 import { inClusterConnection, userConnection } from '../../kube/connect.ts';
@@ -46,7 +47,7 @@ export async function operator(context: Context, options: OperatorOptions): Prom
   // The suffix keeps a restarted pod from taking its predecessor's lease for its own.
   const identity = `${env.POD_NAME ?? hostname()}_${randomBytes(4).toString('hex')}`;
   const lease = new Lease(leaseClient, {
-    name: 'petri-operator',
+    name: leaseName,
     namespace: config.namespaces.operator,
     identity,
     log,

@@ -8,8 +8,8 @@ import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
 import { checkResultDir } from '../../results/folder.ts';
 import { conclude, type ConcludeOptions, type Conclusion } from '../conclude.ts';
-import { type Context, exitCodes, InputError } from '../context.ts';
-import { endOnInterruption, follow } from '../follow.ts';
+import { type Context, exitCodes, InputError, LeftoverError } from '../context.ts';
+import { followOrEnd } from '../follow.ts';
 import { type Hub, openHub, startHub } from '../hub.ts';
 import { loadForRun, type Project } from '../load.ts';
 import { Progress } from '../progress.ts';
@@ -73,7 +73,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
       return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal), rules);
     return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal));
   } catch (error) {
-    if (error !== signal.reason) throw hub?.lost.aborted ? hub.lost.reason : error;
+    if (error !== signal.reason) throw hub?.lost.aborted && !(error instanceof LeftoverError) ? hub.lost.reason : error;
     return exitCodes.interrupted;
   } finally {
     await hub?.close();
@@ -82,16 +82,14 @@ export async function run(context: Context, path: string, options: RunOptions, p
 }
 
 /** Follows a run until its outcome is known. Ctrl-C ends the run, and the cleanup is awaited. */
-export function see(conclusion: Conclusion, experiment: Experiment): Promise<number> {
-  const { hub, progress, interrupted } = conclusion;
+export async function see(conclusion: Conclusion, experiment: Experiment): Promise<number> {
+  const { interrupted } = conclusion;
   const done = ({ metadata, spec, status }: Experiment): boolean => {
     const paused = metadata.annotations?.[annotations.pauseAfter] === 'deploy' || !spec.workflow;
     const staying = isHeld(status) && !interrupted?.aborted && (paused || status?.verdict !== undefined);
     return isVacated(status) || staying;
   };
-  return endOnInterruption(conclusion, experiment, async () =>
-    conclude(conclusion, await follow(hub, experiment, progress, done)),
-  );
+  return conclude(conclusion, await followOrEnd(conclusion, experiment, done));
 }
 
 /** A saved run, pinned to what it recorded. */

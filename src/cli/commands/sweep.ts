@@ -33,12 +33,10 @@ export async function sweep(context: Context, options: SweepOptions): Promise<nu
     progress.stop();
     await hub?.close();
   }
-  print(
-    context,
-    options,
-    found.orphans.filter((each) => !left.orphans.some((other) => cellsOf(other).join() === cellsOf(each).join())),
-    left,
-  );
+  const isLeft = (orphan: Orphan): boolean =>
+    left.orphans.some((each) => cellsOf(each).join() === cellsOf(orphan).join());
+  // A search that failed confirms nothing gone.
+  print(context, options, left.errors.length > 0 ? [] : found.orphans.filter((each) => !isLeft(each)), left);
   if (options.delete && left.orphans.length > 0) return exitCodes.leftovers;
   return left.errors.length > 0 ? exitCodes.error : 0;
 }
