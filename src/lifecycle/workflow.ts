@@ -28,8 +28,8 @@ export function workflowEnding(draft: Draft): Ending | undefined {
   const failure = { verdict: 'failed', condition: 'WorkflowSucceeded' } as const;
   if (workflow && !isTrue(draft.status, 'Deployed'))
     draft.condition('Deployed', true, 'Healthy', 'Every Application is healthy and synced.');
-  // Steps that may fail (`continueOn`) let a Workflow succeed though it was cut short.
-  if (workflow?.phase === 'Succeeded' && workflow.stopping)
+  // Whatever its phase: steps that may fail (`continueOn`) let a Workflow succeed though it was cut short.
+  if (workflow?.stopping && isFinal(workflow))
     return {
       ...failure,
       reason: 'WorkflowStopped',

@@ -46,19 +46,21 @@ export class Roster {
     return borrowers.map(({ metadata }) => metadata);
   }
 
-  /** Seats go to the oldest first. A run that only borrows shares its lender's. */
+  /** Seats go to the oldest first. Runs that only borrow share their lender's, one at a time. */
   hasSeat(experiment: Experiment, limit: number | undefined): boolean {
-    if (limit === undefined || !needsSeat(experiment) || this.#seated.has(experiment.metadata.uid)) return true;
-    const ahead = this.in(experiment.metadata.namespace).filter(
+    if (limit === undefined || this.#seated.has(experiment.metadata.uid)) return true;
+    const others = this.in(experiment.metadata.namespace);
+    const ahead = others.filter(
       (other) =>
-        needsSeat(other) &&
-        (other.status?.timeline?.admitted ||
-          this.#seated.has(other.metadata.uid) ||
-          ageKey(other) < ageKey(experiment)),
+        other.status?.timeline?.admitted || this.#seated.has(other.metadata.uid) || ageKey(other) < ageKey(experiment),
     );
-    if (ahead.length >= limit) return false;
-    this.#seated.add(experiment.metadata.uid);
-    return true;
+    const lenders = lendersOf(experiment);
+    const waits = needsSeat(experiment)
+      ? ahead.filter(needsSeat).length >= limit
+      : others.some(({ metadata, status }) => lenders.includes(metadata.name) && !status?.timeline?.admitted) ||
+        ahead.some((other) => !isVacated(other.status) && lendersOf(other).some((name) => lenders.includes(name)));
+    if (!waits) this.#seated.add(experiment.metadata.uid);
+    return !waits;
   }
 }
 

@@ -111,3 +111,23 @@ test('components on the hub may be workloads only, unless its pods are privilege
   expect(await allowedGroups('baseline')).not.toContain('rbac.authorization.k8s.io');
   expect(await allowedGroups('privileged')).toBeUndefined();
 });
+
+test('borrowing a cluster is no way round the limit on concurrent runs', () => {
+  const cache = new Cache(experiments);
+  const roster = new Roster(cache, true, () => undefined);
+  let version = 0;
+  function put(name: string, borrowFrom?: string, status?: object) {
+    const { spec, ...rest } = manifestOf(name, { targets: [{ name: 'app', cluster: { type: 'local', borrowFrom } }] });
+    const metadata = { ...rest.metadata, uid: name, resourceVersion: String(++version), creationTimestamp: 'then' };
+    const experiment = { ...rest, metadata, spec, status } as Experiment;
+    cache.remember(experiment);
+    return experiment;
+  }
+  const admitted = { timeline: { admitted: 'then' } };
+  put('holder', undefined, admitted);
+  put('queued');
+  const runs = [put('first', 'holder'), put('second', 'holder'), put('third', 'queued')];
+  expect(runs.map((each) => roster.hasSeat(each, 1))).toEqual([true, false, false]);
+  put('first', 'holder', { ...admitted, conditions: [{ type: 'CleanedUp', reason: 'AwaitingNamespace' }] });
+  expect(roster.hasSeat(runs[1]!, 1)).toBe(true);
+});

@@ -155,6 +155,16 @@ describe('a run', () => {
     expect(await hub.remains(experiment)).toEqual([]);
   });
 
+  test('fails with that reason, and is cleaned up, if its Workflow is terminated', async () => {
+    hub.standIns.withhold('terminated', 'run');
+    const experiment = await hub.create('terminated');
+    await running(experiment);
+    const { metadata } = await childOf(workflows, experiment);
+    await hub.kube.patch(workflows, metadata, { spec: { shutdown: 'Terminate' } });
+    expect((await hub.closed(experiment)).status).toMatchObject({ verdict: 'failed', reason: 'WorkflowStopped' });
+    expect(await hub.remains(experiment)).toEqual([]);
+  });
+
   test('passes rotated credentials on to Argo CD and the workflow', async () => {
     const experiment = await hub.create('rotated', { workflow: undefined });
     const name = (await hub.until(experiment, ({ status }) => isHeld(status)))!.status!.targets![0]!.clusterName!;

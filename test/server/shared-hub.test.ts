@@ -207,6 +207,33 @@ test('petri run replaces a finished record, steps aside for a live one, and exit
   expect(untidy.json.cleanup.leftovers).toContainEqual(expect.objectContaining({ kind: 'Namespace' }));
 });
 
+test('on SIGTERM, petri run awaits the cleanup and exits 130', async () => {
+  await operate();
+  hub.standIns.withhold('cancelled', 'run');
+  const file = workspace.write('cancelled/run.json', JSON.stringify(manifestOf('cancelled', onHub)));
+  const started = workspace.start(['run', file, '--kubeconfig', hub.server.kubeconfigPath]);
+  await started.says(/The workflow is running/);
+  started.child.kill('SIGTERM');
+  expect(await started.finished).toMatchObject({
+    code: 130,
+    stdout: expect.stringContaining('Nothing is left behind'),
+  });
+  expect(await hub.remains((await hub.kube.get(experiments, { name: 'cancelled', namespace: 'default' }))!)).toEqual(
+    [],
+  );
+});
+
+test('a deleted record leaves no timer behind for its TTL', async () => {
+  await operate({ policy: { clusterTypes: [] } });
+  const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
+  const records = await Promise.all(
+    Array.from({ length: 20 }, async (_, index) => hub.closed(await hub.create(`record${index}`))),
+  );
+  const before = timers();
+  await Promise.all(records.map(({ metadata }) => hub.kube.remove(experiments, metadata)));
+  await expect.poll(timers, patiently).toBeLessThan(before - 10);
+});
+
 async function replica(name: string) {
   const port = await freePort();
   const config = workspace.write('config.yaml', JSON.stringify(openConfig));

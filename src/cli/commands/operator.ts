@@ -13,6 +13,7 @@ import { prometheusMeter } from '../../operator/metrics.ts';
 import { Operator } from '../../operator/operator.ts';
 import { serveHealth } from '../../runtime/health.ts';
 import { Lease } from '../../runtime/lease.ts';
+import type { Log } from '../../runtime/log.ts';
 import { readConfig } from '../config-file.ts';
 import { type Context, exitCodes, type HubOptions, InputError } from '../context.ts';
 
@@ -31,15 +32,7 @@ export async function operator(context: Context, options: OperatorOptions): Prom
   const { env } = context;
   const config = await readConfig(options.config);
   const connection = await connect(context, options);
-  const log = pino(
-    {
-      level: options.logLevel,
-      base: null,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    context.stdout,
-  );
+  const log = jsonLog(context, options.logLevel);
   const stopping = context.interruption();
 
   // A connection of its own, so that renewals never queue behind reconciles.
@@ -96,6 +89,11 @@ export async function operator(context: Context, options: OperatorOptions): Prom
     // A provider's call that hangs must not keep a former leader alive.
     setTimeout(() => process.exit(), 1000).unref();
   }
+}
+
+function jsonLog({ stdout }: Context, level: string): Log {
+  const formatters = { level: (name: string): object => ({ level: name }) };
+  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, stdout);
 }
 
 function connect({ env }: Context, options: OperatorOptions): Promise<Connection> {
