@@ -13,6 +13,7 @@ import { type Context, LeftoverError } from './context.ts';
 import { follow, followOrEnd } from './follow.ts';
 import type { Hub } from './hub.ts';
 import { Progress } from './progress.ts';
+import { submit } from './submit.ts';
 import { missOperator } from './unconfirmed.ts';
 
 function runOn(type: string, status?: object) {
@@ -89,6 +90,14 @@ test('a local hub that dies has its cause told, and the clusters that outlive it
   }
   expect(await outcome('local')).toEqual(new Error('etcd died'));
   expect(await outcome('kind')).toEqual(new LeftoverError('etcd died\nNot confirmed gone: Cluster run-app-1.'));
+});
+
+test('a creation that gets no reply is said to be in doubt', async () => {
+  const { hub, progress } = await commandOn('remote');
+  hub.kube.create = () => Promise.reject(new Error('socket hang up'));
+  await expect(submit(hub, manifestOf('run'), progress, new AbortController().signal)).rejects.toThrow(
+    'may or may not have been created: socket hang up',
+  );
 });
 
 test('Ctrl-C does not wait for an end that the hub refuses', async () => {

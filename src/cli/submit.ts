@@ -31,7 +31,12 @@ export async function submit<T extends KubeObject>(
     } catch (error) {
       if (hasStatus(error, 400, 403, 404, 413, 422))
         throw new InputError(`The hub refused the ${manifest.kind}: ${messageOf(error)}`);
-      if (!hasStatus(error, 409)) throw error;
+      if (hasStatus(error, 401, 429)) throw error;
+      // The reply may be all that was lost, and then a run is under way that nobody follows.
+      if (!hasStatus(error, 409))
+        throw new Error(
+          `The ${manifest.kind} may or may not have been created: ${messageOf(error)}. petri ls will tell.`,
+        );
     }
     if (wanted === undefined || (name === wanted && (await makeWay(hub, object, progress, signal)))) continue;
     name = `${wanted.slice(0, 240).replace(/[-.]+$/, '')}-${randomBytes(3).toString('hex')}`;
