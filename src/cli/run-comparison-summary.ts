@@ -42,7 +42,7 @@ export function comparisonJson({
     conditions: status?.conditions,
     cost: status?.cost,
     cleanup: { held: isHeld(status), removed: [], pending: [], leftovers: [], ...status?.cleanup },
-    failedSteps: kept.failures,
+    failureLogs: kept.failures,
     results: kept.folder,
     resultsProblem: kept.problem,
     report: kept.report,

@@ -2,7 +2,7 @@
 import type { KubeObject } from '../kube/objects.ts';
 import type { Node } from './cluster.ts';
 import { flags } from './control-plane.ts';
-import { ARGOEXEC_IMAGE } from './images/names.ts';
+import { argoexecImage } from './images/names.ts';
 import { clusterRole, grant } from './rbac.ts';
 
 export const workflowsNamespace = 'argo';
@@ -49,7 +49,7 @@ export function startWorkflowController({ sandbox }: Node): void {
     program: 'workflow-controller',
     args: flags({
       kubeconfig: 'workflows.kubeconfig',
-      'executor-image': ARGOEXEC_IMAGE,
+      'executor-image': argoexecImage,
       'executor-image-pull-policy': 'IfNotPresent',
       qps: 200,
       burst: 400,

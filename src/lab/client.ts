@@ -6,7 +6,7 @@ import { packagePath } from '../api/package.ts';
 import { messageOf } from '../kube/errors.ts';
 import { type AttachOptions, Hold, LabError, type LabSession, type Release } from './hold.ts';
 import { ensureImage } from './images/assemble.ts';
-import { hubImages, NODE_IMAGES } from './images/containerd.ts';
+import { hubImages, nodeImages } from './images/containerd.ts';
 import { isLocalImage } from './images/names.ts';
 import { tryLock } from './lock.ts';
 import { prerequisites } from './prerequisites.ts';
@@ -88,7 +88,7 @@ async function prepare(settings: LabSettings, options: AttachOptions): Promise<v
   if (problems.length > 0) throw new LabError(problems.join('\n'));
   const installer = { settings, progress: (text: string): void => options.progress(text), signal: options.signal };
   await ensureTools(settings, installer.progress, installer.signal);
-  for (const image of new Set([...(options.images ?? []), ...NODE_IMAGES, ...hubImages])) {
+  for (const image of new Set([...(options.images ?? []), ...nodeImages, ...hubImages])) {
     if (isLocalImage(image)) await ensureImage(installer, image);
   }
 }

@@ -15,7 +15,7 @@ import {
   type Keys,
   writeKeys,
 } from './control-plane.ts';
-import { NODE_IMAGES, prepullArgs, writeRegistryHosts } from './images/containerd.ts';
+import { nodeImages, prepullArgs, writeRegistryHosts } from './images/containerd.ts';
 import { install } from './install.ts';
 import type { Network } from './network.ts';
 import * as programs from './node-programs.ts';
@@ -151,7 +151,7 @@ export class Cluster {
     await programs.writeNodeFiles(facts, keys);
     await writeRegistryHosts(programs.registryHostsFolder(folder), registryUrl, settings);
     sandbox.start(programs.containerd(wayOut?.env ?? {}));
-    void this.prepull(NODE_IMAGES);
+    void this.prepull(nodeImages);
     return { facts, sandbox, keys, kube: new Kube(keys.admin) };
   }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Addresses } from './addresses.ts';
 import { flags, type Keys, kubeletClient, writePair, writePrivate } from './control-plane.ts';
-import { PAUSE_IMAGE } from './images/names.ts';
+import { pauseImage } from './images/names.ts';
 import type { Environment, ProgramSpec } from './program.ts';
 import { clusterRole, grant } from './rbac.ts';
 
@@ -47,7 +47,7 @@ function containerdConfig({ folder, cniDir }: NodeFacts): string {
 # It would create a folder on the host.
 disabled_plugins = ["io.containerd.internal.v1.opt"]
 [plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = ${text(PAUSE_IMAGE)}
+  sandbox_image = ${text(pauseImage)}
   # Without CAP_SYS_RESOURCE a process cannot lower its OOM score.
   restrict_oom_score_adj = true
   # It would load a profile into the host's kernel, which would outlast the lab.

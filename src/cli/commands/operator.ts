@@ -9,6 +9,7 @@ import { Kube } from '../../kube/client.ts';
 import { inClusterConnection, userConnection } from '../../kube/connect.ts';
 import { messageOf } from '../../kube/errors.ts';
 import type { Connection } from '../../kube/transport.ts';
+import type { Providers } from '../../operator/clusters.ts';
 import { prometheusMeter } from '../../operator/metrics.ts';
 import { Operator } from '../../operator/operator.ts';
 import { serveHealth } from '../../runtime/health.ts';
@@ -26,9 +27,7 @@ export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & {
 };
 
 export async function operator(context: Context, options: OperatorOptions): Promise<number> {
-  // Nearly all that the operator allocates is dead within a request, so a small heap costs it little time.
-  setFlagsFromString('--semi-space-growth-factor=1');
-  setFlagsFromString('--heap-growing-percent=50');
+  keepHeapSmall();
   const { env } = context;
   const config = await readConfig(options.config);
   const connection = await connect(context, options);
@@ -61,14 +60,8 @@ export async function operator(context: Context, options: OperatorOptions): Prom
     if (!(await lease.acquire(stopping))) return 0;
     const renewing = new AbortController();
     const kept = lease.keep(renewing.signal);
-    const running = new Operator({
-      connection,
-      config,
-      log,
-      leading,
-      meter,
-      providers: (hub) => remoteProviders({ hub, config, env }),
-    });
+    const providers = (hub: Kube): Providers => remoteProviders({ hub, config, env });
+    const running = new Operator({ connection, config, log, leading, meter, providers });
     void running.start().then(() => {
       started = true;
       log.info({ identity }, 'leading');
@@ -89,6 +82,12 @@ export async function operator(context: Context, options: OperatorOptions): Prom
     // A provider's call that hangs must not keep a former leader alive.
     setTimeout(() => process.exit(), 1000).unref();
   }
+}
+
+/** Nearly all that the operator allocates is dead within a request, so a small heap costs it little time. */
+function keepHeapSmall(): void {
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=50');
 }
 
 function jsonLog({ stdout }: Context, level: string): Log {

@@ -42,6 +42,10 @@ export async function run(context: Context, path: string, options: RunOptions, p
   const signal = context.interruption();
   const progress = new Progress(context);
   const spec = manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template;
+  // Ctrl-C also reaches the installers and Git, whose failure is then no error of its own.
+  const unlessInterrupted = (error: unknown): never => {
+    throw signal.aborted ? signal.reason : error;
+  };
   let hub: Hub | undefined;
   try {
     const atOnce = manifest.kind === 'Comparison' ? manifest.spec.parallelism : 1;
@@ -51,9 +55,9 @@ export async function run(context: Context, path: string, options: RunOptions, p
       clusters,
       signal,
       progress: (text) => progress.show(text),
-    });
+    }).catch(unlessInterrupted);
     const sources = keepSources(hub.snapshot);
-    const prepared = await project.prepare(sources.snapshot);
+    const prepared = await project.prepare(sources.snapshot).catch(unlessInterrupted);
     prepared.metadata.annotations = {
       ...prepared.metadata.annotations,
       ...(project.images.length > 0 && { [annotations.images]: project.images.join(',') }),

@@ -1,13 +1,13 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { LabSettings } from '../settings.ts';
-import { ARGOEXEC_IMAGE, localRegistry, PAUSE_IMAGE } from './names.ts';
+import { argoexecImage, localRegistry, pauseImage } from './names.ts';
 
 /** Pulled while a node starts, so that its first pod waits for none of them. The pause image is busybox. */
-export const NODE_IMAGES: readonly string[] = [PAUSE_IMAGE];
+export const nodeImages: readonly string[] = [pauseImage];
 
 /** What the hub pulls besides, for its first workflow. */
-export const hubImages: readonly string[] = [ARGOEXEC_IMAGE, `${localRegistry}/k6/jq:latest`];
+export const hubImages: readonly string[] = [argoexecImage, `${localRegistry}/k6/jq:latest`];
 
 /** Fills containerd's `config_path` folder, so that every pull goes to the lab's registry first. */
 export async function writeRegistryHosts(folder: string, registryUrl: string, { offline }: LabSettings): Promise<void> {

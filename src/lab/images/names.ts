@@ -1,8 +1,8 @@
 import { imagePackages } from '../tools/pins.ts';
 
 export const localRegistry = 'petri.local';
-export const PAUSE_IMAGE = `${localRegistry}/pause:latest`;
-export const ARGOEXEC_IMAGE = `${localRegistry}/argoexec:latest`;
+export const pauseImage = `${localRegistry}/pause:latest`;
+export const argoexecImage = `${localRegistry}/argoexec:latest`;
 
 /** A name that no image can have. Trying again cannot help. */
 export class BadImageName extends Error {

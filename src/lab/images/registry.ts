@@ -9,7 +9,7 @@ import { readLabConfig } from '../lab-config.ts';
 import type { LabSettings } from '../settings.ts';
 import type { Installer } from '../tools/install-once.ts';
 import { ensureImage, manifestType } from './assemble.ts';
-import { hubImages, NODE_IMAGES } from './containerd.ts';
+import { hubImages, nodeImages } from './containerd.ts';
 import { type Content, isDigest, PullRefused, type Wanted } from './content.ts';
 import { digestOf } from './layer.ts';
 import { BadImageName, localRegistry } from './names.ts';
@@ -33,7 +33,7 @@ const hostPattern = /^[a-z0-9][a-z0-9.-]*(?::\d{1,5})?$/i;
 
 /** A read-only OCI registry for every cluster of the lab: it assembles `petri.local` images, and caches all others. */
 export async function startRegistry(options: RegistryOptions): Promise<Registry> {
-  const { settings, host, log, prepare = [...NODE_IMAGES, ...hubImages] } = options;
+  const { settings, host, log, prepare = [...nodeImages, ...hubImages] } = options;
   const closing = new AbortController();
   const local = new LocalImages({ settings, progress: log, signal: closing.signal });
   const config = await readLabConfig(settings);
