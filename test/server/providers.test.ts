@@ -197,7 +197,6 @@ describe.concurrent('providers', () => {
     expect((await driver.ready(request)).address).toBe('192.0.2.13');
     const { name, namespace } = (await provider.preview(request))[1]!.metadata;
     const newer = await bench.credentialsFor({ user: 'newer', group: 'system:masters' });
-    bench.troubles.set(request.owner.uid, undefined);
     const rotation = driver.until(
       request,
       (state): state is never => state.kind === 'ready' && state.access.credentials.cert === newer.cert,

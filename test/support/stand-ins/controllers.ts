@@ -2,6 +2,7 @@
 // status, Secrets and finalizers that the real ones do, and hand over whatever cluster the test's `cloud` gives them.
 import { labels } from '../../../src/api/names.ts';
 import type { Kube } from '../../../src/kube/client.ts';
+import { hasStatus } from '../../../src/kube/errors.ts';
 import { type Credentials, encode, formatKubeconfig } from '../../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, type Resource, resourceOf } from '../../../src/kube/objects.ts';
 import { watch } from '../../../src/kube/watch.ts';
@@ -119,11 +120,10 @@ export class StandInControllers {
     if (outcome) {
       const { name, namespace } = cluster.metadata;
       const data = { value: encode(formatKubeconfig(name, outcome)) };
-      await this.#hub.apply({
-        apiVersion: 'v1',
-        kind: 'Secret',
-        metadata: { name: `${name}-kubeconfig`, namespace },
-        data,
+      const metadata = { name: `${name}-kubeconfig`, namespace };
+      // Written once, so that a pass still under way cannot undo a rotation.
+      await this.#hub.create({ apiVersion: 'v1', kind: 'Secret', metadata, data }).catch((error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
       });
       await this.#status(plane, {
         ready: true,
