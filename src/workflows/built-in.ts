@@ -7,12 +7,16 @@ export const builtInNames = ['noop', 'k6-http'] as const;
 
 const publicImages = { busybox: 'busybox:1.37.0', k6: 'grafana/k6:1.2.3' };
 
+// Argo's executor looks for the program's end once a second, and its `wait` container looks for the executor's once a
+// second. Started first, as Argo has it, `wait` always looks just too early and loses that second.
+const mainFirst = JSON.stringify({ '$setElementOrder/containers': [{ name: 'main' }, { name: 'wait' }] });
+
 /** Cluster-scoped, so that a `templateRef` finds it with or without `clusterScope`. */
 export function builtInTemplate(name: string, config: Pick<OperatorConfig, 'images'>): BundledTemplate | undefined {
   const only = (template: Template): BundledTemplate => ({
     name,
     clusterScope: true,
-    spec: { entrypoint: template.name, templates: [template] },
+    spec: { entrypoint: template.name, templates: [{ ...template, podSpecPatch: mainFirst }] },
   });
   if (name === 'noop') return only({ name, container: { ...containerOf('busybox', config), command: ['true'] } });
   return name === 'k6-http' ? only(k6Template(containerOf('k6', config))) : undefined;
