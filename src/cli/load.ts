@@ -6,6 +6,7 @@ import { type Context, InputError } from './context.ts';
 import { painter, printable } from './terminal.ts';
 
 export type Project = Pick<Run, 'manifest' | 'images' | 'prepare'> & {
+  hubImages?: string[];
   /** Follows every reference. Prints warnings, and throws an InputError with every problem. */
   check(hub: Hub): Promise<void>;
 };
@@ -38,6 +39,7 @@ export async function loadForRun(context: Context, path: string, options: Overri
   return {
     manifest: run.manifest,
     images: run.images,
+    hubImages: run.hubImages,
     prepare: (snapshot) => run.prepare(snapshot),
     async check(hub) {
       const found = inOrder(await run.diagnose(hub));

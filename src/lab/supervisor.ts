@@ -126,7 +126,7 @@ class Supervisor {
       // Targets that boot beside the hub want every core, and leave time for pulls while their apps deploy. With
       // none, the hub's node is the next thing that anyone needs.
       const pull = (): Promise<void> => hub.prepull([...hubImages, ...images]);
-      void (clusters > 0 ? hub.ready.then(pull, () => undefined) : pull());
+      void (clusters > 0 ? this.#lab.ready.then(pull, () => undefined) : pull());
       const { credentials } = await this.#lab.ready;
       if (clusters === 0) await hub.ready;
       if (this.#ending || !this.#holders.has(client)) return;

@@ -153,6 +153,7 @@ test("a Comparison's variants share one snapshot of each Component, and name the
     { repoURL: 'file:///snapshots', targetRevision: 'commit-1', path: 'source-1/substituted', substitutes: ['server'] },
   ]);
   expect(run?.images).toEqual(['petri.local/busybox', 'petri.local/caddy', 'petri.local/nginx']);
+  expect(run?.hubImages).toEqual(['petri.local/busybox']);
 });
 
 describe('a snapshot', () => {

@@ -6,7 +6,7 @@ import { variantSpecs } from '../api/comparison-variants.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
 import { formatProblem, type Path, type Problem } from '../api/problems.ts';
-import { componentName } from '../api/target.ts';
+import { componentName, type Target } from '../api/target.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
 import type { Diagnostic } from './diagnostics.ts';
 import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
@@ -26,6 +26,8 @@ export type Run = {
   manifest: RunManifest;
   /** Every `petri.local` image that the run names, built-in templates included. */
   images: string[];
+  /** Those that run on the hub: the workflow's, and those of `hub` targets. */
+  hubImages: string[];
   /** What was found in the files that it uses, without following references to a hub. */
   diagnostics: Diagnostic[];
   gathered: Gathered;
@@ -86,11 +88,16 @@ export async function runOf(
   const imageLines = new Map(components.map((each) => [each.entry.name, each.imageLines]));
   const variants = variantsOf(manifest);
   const own = (await ownProblems(manifest)).flatMap((problem) => locate(problem, entry));
+  const imagesOn = (wanted: (target: Target) => boolean): string[] => {
+    const specs = variants.map(({ spec }) => ({ ...spec, targets: spec.targets.filter(wanted) }));
+    return [...new Set(specs.flatMap((spec) => imagesOf(spec, imageLines)))].sort();
+  };
 
   return {
     manifest,
     gathered,
-    images: [...new Set(variants.flatMap(({ spec }) => imagesOf(spec, imageLines)))].sort(),
+    images: imagesOn(() => true),
+    hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
     diagnostics: [...gathered.diagnostics, ...own],
     async diagnose({ lookup, config, preview }) {
       const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };

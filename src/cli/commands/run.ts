@@ -52,6 +52,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
     const clusters = manifest.kind === 'Schedule' ? 0 : localClusters(spec) * atOnce;
     hub = await startHub(context, options, {
       images: project.images,
+      hubImages: project.hubImages,
       clusters,
       signal,
       progress: (text) => progress.show(text),

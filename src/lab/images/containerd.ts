@@ -7,7 +7,7 @@ import { argoexecImage, localRegistry, pauseImage } from './names.ts';
 export const nodeImages: readonly string[] = [pauseImage];
 
 /** What the hub pulls besides, for its first workflow. */
-export const hubImages: readonly string[] = [argoexecImage, `${localRegistry}/k6/jq:latest`];
+export const hubImages: readonly string[] = [argoexecImage];
 
 /** Fills containerd's `config_path` folder, so that every pull goes to the lab's registry first. */
 export async function writeRegistryHosts(folder: string, registryUrl: string, { offline }: LabSettings): Promise<void> {
