@@ -86,9 +86,9 @@ export function etcd(): ProgramSpec {
     'advertise-client-urls': etcdSocket,
     'listen-peer-urls': 'unix://etcd-peer.sock:0',
     'unsafe-no-fsync': true,
-    // A lone member still waits out one election before it serves.
-    'heartbeat-interval': 20,
-    'election-timeout': 100,
+    // A lone member still waits out one election before it serves. Shorter ticks cost idle CPU.
+    'heartbeat-interval': 50,
+    'election-timeout': 250,
     'enable-grpc-gateway': false,
     logger: 'zap',
   });
