@@ -64,7 +64,7 @@ export function manyExperiments(): Promise<Figure[]> {
         { work: 'Writes in 3 s once they are done', unit: 'writes', samples: idleWrites, limit: 0 },
         { work: 'Peak resident memory, over all rounds', unit: 'MB', samples: [rig.peakMegabytes()], limit: 130 },
         {
-          work: 'Heap after the fifth round',
+          work: 'Heap without code, after the fifth round',
           unit: 'MB',
           samples: heaps.slice(-1),
           against: 'after the first',

@@ -17,13 +17,19 @@ export type Rig = {
   /** Seconds from the first creation until every one is CleanedUp. */
   run(count: number): Promise<number>;
   peakMegabytes(): number;
-  /** After a full collection. */
+  /** After a full collection, without compiled code. */
   heapMegabytes(): Promise<number>;
   stop(): Promise<void>;
 };
 
 const connections = 16;
-const reportHeap = "process.on('SIGUSR2', () => { gc(); console.log('heap', process.memoryUsage().heapUsed); })";
+// Compiled code is left out: V8 keeps adding to it as functions get hot, whatever the operator holds on to.
+const reportHeap = `import { getHeapCodeStatistics } from 'node:v8';
+process.on('SIGUSR2', () => {
+  gc();
+  const code = getHeapCodeStatistics();
+  console.log('heap', process.memoryUsage().heapUsed - code.code_and_metadata_size - code.bytecode_and_metadata_size);
+});`;
 
 /** Does the work for each index, sixteen at a time. */
 export async function overConnections(count: number, work: (index: number) => Promise<unknown>): Promise<void> {
