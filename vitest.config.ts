@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const env = { PETRI_OFFLINE: '1' };
@@ -6,6 +7,8 @@ const minutes = 60_000;
 // The three tiers run one after another, since a lab wants the machine to itself.
 export default defineConfig({
   test: {
+    // The default spares a core, which on two cores leaves one worker.
+    maxWorkers: Math.min(availableParallelism(), 4),
     projects: [
       {
         test: {
