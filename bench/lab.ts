@@ -1,5 +1,5 @@
 import { cpSync, readFileSync } from 'node:fs';
-import { cpus } from 'node:os';
+import { cpus, freemem } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
@@ -50,12 +50,14 @@ export function trials(): Promise<Figure[]> {
 export function idleLab(): Promise<Figure[]> {
   return withLab(async (petri) => {
     const [baseline = []] = await alternate(repeats, [busyPercent]);
+    const available = freemem();
     await petri('deploy', hello);
     await sleep(15_000);
     const [samples = []] = await alternate(repeats, [busyPercent]);
     return [
       { work: 'Idle CPU, with no lab', unit: '% of a core', samples: baseline },
       { work: 'Idle CPU, with the hub and hello-app up', unit: '% of a core', samples },
+      { work: 'Memory that they take', unit: 'MB', samples: [(available - freemem()) / 2 ** 20] },
     ];
   }, false);
 }

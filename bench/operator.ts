@@ -3,8 +3,8 @@ import { experiments } from '../src/api/resources.ts';
 import { Kube } from '../src/kube/client.ts';
 import { Workspace } from '../test/support/petri.ts';
 import { startTestHub, type TestHub } from '../test/support/test-hub.ts';
-import { alternate, type Figure, repeats, seconds } from './figures.ts';
-import { deleteRecords, freshName, overConnections, type Rig, startRig, writesSoFar } from './rig.ts';
+import { alternate, type Figure, type Ratio, repeats, seconds } from './figures.ts';
+import { deleteRecords, freshName, type Heap, overConnections, type Rig, startRig, writesSoFar } from './rig.ts';
 import { recordScript, type Script } from './script.ts';
 
 const singles = 41;
@@ -39,7 +39,7 @@ export function manyExperiments(): Promise<Figure[]> {
     client.close();
 
     return withRig(hub, async (rig) => {
-      const [samples, writes, idleWrites, heaps]: [number[], number[], number[], number[]] = [[], [], [], []];
+      const [samples, writes, idleWrites, heaps]: [number[], number[], number[], Heap[]] = [[], [], [], []];
       for (let round = 0; round < rounds; round++) {
         const before = await writesSoFar(hub);
         samples.push(await rig.run(1000));
@@ -63,14 +63,8 @@ export function manyExperiments(): Promise<Figure[]> {
         { work: 'Writes for each, with its creation and Events', unit: 'writes', samples: writes, limit: 25 },
         { work: 'Writes in 3 s once they are done', unit: 'writes', samples: idleWrites, limit: 0 },
         { work: 'Peak resident memory, over all rounds', unit: 'MB', samples: [rig.peakMegabytes()], limit: 130 },
-        {
-          work: 'Heap without code, after the fifth round',
-          unit: 'MB',
-          samples: heaps.slice(-1),
-          against: 'after the first',
-          baseline: heaps.slice(0, 1),
-          limit: 1.05,
-        },
+        { work: 'Heap after the fifth round', ...growth(heaps.map(({ whole }) => whole)) },
+        { work: 'The same, without compiled code', ...growth(heaps.map(({ data }) => data)), limit: 1.05 },
       ];
     });
   });
@@ -104,6 +98,10 @@ export function crowdedHub(): Promise<Figure[]> {
       { work: 'petri ls of them', unit: 's', samples: listing },
     ];
   });
+}
+
+function growth(megabytes: number[]): Omit<Ratio, 'work'> {
+  return { unit: 'MB', samples: megabytes.slice(-1), against: 'after the first', baseline: megabytes.slice(0, 1) };
 }
 
 /** In milliseconds, after as many again to warm the code on both sides. */

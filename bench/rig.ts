@@ -13,22 +13,24 @@ import { openConfig, type TestHub } from '../test/support/test-hub.ts';
 import { seconds } from './figures.ts';
 import { onHub } from './script.ts';
 
+/** V8 keeps adding compiled code as functions get hot, so only `data` shows what the operator holds on to. */
+export type Heap = { whole: number; data: number };
+
 export type Rig = {
   /** Seconds from the first creation until every one is CleanedUp. */
   run(count: number): Promise<number>;
   peakMegabytes(): number;
-  /** After a full collection, without compiled code. */
-  heapMegabytes(): Promise<number>;
+  /** After a full collection. */
+  heapMegabytes(): Promise<Heap>;
   stop(): Promise<void>;
 };
 
 const connections = 16;
-// Compiled code is left out: V8 keeps adding to it as functions get hot, whatever the operator holds on to.
 const reportHeap = `import { getHeapCodeStatistics } from 'node:v8';
 process.on('SIGUSR2', () => {
   gc();
   const code = getHeapCodeStatistics();
-  console.log('heap', process.memoryUsage().heapUsed - code.code_and_metadata_size - code.bytecode_and_metadata_size);
+  console.log('heap', process.memoryUsage().heapUsed, code.code_and_metadata_size + code.bytecode_and_metadata_size);
 });`;
 
 /** Does the work for each index, sixteen at a time. */
@@ -83,8 +85,10 @@ export async function startRig(hub: TestHub): Promise<Rig> {
     heapMegabytes: () =>
       new Promise((resolve) => {
         const listen = (text: string): void => {
-          const bytes = /^heap (\d+)$/m.exec(text)?.[1];
-          if (bytes && operator.child.stdout?.off('data', listen)) resolve(Number(bytes) / 2 ** 20);
+          const [, whole, code] = /^heap (\d+) (\d+)$/m.exec(text)?.map((bytes) => Number(bytes) / 2 ** 20) ?? [];
+          if (whole === undefined || code === undefined) return;
+          operator.child.stdout?.off('data', listen);
+          resolve({ whole, data: whole - code });
         };
         operator.child.stdout?.on('data', listen);
         operator.child.kill('SIGUSR2');
