@@ -68,7 +68,7 @@ function keyOf({ kind, name, namespace }: ReceiptItem): string {
   return `${kind} ${namespace ?? ''}/${name}`;
 }
 
-function distinct(items: ReceiptItem[]): ReceiptItem[] {
+export function distinct(items: ReceiptItem[]): ReceiptItem[] {
   const seen = new Set<string>();
   return items.filter((item) => !seen.has(keyOf(item)) && seen.add(keyOf(item)));
 }

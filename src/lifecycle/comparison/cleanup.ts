@@ -3,7 +3,7 @@ import { conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/status.ts';
 import { isFinished, wasAskedToEnd } from '../offspring.ts';
-import { abandonedKind, describeItems } from '../receipt.ts';
+import { abandonedKind, describeItems, distinct } from '../receipt.ts';
 import type { Draft } from './draft.ts';
 import { spending } from './lifetime.ts';
 
@@ -76,8 +76,4 @@ function pendingOf({ metadata: { name, namespace }, status }: Experiment, isHold
   const cleanup = conditionOf(status, 'CleanedUp');
   const reason = isHolder || isVacated(status) ? undefined : cleanup?.message.replace(/\.$/, '');
   return [{ kind: isHolder ? 'Experiment' : trialKind, name, namespace, reason }];
-}
-
-function distinct(items: ReceiptItem[]): ReceiptItem[] {
-  return [...new Map(items.map((item) => [`${item.kind} ${item.namespace}/${item.name}`, item])).values()];
 }
