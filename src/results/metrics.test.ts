@@ -108,8 +108,24 @@ describe('usage', () => {
     expect(summarise(pods, 100, 130)[0]!.memory!.max).toBe(12);
   });
 
+  test('gives no sum where a lasting pod has no reading, but does where a passing one has none', () => {
+    const beside = (other: Track) => summarise([track({ memory: [[105, 10]] }), other], 100, 130)[0]!.memory;
+    expect(beside(track({}))).toBeUndefined();
+    expect(beside(track({ last: 104 }))).toMatchObject({ max: 10 });
+  });
+
   test('has no CPU figure from a single reading', () => {
     expect(summarise([track({ cpu: counter(7) })], 100, 130)[0]!.cpu).toBeUndefined();
+  });
+
+  test.each([
+    ['from before the workflow', 95, 4096],
+    ['of a pod whose containers had not started', 105, 0],
+  ])('takes no memory figure from a reading %s', (_, at, bytes) => {
+    const memoryOf = (...later: Track['memory']) =>
+      summarise([track({ memory: [[at, bytes], ...later] })], 100, 130)[0]!.memory;
+    expect(memoryOf()).toBeUndefined();
+    expect(memoryOf([120, 12])).toMatchObject({ mean: 12, max: 12 });
   });
 
   test.each([

@@ -48,8 +48,10 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 2000): Sampler {
           const own = components.find((each) => each.target === target.name && each.component === name);
           const subject = `component "${name}" of target "${target.name}"`;
           const cause = failures.get(target.name) ?? 'the kubelets reported no pod that is known to be its own';
-          if (!own?.memory) return [`no CPU or memory figures for ${subject}: ${cause}`];
-          return own.cpu ? [] : [`no CPU figure for ${subject}: the workflow ended before the kubelet's next reading`];
+          if (!own) return [`no CPU or memory figures for ${subject}: ${cause}`];
+          const lacking = [...(own.cpu ? [] : ['CPU']), ...(own.memory ? [] : ['memory'])].join(' or ');
+          const why = failures.get(target.name) ?? "the workflow ended before the kubelet's next reading";
+          return lacking ? [`no ${lacking} figure for ${subject}: ${why}`] : [];
         }),
       );
       return { since: start, components, missing };
@@ -123,7 +125,11 @@ export function summarise(tracks: Track[], start: number, end: number): Componen
   }
   return [...groups.values()].map((group) => {
     const total = (pointsOf: (track: Track) => Points): ComponentUsage['cpu'] => {
-      const lines = group.map((track) => ({ track, points: pointsOf(track) })).filter(({ points }) => points.length);
+      const all = group.map((track) => ({ track, points: pointsOf(track) }));
+      // A sum that lacks a pod which ran for most of the workflow would pass for a low figure.
+      if (all.some(({ track, points }) => !points.length && track.last - track.first > (end - start) / 2))
+        return undefined;
+      const lines = all.filter(({ points }) => points.length);
       const sumAt = (time: number): Points => {
         const alive = lines.filter(({ track }) => time >= track.first - 1 && time <= track.last + 1);
         const values = alive.map(({ points }) => (points.find(([at]) => at >= time) ?? points.at(-1))?.[1] ?? 0);
@@ -138,8 +144,18 @@ export function summarise(tracks: Track[], start: number, end: number): Componen
         : undefined;
     };
     const { target = '', component = '' } = group[0] ?? {};
-    return { target, component, cpu: total(({ cpu }) => ratesOf(cpu, start)), memory: total(({ memory }) => memory) };
+    return {
+      target,
+      component,
+      cpu: total(({ cpu }) => ratesOf(cpu, start)),
+      memory: total(({ memory }) => measuredSince(memory, start)),
+    };
   });
+}
+
+/** An older reading says nothing of the load, and a kubelet's first, taken before the pod's containers start, is zero. */
+function measuredSince(memory: Points, start: number): Points {
+  return memory.filter(([at, bytes]) => at >= start && bytes > 0);
 }
 
 /** Cores in use up to each reading. The stretch that began before the workflow counts only if there is no other. */
