@@ -14,8 +14,8 @@ const standInWrites = 6;
 
 export function oneExperiment(): Promise<Figure[]> {
   return withHub(async (hub, script) => {
-    const baseline = await singly(() => seconds(() => script.play(hub.kube.transport, freshName())));
-    const samples = await withRig(hub, (rig) => singly(() => rig.run(1)));
+    const scripted = (): Promise<number> => seconds(() => script.play(hub.kube.transport, freshName()));
+    const [baseline = [], samples = []] = await besideEmptyHub(scripted);
     return [
       {
         work: 'One experiment, creation to CleanedUp',
@@ -61,7 +61,12 @@ export function manyExperiments(): Promise<Figure[]> {
         },
         { work: 'The same', unit: 's', samples, against: '100 of them', baseline: hundred, limit: 11 },
         { work: 'Writes for each, with its creation and Events', unit: 'writes', samples: writes, limit: 25 },
-        { work: 'Writes in 3 s once they are done', unit: 'writes', samples: idleWrites, limit: 0 },
+        {
+          work: 'Writes in 3 s once they are done, at most',
+          unit: 'writes',
+          samples: [Math.max(...idleWrites)],
+          limit: 0,
+        },
         { work: 'Peak resident memory, over all rounds', unit: 'MB', samples: [rig.peakMegabytes()], limit: 130 },
         { work: 'Heap after the fifth round', ...growth(heaps.map(({ whole }) => whole)) },
         { work: 'The same, without compiled code', ...growth(heaps.map(({ data }) => data)), limit: 1.05 },
@@ -72,12 +77,12 @@ export function manyExperiments(): Promise<Figure[]> {
 
 export function crowdedHub(): Promise<Figure[]> {
   return withHub(async (hub) => {
-    const baseline = await withRig(hub, (rig) => singly(() => rig.run(1)));
+    await withRig(hub, (rig) => rig.run(1));
     await copyRecord(hub, 10_000);
-    const [samples, memory] = await withRig(hub, async (rig) => [
-      await singly(() => rig.run(1)),
-      [rig.peakMegabytes()],
-    ]);
+    const { samples, baseline, memory } = await withRig(hub, async (rig) => {
+      const [crowded = [], empty = []] = await besideEmptyHub(() => rig.run(1));
+      return { samples: crowded, baseline: empty, memory: [rig.peakMegabytes()] };
+    });
     const workspace = new Workspace();
     const list = async (): Promise<void> => {
       const { json } = await workspace.json('ls', '--kubeconfig', hub.server.kubeconfigPath);
@@ -104,10 +109,12 @@ function growth(megabytes: number[]): Omit<Ratio, 'work'> {
   return { unit: 'MB', samples: megabytes.slice(-1), against: 'after the first', baseline: megabytes.slice(0, 1) };
 }
 
-/** In milliseconds, after as many again to warm the code on both sides. */
-async function singly(work: () => Promise<number>): Promise<number[]> {
-  const [samples = []] = await alternate(2 * singles, [() => sleep(20).then(work)]);
-  return samples.slice(singles).map((each) => each * 1000);
+/** Milliseconds for the work, then for one experiment on a hub of its own: in turns, after as many again to warm both. */
+async function besideEmptyHub(work: () => Promise<number>): Promise<number[][]> {
+  const samples = await withHub((hub) =>
+    withRig(hub, (rig) => alternate(2 * singles, [() => sleep(20).then(work), () => sleep(20).then(() => rig.run(1))])),
+  );
+  return samples.map((times) => times.slice(singles).map((time) => time * 1000));
 }
 
 /** Finished records, as copies of a real one. */
@@ -128,7 +135,7 @@ async function copyRecord({ kube }: TestHub, count: number): Promise<void> {
   });
 }
 
-async function withHub(work: (hub: TestHub, script: Script) => Promise<Figure[]>): Promise<Figure[]> {
+async function withHub<T>(work: (hub: TestHub, script: Script) => Promise<T>): Promise<T> {
   const hub = await startTestHub();
   try {
     await hub.standIns.stop();
