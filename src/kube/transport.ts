@@ -62,6 +62,11 @@ export class Transport {
     return this.#closed;
   }
 
+  /** Whether requests are waiting for a connection. */
+  get backlogged(): boolean {
+    return Object.keys(this.#pool.requests).length > 0;
+  }
+
   /** Resolves with a successful response, still unread. */
   async open(request: Request): Promise<IncomingMessage> {
     const response = await this.#send(request);

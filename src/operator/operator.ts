@@ -178,6 +178,7 @@ export class Operator {
       name,
       log,
       reconcile,
+      congested: () => this.#hub.transport.backlogged,
       measured: (seconds, failed) => meter?.reconciled(name, seconds, failed),
     });
     this.#controllers.push(controller);

@@ -6,12 +6,17 @@ import { WorkQueue } from './queue.ts';
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
 
-function started(reconcile: (key: string, nth: number) => Promise<Outcome>, concurrency?: number) {
+function started(
+  reconcile: (key: string, nth: number) => Promise<Outcome>,
+  concurrency?: number,
+  congested?: () => boolean,
+) {
   const calls: [key: string, at: number][] = [];
   const controller = new Controller({
     name: 'test',
     log: silentLog,
     concurrency,
+    congested,
     reconcile: (key) => reconcile(key, calls.push([key, Date.now()])),
   });
   controller.start();
@@ -61,6 +66,19 @@ test('a reconcile that hangs gives up its slot', async () => {
   for (const key of ['hangs', 'next']) controller.enqueue(key);
   await vi.advanceTimersByTimeAsync(1100);
   expect(calls.map(([key]) => key)).toEqual(['hangs', 'next']);
+});
+
+test('a slow reconcile keeps its slot for as long as the hub is congested', async () => {
+  const { controller, calls } = started(
+    () => new Promise(() => {}),
+    1,
+    () => Date.now() < 4500,
+  );
+  for (const key of ['slow', 'next']) controller.enqueue(key);
+  await vi.advanceTimersByTimeAsync(4900);
+  expect(calls.map(([key]) => key)).toEqual(['slow']);
+  await vi.advanceTimersByTimeAsync(200);
+  expect(calls.map(([key]) => key)).toEqual(['slow', 'next']);
 });
 
 test('stopping waits for the work under way, and starts no more', async () => {

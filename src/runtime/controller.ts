@@ -11,6 +11,8 @@ export type ControllerOptions = {
   /** Gets `namespace/name`, never an event: it reads the present state itself. */
   reconcile: (key: string) => Promise<Outcome>;
   concurrency?: number;
+  /** While this holds, slow reconciles keep their slots: more of them would only wait in the same line, in memory. */
+  congested?: () => boolean;
   measured?: (seconds: number, failed: boolean) => void;
 };
 
@@ -106,7 +108,10 @@ export class Controller {
       clearTimeout(lease);
       this.#schedule();
     };
-    const lease = setTimeout(release, slotLeaseMs);
+    const lease: NodeJS.Timeout = setTimeout(
+      () => (this.#options.congested?.() ? lease.refresh() : release()),
+      slotLeaseMs,
+    );
     this.#freeSlots--;
     return release;
   }

@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Transport } from './transport.ts';
+
+test('is backlogged only while a request waits for one of its sixteen connections', async () => {
+  const unanswered: (() => void)[] = [];
+  const server = createServer((_, response) => unanswered.push(() => response.end('{}'))).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const transport = new Transport({ server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` });
+  onTestFinished(() => {
+    transport.close();
+    server.close();
+  });
+  const received = (count: number) => vi.waitFor(() => expect(unanswered).toHaveLength(count), 10_000);
+
+  const replies = Array.from({ length: 16 }, () => transport.json({ path: '/' }));
+  await received(16);
+  expect(transport.backlogged).toBe(false);
+
+  replies.push(transport.json({ path: '/' }));
+  await vi.waitFor(() => expect(transport.backlogged).toBe(true));
+  for (const answer of unanswered.splice(0)) answer();
+  await received(1);
+  expect(transport.backlogged).toBe(false);
+  unanswered[0]!();
+  await Promise.all(replies);
+});
