@@ -43,20 +43,26 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 2000): Sampler {
     stop() {
       stopped.abort();
       const components = summarise([...tracks.values()], start, Date.now() / 1000);
-      const missing = targets.flatMap((target) =>
-        target.components.flatMap(({ name }) => {
-          const own = components.find((each) => each.target === target.name && each.component === name);
-          const subject = `component "${name}" of target "${target.name}"`;
-          const cause = failures.get(target.name) ?? 'the kubelets reported no pod that is known to be its own';
-          if (!own) return [`no CPU or memory figures for ${subject}: ${cause}`];
-          const lacking = [...(own.cpu ? [] : ['CPU']), ...(own.memory ? [] : ['memory'])].join(' or ');
-          const why = failures.get(target.name) ?? "the workflow ended before the kubelet's next reading";
-          return lacking ? [`no ${lacking} figure for ${subject}: ${why}`] : [];
-        }),
-      );
+      const missing = targets.flatMap((target) => missingFrom(target, components, failures.get(target.name)));
       return { since: start, components, missing };
     },
   };
+}
+
+/** A line for each component that lacks a figure. `failure` is the last error in reading the target's kubelets. */
+function missingFrom(target: CollectTarget, measured: ComponentUsage[], failure: string | undefined): string[] {
+  return target.components.flatMap(({ name }) => {
+    const own = measured.find((each) => each.target === target.name && each.component === name);
+    const subject = `component "${name}" of target "${target.name}"`;
+    const cause =
+      failure ??
+      (own
+        ? "the workflow ended before the kubelet's next reading"
+        : 'the kubelets reported no pod that is known to be its own');
+    if (!own) return [`no CPU or memory figures for ${subject}: ${cause}`];
+    const lacking = [...(own.cpu ? [] : ['CPU']), ...(own.memory ? [] : ['memory'])].join(' or ');
+    return lacking ? [`no ${lacking} figure for ${subject}: ${cause}`] : [];
+  });
 }
 
 async function sample(target: CollectTarget, tracks: Map<string, Track>, signal: AbortSignal): Promise<void> {
@@ -116,33 +122,18 @@ export function componentOf({ metadata }: Pod, { components }: Pick<CollectTarge
 
 /** Adds up the pods of each component, at even steps from `start` to `end`. */
 export function summarise(tracks: Track[], start: number, end: number): ComponentUsage[] {
-  const steps = Math.min(maxPoints, Math.max(1, Math.round(end - start)));
-  const times = Array.from({ length: steps + 1 }, (_, index) => start + ((end - start) * index) / steps);
   const groups = new Map<string, Track[]>();
   for (const track of tracks) {
     const key = `${track.target}/${track.component}`;
     groups.set(key, [...(groups.get(key) ?? []), track]);
   }
   return [...groups.values()].map((group) => {
-    const total = (pointsOf: (track: Track) => Points): ComponentUsage['cpu'] => {
-      const all = group.map((track) => ({ track, points: pointsOf(track) }));
-      // A sum that lacks a pod which ran for most of the workflow would pass for a low figure.
-      if (all.some(({ track, points }) => !points.length && track.last - track.first > (end - start) / 2))
-        return undefined;
-      const lines = all.filter(({ points }) => points.length);
-      const sumAt = (time: number): Points => {
-        const alive = lines.filter(({ track }) => time >= track.first - 1 && time <= track.last + 1);
-        const values = alive.map(({ points }) => (points.find(([at]) => at >= time) ?? points.at(-1))?.[1] ?? 0);
-        return values.length ? [[Math.round(time * 10) / 10, values.reduce((sum, value) => sum + value)]] : [];
-      };
-      const points = times.flatMap(sumAt);
-      // A peak can fall between two steps of a long run.
-      const peaks = lines.flatMap((line) => sumAt(line.points.reduce((a, b) => (b[1] > a[1] ? b : a))[0]));
-      const values = points.map(([, value]) => value);
-      return points.length
-        ? { mean: meanOf(values), max: Math.max(...values, ...peaks.map(([, value]) => value)), points }
-        : undefined;
-    };
+    const total = (pointsOf: (track: Track) => Points): ComponentUsage['cpu'] =>
+      sumOf(
+        group.map((track) => ({ track, points: pointsOf(track) })),
+        start,
+        end,
+      );
     const { target = '', component = '' } = group[0] ?? {};
     return {
       target,
@@ -151,6 +142,27 @@ export function summarise(tracks: Track[], start: number, end: number): Componen
       memory: total(({ memory }) => measuredSince(memory, start)),
     };
   });
+}
+
+function sumOf(pods: { track: Track; points: Points }[], start: number, end: number): ComponentUsage['cpu'] {
+  // A sum that lacks a pod which ran for most of the workflow would pass for a low figure.
+  if (pods.some(({ track, points }) => !points.length && track.last - track.first > (end - start) / 2))
+    return undefined;
+  const lines = pods.filter(({ points }) => points.length);
+  const sumAt = (time: number): Points => {
+    const alive = lines.filter(({ track }) => time >= track.first - 1 && time <= track.last + 1);
+    const values = alive.map(({ points }) => (points.find(([at]) => at >= time) ?? points.at(-1))?.[1] ?? 0);
+    return values.length ? [[Math.round(time * 10) / 10, values.reduce((sum, value) => sum + value)]] : [];
+  };
+  const steps = Math.min(maxPoints, Math.max(1, Math.round(end - start)));
+  const times = Array.from({ length: steps + 1 }, (_, index) => start + ((end - start) * index) / steps);
+  const points = times.flatMap(sumAt);
+  // A peak can fall between two steps of a long run.
+  const peaks = lines.flatMap((line) => sumAt(line.points.reduce((a, b) => (b[1] > a[1] ? b : a))[0]));
+  const values = points.map(([, value]) => value);
+  return points.length
+    ? { mean: meanOf(values), max: Math.max(...values, ...peaks.map(([, value]) => value)), points }
+    : undefined;
 }
 
 /** An older reading says nothing of the load, and a kubelet's first, taken before the pod's containers start, is zero. */
