@@ -37,7 +37,7 @@ export type AttachOptions = {
 export type LabSession = {
   credentials: Credentials;
   snapshot(folder: string): Promise<Snapshot>;
-  /** Resolves with the cause if the hub fails, or is removed from under this session. */
+  /** Resolves with the cause if the hub fails, or is removed before `release`. */
   failure: Promise<string>;
   /** Where that ends the lab, resolves once it is gone. */
   release(): Promise<Release>;
