@@ -68,7 +68,7 @@ export function manyExperiments(): Promise<Figure[]> {
           limit: 0,
         },
         { work: 'Peak resident memory, over all rounds', unit: 'MB', samples: [rig.peakMegabytes()], limit: 130 },
-        { work: 'Heap after the fifth round', ...growth(heaps.map(({ whole }) => whole)) },
+        { work: 'Heap after the fifth round', ...growth(heaps.map(({ whole }) => whole)), limit: 1.05 },
         { work: 'The same, without compiled code', ...growth(heaps.map(({ data }) => data)), limit: 1.05 },
       ];
     });
