@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KubeObject } from '../kube/objects.ts';
+import { argoCdSettings } from './argo-cd-settings.ts';
 import type { Node } from './cluster.ts';
 import { flags } from './control-plane.ts';
 import type { Environment } from './program.ts';
@@ -16,7 +17,7 @@ const user = 'argocd-application-controller';
 export function argoCdObjects(namespace: string): KubeObject[] {
   const metadata = { namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } };
   return [
-    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...metadata, name: 'argocd-cm' } },
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...metadata, name: 'argocd-cm' }, data: argoCdSettings },
     {
       apiVersion: 'v1',
       kind: 'Secret',

@@ -41,7 +41,16 @@ function deployment(name: string) {
 }
 
 const releases: Record<string, object[]> = {
-  '/argocd': [...argoCdCrds, deployment('argocd-repo-server')],
+  '/argocd': [
+    ...argoCdCrds,
+    deployment('argocd-repo-server'),
+    {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'argocd-cm' },
+      data: { 'resource.exclusions': '- kinds: [Endpoints]', 'timeout.reconciliation': '120s' },
+    },
+  ],
   '/argo': [
     ...argoWorkflowsCrds,
     deployment('argo-server'),
@@ -124,6 +133,11 @@ it('furnishes a hub that outlives its supervisor, makes `local` targets with Kin
   expect(run).toContain(`--publish=127.0.0.1:${hub.record.read()?.ports.store}:30001/TCP`);
   expect(await kube.get(deployments, { namespace: 'argocd', name: 'argocd-repo-server' })).toMatchObject({
     spec: { template: { spec: { containers: [{ volumeMounts: [{ mountPath: '/run/petri/snapshots' }] }] } } },
+  });
+  expect((await kube.get(resource('v1', 'ConfigMap'), { namespace: 'argocd', name: 'argocd-cm' }))?.data).toEqual({
+    'kustomize.buildOptions': '--enable-helm',
+    'resource.exclusions': '',
+    'timeout.reconciliation': '120s',
   });
   expect(await kube.get(resource(role.apiVersion, role.kind), role.metadata)).toMatchObject({
     rules: [{ verbs: ['get'] }],

@@ -1,8 +1,9 @@
-// What a Kind hub runs: Argo's official releases, adjusted in three places, and a store.
+// What a Kind hub runs: Argo's official releases, with a few adjustments, and a store.
 import { randomBytes } from 'node:crypto';
 import { parseAllDocuments } from 'yaml';
 import { type OperatorConfig, operatorConfig } from '../../api/config.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import { argoCdSettings } from '../argo-cd-settings.ts';
 import { snapshotMount } from '../snapshot.ts';
 import type { HubRecord } from './folder.ts';
 
@@ -54,6 +55,9 @@ export async function releaseObjects(url: string, namespace: string, signal: Abo
 }
 
 const adjustments: Record<string, (object: KubeObject) => void> = {
+  'ConfigMap argocd-cm'(object) {
+    object.data = { ...(object.data as Record<string, string> | undefined), ...argoCdSettings };
+  },
   'Deployment argocd-repo-server'(object) {
     const pod = (object as Workload).spec.template.spec;
     (pod.volumes ??= []).push({ name: 'snapshots', hostPath: { path: nodeSnapshots } });
