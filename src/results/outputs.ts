@@ -6,10 +6,11 @@ const notFinite = /^[-+]?(nan|inf|infinity)$/i;
 
 /** A global output is a metric if it is a number, and several if it is k6's summary or a JSON object of numbers. */
 export function outputReadings(outputs: Record<string, string>): Required<Readings> {
-  return mergeReadings(Object.entries(outputs).map(([name, text]) => readingsOf(name, text.trim())));
+  return mergeReadings(Object.entries(outputs).map(([name, text]) => readingsOf(name, text)));
 }
 
-function readingsOf(name: string, text: string): Readings {
+export function readingsOf(name: string, written: string): Readings {
+  const text = written.trim();
   const detail = { source: 'output' };
   if (decimal.test(text) && Number.isFinite(Number(text))) return { metrics: [{ name, value: Number(text), detail }] };
   if (decimal.test(text) || notFinite.test(text))
@@ -20,9 +21,12 @@ function readingsOf(name: string, text: string): Readings {
   if (k6) return k6;
   if (/k6[-_]summary$/.test(name)) return { metrics: [], gaps: [`the output "${name}" is not a summary from k6`] };
   const metrics = Object.entries(data ?? {}).flatMap(([field, value]: [string, unknown]) =>
-    typeof value === 'number' ? [{ name: `${name}.${namePart(field)}`, value, detail }] : [],
+    typeof value === 'number'
+      ? [{ name: `${name}.${namePart(field)}`, value, detail, writer: `the field "${field}" of the output "${name}"` }]
+      : [],
   );
-  return { metrics };
+  // Two fields, such as "a b" and "a_b", can give one name.
+  return mergeReadings([{ metrics }]);
 }
 
 export function objectIn(text: string): object | undefined {

@@ -10,7 +10,9 @@ export type OutputArtifact = {
   s3?: { bucket?: string; key?: string };
 };
 
-export type Outputs = { parameters?: { name: string; value?: string }[]; artifacts?: OutputArtifact[] };
+export type OutputParameter = { name: string; globalName?: string; value?: string };
+
+export type Outputs = { parameters?: OutputParameter[]; artifacts?: OutputArtifact[] };
 
 export type WorkflowNode = {
   id: string;
@@ -69,6 +71,21 @@ export function hasFailed({ phase }: { phase?: string }): boolean {
 
 export function hasEnded({ phase }: { phase?: string }): boolean {
   return phase === 'Succeeded' || hasFailed({ phase });
+}
+
+/** The nodes without the attempts that a retry replaced, and without the steps inside those attempts. */
+export function withoutRetriedAttempts(nodes: WorkflowNode[]): WorkflowNode[] {
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  const wasRetried = (node: WorkflowNode | undefined): boolean => {
+    if (!node) return false;
+    // Argo names the attempts of the Retry node `load` `load(0)`, `load(1)` and so on.
+    const [, retry = '', attempt] = /^(.*)\((\d+)\)$/s.exec(node.name) ?? [];
+    if (byName.get(retry)?.type === 'Retry' && byName.has(`${retry}(${Number(attempt) + 1})`)) return true;
+    const holder = byId.get(node.boundaryID ?? '');
+    return holder !== undefined && holder.name.length < node.name.length && wasRetried(holder);
+  };
+  return nodes.filter((node) => !wasRetried(node));
 }
 
 /** `build.compile(1)` for `<workflow>[0].build[2].compile(1)`. The root goes by its template. */
