@@ -4,6 +4,8 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Kube } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
+import { runAddons } from './addons/addons.ts';
+import type { AddonBuilds } from './addons/builds.ts';
 import { hubSlot } from './addresses.ts';
 import { runCloud } from './cloud/cloud.ts';
 import {
@@ -35,6 +37,7 @@ export type Ground = {
   settings: LabSettings;
   state: StateFolder;
   tools: Toolbox;
+  addons: AddonBuilds;
   network: Network;
   registryUrl: string;
   /** Absent offline. `env` holds the host's proxy and CAs. */
@@ -47,7 +50,11 @@ export type Node = { facts: programs.NodeFacts; sandbox: Sandbox; keys: Keys; ku
 
 // A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
 const untaintedNode = { 'disable-admission-plugins': 'TaintNodesByCondition' };
-const controllers = { controllers: '*,-node-lifecycle-controller' };
+const controllers = {
+  controllers: '*,-node-lifecycle-controller',
+  // At the default of 15 s, a short load could end before an autoscaler has looked at its new metrics.
+  'horizontal-pod-autoscaler-sync-period': '2s',
+};
 
 export class Cluster {
   readonly slot: number;
@@ -63,6 +70,7 @@ export class Cluster {
   readonly #ground: Ground;
   readonly #ending = new AbortController();
   readonly #pulled = new Set<string>();
+  #addons: Promise<void> | undefined;
   #fail: (message: string) => void = () => undefined;
 
   constructor(ground: Ground, slot: number, record: Pick<ClusterRecord, 'name' | 'id'>) {
@@ -114,6 +122,7 @@ export class Cluster {
     this.#ending.abort(new Error('the cluster is being removed'));
     (await this.started.catch(() => undefined))?.kube.close();
     await this.ready.catch(() => undefined);
+    await this.#addons;
   }
 
   async remove(): Promise<void> {
@@ -182,6 +191,8 @@ export class Cluster {
       signal: this.signal,
       log: (text) => this.#ground.log(`${facts.name}: ${text}`),
     });
+    const { addons: builds } = this.#ground;
+    this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#ground.log(text) });
     await runsPods(kube, facts, this.signal);
     await install(kube, programs.dnsService(facts), this.signal);
     this.#ground.log(`${facts.name}: Ready`);

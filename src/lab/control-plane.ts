@@ -30,6 +30,15 @@ export const kubeletClient = 'kube-apiserver-kubelet-client';
 const etcdSocket = 'unix://etcd.sock:0';
 const frontProxy = 'front-proxy-client';
 
+/** How a server recognises the requests that the API server's aggregation layer passes on. */
+export const frontProxyFlags = {
+  'requestheader-client-ca-file': 'pki/front-proxy-ca.crt',
+  'requestheader-allowed-names': frontProxy,
+  'requestheader-username-headers': 'X-Remote-User',
+  'requestheader-group-headers': 'X-Remote-Group',
+  'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
+};
+
 export async function writeKeys({ folder, address, port, serviceAddress }: ControlPlane): Promise<Keys> {
   await mkdir(join(folder, 'pki'), { recursive: true, mode: 0o700 });
   const [authority, proxyAuthority] = await Promise.all([createAuthority('petri'), createAuthority('front-proxy')]);
@@ -117,11 +126,7 @@ export function apiServer(plane: ControlPlane, overrides: Record<string, string 
     'kubelet-client-certificate': 'pki/kubelet-client.crt',
     'kubelet-client-key': 'pki/kubelet-client.key',
     'kubelet-preferred-address-types': 'InternalIP',
-    'requestheader-client-ca-file': 'pki/front-proxy-ca.crt',
-    'requestheader-allowed-names': frontProxy,
-    'requestheader-username-headers': 'X-Remote-User',
-    'requestheader-group-headers': 'X-Remote-Group',
-    'requestheader-extra-headers-prefix': 'X-Remote-Extra-',
+    ...frontProxyFlags,
     'proxy-client-cert-file': `pki/${frontProxy}.crt`,
     'proxy-client-key-file': `pki/${frontProxy}.key`,
     'enable-aggregator-routing': true,

@@ -7,6 +7,7 @@ import { messageOf } from '../kube/errors.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Connection } from '../kube/transport.ts';
+import { AddonBuilds } from './addons/builds.ts';
 import { hubSlot } from './addresses.ts';
 import { idleControllers } from './cgroups.ts';
 import { Cluster, type Ground } from './cluster.ts';
@@ -81,7 +82,10 @@ export class Lab {
     if (leftovers.length > 0) throw new Error(`an earlier lab could not be removed. Left: ${leftovers.join('; ')}`);
     if (removed.length > 0) this.#events.progress('Removed what an earlier lab left behind');
 
-    const tools = await ensureTools(settings, (text) => this.#events.progress(text), this.#ending.signal);
+    const progress = (text: string): void => this.#events.progress(text);
+    const tools = await ensureTools(settings, progress, this.#ending.signal);
+    const addons = new AddonBuilds({ settings, progress, signal: this.#ending.signal });
+    this.#services.push(addons);
     mkdirSync(state.snapshots, { recursive: true, mode: 0o700 });
     state.environment.write(tools.env);
     state.idleControllers.write(idleControllers());
@@ -94,12 +98,12 @@ export class Lab {
       netns: `/proc/${network.gateway.init.pid}/ns/net`,
       labCidr: network.addresses.range,
       logFile: join(state.lab, 'way-out.log'),
-      log: (text) => this.#events.progress(text),
+      log: progress,
     });
     if (wayOut) this.#services.push(wayOut);
     log(`the network is up, on ${network.addresses.range}`);
 
-    const ground = { settings, state, tools, network, registryUrl: registry.url, wayOut, log };
+    const ground = { settings, state, tools, addons, network, registryUrl: registry.url, wayOut, log };
     const hub = new Cluster(ground, hubSlot, { name: 'hub' });
     void hub.failure.then((message) => this.#fail(`The local hub failed: ${message}`));
     return { hub, provider: new LocalProvider(ground), ground };

@@ -1,6 +1,7 @@
 // The programs that make a control plane into a cluster of one node, with their files and their rights.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { labNodeLabel } from '../clusters/features-addons.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Addresses } from './addresses.ts';
 import { flags, type Keys, kubeletClient, writePair, writePrivate } from './control-plane.ts';
@@ -107,7 +108,12 @@ export function containerd(env: Environment): ProgramSpec {
 export function kubelet({ address }: NodeFacts): ProgramSpec {
   return {
     program: 'kubelet',
-    args: flags({ kubeconfig: 'kubelet.kubeconfig', config: 'kubelet.json', 'node-ip': address }),
+    args: flags({
+      kubeconfig: 'kubelet.kubeconfig',
+      config: 'kubelet.json',
+      'node-ip': address,
+      'node-labels': labNodeLabel,
+    }),
   };
 }
 

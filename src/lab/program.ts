@@ -5,7 +5,7 @@ import type { Environment } from './settings.ts';
 
 export type { Environment };
 
-/** A long-running program, by its name in the toolbox. `label` names its log, where one binary has several roles. */
+/** A long-running program, by its path or its name in the toolbox. `label` names its log, where one binary has several roles. */
 export type ProgramSpec = { program: string; label?: string; args: string[]; env?: Environment };
 
 export type Running = {

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { identify, type ProcessIdentity } from './processes.ts';
 import { launch, type ProgramSpec, run } from './program.ts';
 import type { Environment } from './settings.ts';
@@ -56,7 +56,8 @@ export async function createSandbox({ tools, folder, setup, died }: SandboxReque
   return {
     init,
     start({ program, label = program, args, env: own }) {
-      const argv = [...enter, '--no-fork', '/bin/sh', '-c', parent, label, tools.path(program), ...args];
+      const path = isAbsolute(program) ? program : tools.path(program);
+      const argv = [...enter, '--no-fork', '/bin/sh', '-c', parent, label, path, ...args];
       void launch({ label, argv, env: { ...env, ...own }, logFile: join(folder, `${label}.log`) }).ended.then(died);
     },
     run: (program, args, input) => run([...enter, tools.path(program), ...args], { env, input, label: program }),

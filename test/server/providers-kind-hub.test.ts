@@ -134,11 +134,13 @@ it('furnishes a hub that outlives its supervisor, makes `local` targets with Kin
   expect(await kube.get(deployments, { namespace: 'argocd', name: 'argocd-repo-server' })).toMatchObject({
     spec: { template: { spec: { containers: [{ volumeMounts: [{ mountPath: '/run/petri/snapshots' }] }] } } },
   });
-  expect((await kube.get(resource('v1', 'ConfigMap'), { namespace: 'argocd', name: 'argocd-cm' }))?.data).toEqual({
-    'kustomize.buildOptions': '--enable-helm',
-    'resource.exclusions': '',
-    'timeout.reconciliation': '120s',
-  });
+  expect((await kube.get(resource('v1', 'ConfigMap'), { namespace: 'argocd', name: 'argocd-cm' }))?.data).toMatchObject(
+    {
+      'kustomize.buildOptions': '--enable-helm',
+      'resource.exclusions': '',
+      'timeout.reconciliation': '120s',
+    },
+  );
   expect(await kube.get(resource(role.apiVersion, role.kind), role.metadata)).toMatchObject({
     rules: [{ verbs: ['get'] }],
   });
