@@ -84,6 +84,9 @@ export const comparisonStatus = z.strictObject({
   endedAt: z.string().optional(),
   seed: z.int().optional(),
   holder: child.optional().describe('The Experiment that holds the shared clusters.'),
+  freshClusters: z.string().optional().describe('Why each further trial gets new clusters instead of the shared ones.'),
+  sources: z.record(z.string(), z.string()).optional().describe('The revisions that later trials are pinned to.'),
+  images: z.record(z.string(), z.string()).optional().describe('The digest with which each image first ran.'),
   progress: z
     .strictObject({
       total: z.int(),

@@ -15,6 +15,10 @@ const policy = z.strictObject({
     .array(z.string())
     .default(['*'])
     .describe('Repositories that Components may name. `*` matches any text.'),
+  dependencyRepositories: z
+    .array(z.string())
+    .default([])
+    .describe("Repositories whose credentials Argo CD may use for any chart's dependencies. `*` matches any text."),
   clusterTypes: z
     .array(z.enum(clusterTypes))
     .default([...clusterTypes])
@@ -100,7 +104,7 @@ export const workflowRole = 'petri-workflow';
 /** What can be known of the local hub's configuration without starting it. */
 export function localDefaults(): OperatorConfig {
   return operatorConfig.parse({
-    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
+    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged', dependencyRepositories: ['*'] },
     images: { local: true },
   });
 }

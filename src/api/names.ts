@@ -20,6 +20,8 @@ export const annotations = {
   end: `${group}/end`,
   /** The `petri.local` images that a run names, with commas between them, for providers that must load them. */
   images: `${group}/images`,
+  /** On a trial, as JSON: the revisions that its sources resolved to in earlier trials. */
+  pins: `${group}/pins`,
   /** The Experiment's whole name, which may be too long for a label. */
   owner: `${group}/owner`,
 } as const;

@@ -95,6 +95,19 @@ export const experimentStatus = z.strictObject({
   resultsURL: z.string().optional(),
   cost: cost.optional(),
   cleanup: receipt.optional(),
+  separated: z
+    .array(z.strictObject({ application: z.string(), at: z.string() }))
+    .optional()
+    .describe('Applications that were replaced by one for each Component, because a pre-sync hook held them up.'),
+  sources: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("In a trial: the revision that each source resolved to, by a hash of the source's address."),
+  images: z.record(z.string(), z.string()).optional().describe('In a trial: the digest of each image that ran.'),
+  tainted: z
+    .array(z.strictObject({ target: z.string(), reason: z.string() }))
+    .optional()
+    .describe('In a trial: the targets on which it changed something that cannot be undone.'),
   frozen: bundle.optional().describe('The Components and templates that were looked up when the run started.'),
 });
 

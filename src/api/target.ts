@@ -30,7 +30,21 @@ export const target = withRules(
       .max(maxTargets)
       .optional()
       .describe('Targets that must be healthy before this one deploys.'),
-    selfHeal: z.boolean().default(true).describe('Set it to false where the workflow changes the workloads.'),
+    selfHeal: z
+      .boolean()
+      .default(true)
+      .describe('Argo CD undoes changes to what it deployed, until the workflow starts.'),
+    expectRestarts: z
+      .array(z.string().min(1).max(253))
+      .max(50)
+      .optional()
+      .describe(
+        'Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.',
+      ),
+    networkPolicy: z
+      .enum(['required', 'optional'])
+      .optional()
+      .describe('`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them.'),
     observability: z
       .strictObject({
         enabled: z.boolean().optional().describe("Measure each component's CPU and memory while the workflow runs."),

@@ -93,8 +93,9 @@ export class Kube {
     resource: Resource<T>,
     ref: Ref,
     preconditions?: Preconditions,
+    gracePeriodSeconds?: number,
   ): Promise<T | undefined> {
-    const body = { propagationPolicy: 'Background', preconditions };
+    const body = { propagationPolicy: 'Background', preconditions, gracePeriodSeconds };
     const answer = await unlessMissing(this.transport.json<T>({ method: 'DELETE', path: pathOf(resource, ref), body }));
     return answer?.metadata.deletionTimestamp ? answer : undefined;
   }

@@ -168,10 +168,16 @@ function authorsBinding({ blueprint: { owner, namespace: home }, config }: Scene
 }
 
 function configMaps({ experiment, blueprint }: Scene): KubeObject[] {
-  return bundleOf(experiment).configMaps.map(({ name, ...content }) => ({
+  const marks = marksOf(blueprint.owner);
+  return bundleOf(experiment).configMaps.map(({ name, labels: own, annotations, ...content }) => ({
     apiVersion: 'v1',
     kind: 'ConfigMap',
-    metadata: { name, namespace: blueprint.namespace, ...marksOf(blueprint.owner) },
+    metadata: {
+      name,
+      namespace: blueprint.namespace,
+      labels: { ...own, ...marks.labels },
+      annotations: { ...annotations, ...marks.annotations },
+    },
     ...content,
   }));
 }
