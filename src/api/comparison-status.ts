@@ -11,7 +11,7 @@ const interval = z.array(z.number()).length(2).describe('`[low, high]`. Absent w
 export const analysedMetric = z.strictObject({
   name: z.string(),
   unit: z.string().optional(),
-  better: z.enum(['lower', 'higher']),
+  better: z.enum(['lower', 'higher']).optional().describe('Absent where nobody has said which way is better.'),
   margin: z.number().describe('0.05 is 5%.'),
 });
 

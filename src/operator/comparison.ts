@@ -56,6 +56,7 @@ class ComparisonReconciler {
       const plan = planComparison(comparison, await this.#observe(comparison), now());
       if (plan.status.endedAt && isTrue(plan.status, 'Admitted'))
         plan.status.results ??= await judge(comparison.spec, plan.status);
+      await this.#context.beforeStatusWrite?.(comparison, { ...comparison, status: plan.status });
       comparison = await writeStatus(hub, this.cache, comparison, plan.status);
       for (const action of plan.actions) await this.#act(comparison, action);
       return wakeAt(plan.wakeAt);

@@ -25,6 +25,7 @@ import type { Parent, ParentContext } from './parent.ts';
 import { isClosed, Reconciler } from './reconcile.ts';
 import { storedResults } from './results.ts';
 import { Roster } from './roster.ts';
+import type { BeforeStatusWrite } from './run.ts';
 import { scheduleController } from './schedule.ts';
 import { findOrphans, removeOrphans } from './sweep.ts';
 
@@ -44,6 +45,7 @@ export type OperatorOptions = {
   providers: (hub: Kube) => Providers;
   leading?: () => boolean;
   meter?: Meter;
+  beforeStatusWrite?: BeforeStatusWrite;
   watch?: Pick<WatchOptions, 'idleMs' | 'backoffMs'>;
 };
 
@@ -64,7 +66,7 @@ export class Operator {
   #orphans = 0;
 
   constructor(options: OperatorOptions) {
-    const { connection, config, log, meter } = (this.#options = options);
+    const { connection, config, log, meter, beforeStatusWrite } = (this.#options = options);
     const hub = (this.#hub = new Kube(connection));
     const writer = fenced(hub, () => this.#assertLeading());
     const lookup: ParentContext['lookup'] = (namespace) => hubLookup(hub, namespace);
@@ -82,6 +84,7 @@ export class Operator {
       clusters,
       results: storedResults(hub, config),
       now: Date.now,
+      beforeStatusWrite,
       assertLeading: () => this.#assertLeading(),
       admit: (experiment) => admit(experiment, { config, clusters, roster, lookup }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
@@ -93,7 +96,15 @@ export class Operator {
     });
     setMaxListeners(0, this.#stopping.signal);
     this.#route(runs);
-    const context: ParentContext = { hub: writer, config, log, lookup, now: Date.now, experiments: this.#experiments };
+    const context: ParentContext = {
+      hub: writer,
+      config,
+      log,
+      lookup,
+      now: Date.now,
+      experiments: this.#experiments,
+      beforeStatusWrite,
+    };
     this.#adopt(comparisonController(context));
     this.#adopt(scheduleController(context));
     meter?.readFrom(() => ({ experiments: this.#experiments.all(), queueDepth: runs.depth, orphans: this.#orphans }));

@@ -6,6 +6,7 @@ import type { Lookup } from '../manifests/resolve.ts';
 import type { Cache } from '../runtime/cache.ts';
 import type { Outcome } from '../runtime/controller.ts';
 import type { Log } from '../runtime/log.ts';
+import type { BeforeStatusWrite } from './run.ts';
 
 /** What the operator lends to a controller whose children are Experiments. */
 export type ParentContext = {
@@ -16,6 +17,7 @@ export type ParentContext = {
   lookup: (namespace: string) => Lookup;
   /** Every Experiment on the hub. `indexed(uid)` gives those whose controlling owner has that UID. */
   experiments: Cache<Experiment>;
+  beforeStatusWrite?: BeforeStatusWrite;
 };
 
 /** The operator starts the cache, and reconciles a key when its object, or an Experiment that it controls, changes. */

@@ -80,6 +80,7 @@ export class Reconciler {
     const { hub, experiments, assertLeading, announce } = this.#world;
     const changes = mergePatch(stored.status ?? {}, status);
     if (!changes) return stored;
+    await this.#world.beforeStatusWrite?.(stored, withStatus(stored, status));
     assertLeading();
     run.inDoubt = true;
     const patch = { metadata: { resourceVersion: stored.metadata.resourceVersion }, status: changes };

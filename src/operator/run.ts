@@ -1,3 +1,4 @@
+import type { Comparison } from '../api/comparison.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { Findings } from '../api/measurements.ts';
@@ -12,6 +13,9 @@ import { type Blueprint, blueprintOf, type TargetPlan } from './blueprint.ts';
 import type { Children } from './children.ts';
 import type { Clusters } from './clusters.ts';
 import { fingerprintOf } from './render.ts';
+
+/** Awaited before each status write, so that results are saved before status shows their run as ended. It never rejects. */
+export type BeforeStatusWrite = <T extends Experiment | Comparison>(stored: T, next: T) => Promise<void>;
 
 /** Everything outside the reconciler. The simulation swaps these, and runs the rest as it is. */
 export type World = {
@@ -28,6 +32,7 @@ export type World = {
   connect: (access: ClusterAccess) => Kube;
   disconnect: (cluster: Kube) => void;
   announce: (experiment: Experiment, notice: Notice) => Promise<void>;
+  beforeStatusWrite?: BeforeStatusWrite;
 };
 
 export type Results = {
