@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -58,8 +58,8 @@ describe("the lab's registry, for another registry's images", () => {
     expect([...upstream.downloads.values()]).toEqual([1, 1]);
   });
 
-  it('follows a tag that has moved, and serves it as last seen once its registry is away or the lab offline', async () => {
-    const { upstream, server, start } = await setUp();
+  it('follows a tag that has moved, and serves it as last seen to an offline lab', async () => {
+    const { upstream, start } = await setUp();
     const { pull } = await start();
     await pull('manifests/1');
     upstream.push('team/app:1', Buffer.from('{"moved":true}'), []);
@@ -68,10 +68,29 @@ describe("the lab's registry, for another registry's images", () => {
     const offline = await start(undefined, { PETRI_OFFLINE: '1' });
     expect(await (await offline.pull('manifests/1')).json()).toEqual({ moved: true });
     expect((await offline.pull(`blobs/${digestOf(blob)}`)).statusText).toContain('The lab is offline');
+  });
 
-    server.close();
-    expect(await (await pull('manifests/1')).json()).toEqual({ moved: true });
-    expect((await pull('manifests/2')).statusText).toContain('Could not reach');
+  it.each<[string, RequestListener, string]>([
+    ['is overloaded', (_, response) => response.writeHead(503).end(), 'answered 503'],
+    ['limits the rate', (_, response) => response.writeHead(429).end(), 'answered 429'],
+    ['drops the connection', ({ socket }) => socket.destroy(), 'Could not reach'],
+    [
+      'names a new image, and then fails to send it',
+      ({ method }, response) =>
+        response
+          .writeHead(method === 'HEAD' ? 200 : 500, { 'docker-content-digest': digestOf(Buffer.from('new')) })
+          .end(),
+      'answered 500',
+    ],
+  ])("does not serve a tag's old image online when its registry %s", async (_, failing, cause) => {
+    const { server, start } = await setUp();
+    const { pull } = await start();
+    expect((await pull('manifests/1')).status).toBe(200);
+    server.removeAllListeners('request').on('request', failing);
+    const refused = await pull('manifests/1');
+    expect([refused.ok, refused.statusText]).toEqual([false, expect.stringContaining(cause)]);
+    // A digest cannot have moved.
+    expect((await pull(`manifests/${digestOf(manifest)}`)).status).toBe(200);
   });
 
   it('keeps nothing of a blob that does not match its digest', async () => {

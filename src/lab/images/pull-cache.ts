@@ -3,14 +3,13 @@ import { createWriteStream, existsSync } from 'node:fs';
 import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { messageOf } from '../../kube/errors.ts';
 import type { LabSettings } from '../settings.ts';
 import { type Content, isDigest, PullRefused, type Wanted } from './content.ts';
 import type { Upstream } from './upstream.ts';
 
 /**
  * Other registries' images, kept on disk by digest. A digest is fetched once. A tag is checked against its registry on
- * every pull, and served as last seen where that registry cannot be reached.
+ * every pull, and the pull fails if that registry does not answer. Only an offline lab serves a tag as last seen.
  */
 export class PullCache {
   readonly #folder: string;
@@ -42,22 +41,20 @@ export class PullCache {
 
   async #byTag(wanted: Wanted, key: string): Promise<Content> {
     const record = join(this.#folder, `tag-${createHash('sha256').update(key).digest('hex')}`);
-    try {
-      const head = await this.#online().request('HEAD', wanted);
-      const digest = String(head.resume().headers['docker-content-digest']);
-      const content = await (isDigest(digest)
-        ? this.#byDigest({ ...wanted, reference: digest })
-        : this.#download(wanted));
-      await this.#write(record, (file) => writeFile(file, content.digest));
-      return content;
-    } catch (error) {
-      // A registry that says no has answered. Only one that is away or overloaded is stood in for.
-      if (error instanceof PullRefused && error.status < 500 && error.status !== 429) throw error;
-      const last = existsSync(record) ? await this.#stored(await readFile(record, 'utf8')) : undefined;
-      if (!last) throw error;
-      this.#log(`Serving ${key} as last seen: ${messageOf(error)}`);
-      return last;
+    if (!this.#upstream && existsSync(record)) {
+      const last = await this.#stored(await readFile(record, 'utf8'));
+      if (last) {
+        this.#log(`Serving ${key} as last seen, since the lab is offline`);
+        return last;
+      }
     }
+    const head = await this.#online().request('HEAD', wanted);
+    const digest = String(head.resume().headers['docker-content-digest']);
+    const content = await (isDigest(digest)
+      ? this.#byDigest({ ...wanted, reference: digest })
+      : this.#download(wanted));
+    await this.#write(record, (file) => writeFile(file, content.digest));
+    return content;
   }
 
   async #download(wanted: Wanted): Promise<Content> {
