@@ -113,6 +113,8 @@ export function kubelet({ address }: NodeFacts): ProgramSpec {
       config: 'kubelet.json',
       'node-ip': address,
       'node-labels': labNodeLabel,
+      // By default cAdvisor reads a pod's CPU and memory every 10 to 20 s, which is longer than many loads last.
+      'housekeeping-interval': '1s',
     }),
   };
 }
