@@ -36,7 +36,7 @@ export function vclusterBlueprint(config: OperatorConfig): Blueprint {
       const vcluster = objectOf(vclusters, site, {
         // The provider's own choice, which ends in `.svc`, is not in vcluster's certificate.
         controlPlaneEndpoint: { host: `${site.name}.${site.namespace}`, port: 443 },
-        helmRelease: { chart, values: stringify(values, { compat: 'yaml-1.1' }) },
+        helmRelease: { chart, values: stringify(withPolicySync(values), { compat: 'yaml-1.1' }) },
       });
       const ref = refTo(vcluster);
       return [vcluster, objectOf(clusters, site, { infrastructureRef: ref, controlPlaneRef: ref })];
@@ -46,6 +46,16 @@ export function vclusterBlueprint(config: OperatorConfig): Blueprint {
     credentials: kubeconfigCredentials,
     nodePorts: () => ({ address }),
   };
+}
+
+type Values = Record<string, unknown>;
+
+/** A vcluster's pods are on the hub's network, so its policies have an effect only as copies on the hub. */
+function withPolicySync(values: Values): Values {
+  const sync = values.sync as Values | undefined;
+  const toHost = sync?.toHost as Values | undefined;
+  const networkPolicies = { ...(toHost?.networkPolicies as Values | undefined), enabled: true };
+  return { ...values, sync: { ...sync, toHost: { ...toHost, networkPolicies } } };
 }
 
 function setback(parts: Part[]): Setback | undefined {

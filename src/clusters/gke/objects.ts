@@ -46,6 +46,8 @@ export function gkeObjects(request: ClusterRequest, site: Site, config: GkeConfi
       network: config.network,
       subnetwork: config.subnetwork,
       networkingMode: 'VPC_NATIVE',
+      // Dataplane V2 enforces NetworkPolicy, which the default dataplane ignores.
+      datapathProvider: 'ADVANCED_DATAPATH',
       releaseChannel: { channel: config.releaseChannel },
       minMasterVersion: config.kubernetesVersion,
       workloadIdentityConfig: { workloadPool: `${project}.svc.id.goog` },

@@ -86,8 +86,16 @@ function infrastructureObjects(
   };
 }
 
+/** Talos 1.13 added this field to its default network plugin. An admin who configures the plugin has the last word. */
+function networkPolicyPatches({ talosVersion, strategicPatches }: TalosConfig): string[] {
+  if (!/^v1\.13(\.|$)/.test(talosVersion) || strategicPatches.some((patch) => /cni/i.test(patch))) return [];
+  const cni = { name: 'flannel', flannel: { kubeNetworkPoliciesEnabled: true } };
+  return [JSON.stringify({ cluster: { network: { cni } } })];
+}
+
 function talosObjects(request: ClusterRequest, site: Site, config: TalosConfig): KubeObject[] {
-  const { kubernetesVersion: version, talosVersion, strategicPatches } = config;
+  const { kubernetesVersion: version, talosVersion } = config;
+  const strategicPatches = [...networkPolicyPatches(config), ...config.strategicPatches];
   const infrastructure = infrastructureObjects(request, site, config);
   const talos = { talosVersion, ...(strategicPatches.length > 0 && { strategicPatches }) };
   const bootstrap = objectOf(configTemplates, site, { template: { spec: { generateType: 'worker', ...talos } } });
