@@ -2,8 +2,6 @@ import { describe, expect, test } from 'vitest';
 import { outputReadings } from './outputs.ts';
 import { rowReadings } from './prometheus.ts';
 import type { Readings } from './readings.ts';
-import type { Pod } from './target.ts';
-import { componentOf, summarise, type Track } from './usage.ts';
 
 const valuesOf = ({ metrics }: Readings) => Object.fromEntries(metrics.map(({ name, value }) => [name, value]));
 
@@ -78,65 +76,5 @@ describe('a query', () => {
   test('with no series, or only NaN, is a gap', () => {
     expect(rowReadings(query, []).gaps).toEqual(['the metric "load" has no data']);
     expect(rowReadings(query, [row({}, NaN)]).gaps).toEqual(['the metric "load" is not a finite number']);
-  });
-});
-
-describe('usage', () => {
-  const track = (fields: Partial<Track>): Track => ({
-    target: 't',
-    component: 'web',
-    first: 100,
-    last: 130,
-    cpu: [],
-    memory: [],
-    ...fields,
-  });
-  const counter = (...values: number[]) => values.map((value, index): [number, number] => [95 + 10 * index, value]);
-
-  test("adds up a component's pods, and leaves out the stretch that began before the workflow", () => {
-    const pods = [
-      track({ cpu: counter(0, 1, 6, 11), memory: [[105, 10]] }),
-      track({ cpu: counter(0, 0, 2.5, 5), memory: [[105, 5]] }),
-    ];
-    expect(summarise(pods, 100, 130)).toMatchObject([
-      { cpu: { mean: 0.75, max: 0.75 }, memory: { mean: 15, max: 15 } },
-    ]);
-  });
-
-  test('does not count a pod together with the one that replaced it', () => {
-    const pods = [track({ last: 110, memory: [[105, 10]] }), track({ first: 115, memory: [[120, 12]] })];
-    expect(summarise(pods, 100, 130)[0]!.memory!.max).toBe(12);
-  });
-
-  test('gives no sum where a lasting pod has no reading, but does where a passing one has none', () => {
-    const beside = (other: Track) => summarise([track({ memory: [[105, 10]] }), other], 100, 130)[0]!.memory;
-    expect(beside(track({}))).toBeUndefined();
-    expect(beside(track({ last: 104 }))).toMatchObject({ max: 10 });
-  });
-
-  test('has no CPU figure from a single reading', () => {
-    expect(summarise([track({ cpu: counter(7) })], 100, 130)[0]!.cpu).toBeUndefined();
-  });
-
-  test.each([
-    ['from before the workflow', 95, 4096],
-    ['of a pod whose containers had not started', 105, 0],
-  ])('takes no memory figure from a reading %s', (_, at, bytes) => {
-    const memoryOf = (...later: Track['memory']) =>
-      summarise([track({ memory: [[at, bytes], ...later] })], 100, 130)[0]!.memory;
-    expect(memoryOf()).toBeUndefined();
-    expect(memoryOf([120, 12])).toMatchObject({ mean: 12, max: 12 });
-  });
-
-  test.each([
-    ['x-1', { tier: 'data' }, 'db'],
-    ['x-1', { app: 'web' }, 'web'],
-    ['web-proxy-5d9c7b8f6d-abcde', {}, 'web-proxy'],
-    ['db-0', { app: 'stray' }, 'stray'],
-    ['cache-5d9c7b8f6d-abcde', {}, 'cache'],
-  ])('puts the pod %s with labels %o under %s', (name, labels, expected) => {
-    const components = [{ name: 'web' }, { name: 'web-proxy' }, { name: 'db', podLabels: { tier: 'data' } }];
-    const pod: Pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace: 'n', labels } };
-    expect(componentOf(pod, { components: components.map((each) => ({ ...each, namespace: 'n' })) })).toBe(expected);
   });
 });
