@@ -7,6 +7,7 @@ import { metadata, opaque, stringMap } from '../api/fields.ts';
 import { apiVersion, group } from '../api/names.ts';
 import { didYouMean, formatPath, type Path, type Problem } from '../api/problems.ts';
 import { type ScheduleManifest, scheduleManifest } from '../api/schedule.ts';
+import { turnIntoStrings } from '../workflows/strings.ts';
 import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
 import { metadataProblems, removeStoredFields } from './metadata.ts';
 import { checkSchema } from './schema-check.ts';
@@ -126,6 +127,7 @@ function contentsOf(documents: Document[], folder: string): Contents {
 
 function entryOf(kind: Kind, object: Record<string, unknown>, document: Document, folder: string): Entry {
   removeStoredFields(object);
+  if (kind.endsWith('WorkflowTemplate')) turnIntoStrings(object.spec, (path) => document.textAt(['spec', ...path]));
   const { value: manifest, diagnostics, mended } = checkSchema<Manifest>(document, schemas[kind]);
   const problems = manifest ? [...metadataProblems(manifest.metadata, isRun(manifest)), ...idleProblems(manifest)] : [];
   const name = valueAt(object, ['metadata', 'name']) ?? valueAt(object, ['metadata', 'generateName']);

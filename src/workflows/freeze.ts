@@ -5,7 +5,7 @@ import { didYouMean, type Problem } from '../api/problems.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { checkWorkflow, problemIn } from './check.ts';
 import { isK6, k6Mistakes } from './k6.ts';
-import { callsOf, hookCalls, isDynamic, type Library, lookUp, reachedFrom, templateSpec } from './template.ts';
+import { callsFrom, isDynamic, type Library, lookUp, parseSpec, startingCalls } from './template.ts';
 
 /** Without `clusterScope` it looks in the Experiment's namespace first. */
 export type FindTemplate = (name: string, clusterScope?: boolean) => Promise<BundledTemplate | undefined>;
@@ -40,7 +40,7 @@ export async function freezeTemplates(
     const identity = { name, clusterScope: found.clusterScope ?? false };
     if (templates.some((each) => each.name === name && (each.clusterScope ?? false) === identity.clusterScope)) return;
     templates.push(found);
-    const parsed = templateSpec.safeParse(found.spec);
+    const parsed = parseSpec(found.spec);
     if (parsed.success) libraries.push({ ...identity, spec: parsed.data });
     for (const { path, message } of parsed.error?.issues ?? [])
       problems.push(problemIn(identity, ['spec', ...path.filter((part) => typeof part !== 'symbol')], message));
@@ -50,21 +50,15 @@ export async function freezeTemplates(
   const [root] = libraries;
   if (!root) return { templates, problems };
   const asked = new Set<string>();
-  // Each library that is loaded brings more templates within reach.
-  for (let known = 0; known < libraries.length;) {
-    known = libraries.length;
-    for (const { library, ref, path } of referencesFrom(root, libraries)) {
-      const key = `${ref.clusterScope ?? false}/${ref.name}`;
-      if (asked.has(key)) continue;
-      asked.add(key);
-      const place = problemIn(
-        library,
-        path,
-        'templates are frozen when the run starts, so this name must be plain text',
-      );
-      if (isDynamic(ref.name)) problems.push(place);
-      else await load(ref.name, ref.clusterScope || undefined, place);
-    }
+  for (const { call, from } of callsFrom(startingCalls(root), root, libraries, new Map())) {
+    const ref = call.site.templateRef;
+    const key = `${ref?.clusterScope ?? false}/${ref?.name}`;
+    if (!ref || asked.has(key)) continue;
+    asked.add(key);
+    const path = [...call.path, 'templateRef', 'name'];
+    const place = problemIn(from, path, 'templates are frozen when the run starts, so this name must be plain text');
+    if (isDynamic(ref.name)) problems.push(place);
+    else await load(ref.name, ref.clusterScope || undefined, place);
   }
   problems.push(...checkWorkflow(spec, root, libraries));
   if (isK6(root.spec.templates[0])) {
@@ -73,18 +67,4 @@ export async function freezeTemplates(
       problems.push({ path: ['spec', 'workflow', 'params', name], message });
   }
   return { templates, problems };
-}
-
-type Reference = { library: Library; ref: { name: string; clusterScope?: boolean }; path: Problem['path'] };
-
-function referencesFrom(root: Library, libraries: Library[]): Reference[] {
-  const callers = [
-    { library: root, calls: hookCalls(root.spec, ['spec']) },
-    ...reachedFrom(root, libraries).map(({ library, template, path }) => ({ library, calls: callsOf(template, path) })),
-  ];
-  return callers.flatMap(({ library, calls }) =>
-    calls.flatMap(({ site: { templateRef: ref }, path }) =>
-      ref ? [{ library, ref, path: [...path, 'templateRef', 'name'] }] : [],
-    ),
-  );
 }

@@ -1,3 +1,5 @@
+import type { Parameter } from './template.ts';
+
 /** What the workflow is told of a target. */
 export type WorkflowTarget = {
   name: string;
@@ -26,4 +28,14 @@ export function givenNames(targets: { name: string }[]): string[] {
   const blank = { clusterName: '', endpoint: '', address: '', kubeconfigSecret: '', namespace: '' };
   const named = targets.map(({ name }) => ({ name, ...blank }));
   return [...givenParameters('', named).keys()];
+}
+
+/** The workflow's parameters: `values`, and those of `declared` that `values` leaves. */
+export function withValues(declared: Parameter[], values: Map<string, string>): Parameter[] {
+  const kept = declared.filter(({ name }) => !values.has(name));
+  return [
+    // Argo takes a workflow's parameter from `value` or `valueFrom` alone.
+    ...kept.map((each) => (each.value === undefined && !each.valueFrom ? { ...each, value: each.default } : each)),
+    ...[...values].map(([name, value]) => ({ name, value })),
+  ];
 }

@@ -4,21 +4,23 @@ import { bundleOf, type Experiment, ownerFor } from '../api/experiment.ts';
 import { childName, marksOf, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
-import { escapeDollars, isK6 } from './k6.ts';
-import { givenParameters, type WorkflowTarget } from './parameters.ts';
+import { escapeDollars } from './dollars.ts';
+import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
+import { workflowRules } from './role.ts';
+import { withPlaceholdersUnescaped } from './tags.ts';
 import {
   addressOf,
+  type Artifact,
   type Hook,
   type Library,
   lookUp,
-  type Parameter,
+  nestedTemplates,
+  parseSpec,
   reachedFrom,
   type Step,
   stepsOf,
   type Template,
   type TemplateSpec,
-  templateSpec,
-  type Values,
 } from './template.ts';
 import { workflows } from './workflow.ts';
 
@@ -51,12 +53,11 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   const namespace = runNamespace(owner);
   const marks = marksOf(owner);
   const named = (name: string): KubeObject['metadata'] => ({ name, namespace, ...marks });
-  const spec = flatSpec(experiment, config);
-  const params = Object.entries(experiment.spec.workflow?.params ?? {});
-  const values = [
-    ...(isK6(spec.templates[0]) ? escapeDollars(params) : params),
-    ...givenParameters(owner.name, targets),
-  ];
+  const flat = flatSpec(experiment, config);
+  const values = [...Object.entries(experiment.spec.workflow?.params ?? {}), ...givenParameters(owner.name, targets)];
+  const parameters = withValues(flat.arguments?.parameters ?? [], new Map(values));
+  const spec: TemplateSpec = withPlaceholdersUnescaped({ ...flat, arguments: { ...flat.arguments, parameters } });
+  escapeDollars(spec);
   const { store, hub } = config;
   const instance = hub.workflowsInstanceId && {
     'workflows.argoproj.io/controller-instanceid': hub.workflowsInstanceId,
@@ -71,6 +72,7 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
       subjects: [{ kind: 'ServiceAccount', name: workflowAccount, namespace }],
     },
   ];
+  if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));
   if (store) {
     const data = { repository: JSON.stringify(repositoryOf(store, owner.uid)) };
     support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(artifactsName), data });
@@ -81,7 +83,6 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
     metadata: { ...named(childName(owner)), labels: { ...marks.labels, ...instance } },
     spec: {
       ...spec,
-      arguments: { ...spec.arguments, parameters: withValues(spec.arguments?.parameters ?? [], new Map(values)) },
       serviceAccountName: workflowAccount,
       podMetadata: { ...spec.podMetadata, labels: { ...spec.podMetadata?.labels, ...marks.labels } },
       // Said outright, since the controller's own defaults may ask for it.
@@ -92,13 +93,34 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   return { support, workflow };
 }
 
-function withValues(declared: Parameter[], values: Map<string, string>): Parameter[] {
-  const kept = declared.filter(({ name }) => !values.has(name));
-  return [
-    // Argo takes a workflow's parameter from `value` or `valueFrom` alone.
-    ...kept.map((each) => (each.value === undefined && !each.valueFrom ? { ...each, value: each.default } : each)),
-    ...[...values].map(([name, value]) => ({ name, value })),
-  ];
+/** Argo's agent, which runs `http` templates, and an executor with an account of its own mount a token Secret. */
+function needsTokenSecret(spec: TemplateSpec): boolean {
+  const templates = [...spec.templates, spec.templateDefaults ?? {}].flatMap((each) => nestedTemplates(each));
+  return Boolean(spec.executor) || templates.some(({ template }) => template.http ?? template.executor);
+}
+
+/** Kubernetes fills in the token, which ends with the run's namespace. */
+function tokenSecret(metadata: KubeObject['metadata']): KubeObject {
+  const annotations = { ...metadata.annotations, 'kubernetes.io/service-account.name': workflowAccount };
+  return {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { ...metadata, annotations },
+    type: 'kubernetes.io/service-account-token',
+  };
+}
+
+/** What the workflow's spec and a template have in common. */
+function adoptSettings(owner: TemplateSpec | Template): void {
+  for (const field of overruled) delete owner[field];
+  // With no token in the pod, Argo's own containers need an account named for them.
+  if (owner.automountServiceAccountToken === false) owner.executor = { serviceAccountName: workflowAccount };
+  // Argo 4 has only the lists, and would run without the lock.
+  const locks = owner.synchronization ?? {};
+  for (const [one, list] of Object.entries({ mutex: 'mutexes', semaphore: 'semaphores' })) {
+    if (locks[one]) locks[list] = [locks[list] ?? [], locks[one]].flat();
+    delete locks[one];
+  }
 }
 
 /**
@@ -111,7 +133,7 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
     ...bundleOf(experiment).workflowTemplates,
     ...builtInNames.flatMap((name) => builtInTemplate(name, config) ?? []),
   ].flatMap(({ name, clusterScope = false, spec }): Library[] => {
-    const parsed = templateSpec.safeParse(structuredClone(spec));
+    const parsed = parseSpec(spec);
     return parsed.success ? [{ name, clusterScope, spec: parsed.data }] : [];
   });
   const root = lookUp(libraries, rootName);
@@ -124,7 +146,7 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
       : `${library.name.replaceAll('.', '-').slice(0, 40)}-${shortHash(`${library.clusterScope}/${library.name}`).slice(0, 4)}-${name}`;
 
   function redirect(site: Step | Hook, from: Library): void {
-    confine(site.arguments, keyPrefix);
+    confine(site.arguments?.artifacts, keyPrefix);
     const { library, name } = addressOf(site, from, libraries);
     if (!library || !name) return;
     site.template = flatName(library, name);
@@ -132,8 +154,9 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
   }
 
   function adopt(template: Template, from: Library): void {
-    for (const field of overruled) delete template[field];
-    for (const values of [template.inputs, template.outputs]) confine(values, keyPrefix);
+    adoptSettings(template);
+    for (const values of [template.inputs, template.outputs]) confine(values?.artifacts, keyPrefix);
+    if (template.data) confineListing(template.data, keyPrefix);
     for (const { step } of stepsOf(template)) {
       if (step.inline) adopt(step.inline, from);
       if (step.onExit) step.onExit = flatName(from, step.onExit);
@@ -146,8 +169,8 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
   for (const { template, library } of places) adopt(template, library);
   for (const hook of Object.values(spec.hooks ?? {})) redirect(hook, root);
   if (spec.templateDefaults) adopt(spec.templateDefaults, root);
-  for (const field of overruled) delete spec[field];
-  confine(spec.arguments, keyPrefix);
+  adoptSettings(spec);
+  confine(spec.arguments?.artifacts, keyPrefix);
   const templates = places.map(({ template, library }) => ({
     ...template,
     name: flatName(library, template.name ?? ''),
@@ -156,11 +179,19 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
 }
 
 /** An artifact that gives only a key is in the run's repository, where the run reaches only its own prefix. */
-function confine(values: Values | undefined, keyPrefix: string): void {
-  for (const artifact of values?.artifacts ?? []) {
+function confine(artifacts: Artifact[] | undefined, keyPrefix: string): void {
+  for (const artifact of artifacts ?? []) {
     delete artifact.artifactGC;
     if (artifact.s3?.key && !artifact.s3.bucket) artifact.s3.key = keyPrefix + artifact.s3.key;
   }
+}
+
+/** A `data` template lists keys, which its author must see, and pass on, without the run's prefix. */
+function confineListing(data: NonNullable<Template['data']>, keyPrefix: string): void {
+  const { artifactPaths } = data.source;
+  if (!keyPrefix || !artifactPaths.s3 || artifactPaths.s3.bucket) return;
+  artifactPaths.s3.key = keyPrefix + (artifactPaths.s3.key ?? '');
+  data.transformation = [{ expression: `map(data, trimPrefix(#, '${keyPrefix}'))` }, ...(data.transformation ?? [])];
 }
 
 function repositoryOf({ endpoint, bucket, region, artifacts }: StoreConfig, uid: string): object {
@@ -180,28 +211,7 @@ function repositoryOf({ endpoint, bucket, region, artifacts }: StoreConfig, uid:
   };
 }
 
-/** Bound only within a run's namespace. It cannot write Workflows, whose status is the verdict, nor accounts or roles. */
+/** Bound only within a run's namespace. */
 export function workflowClusterRole(): KubeObject {
-  const read = ['get', 'list', 'watch'];
-  const manage = [...read, 'create', 'update', 'patch', 'delete'];
-  const rule = (group: string, resources: string[], verbs: string[]): object => ({
-    apiGroups: [group],
-    resources,
-    verbs,
-  });
-  return {
-    apiVersion: `${rbac}/v1`,
-    kind: 'ClusterRole',
-    metadata: { name: workflowRole },
-    rules: [
-      rule('argoproj.io', ['workflowtaskresults'], ['create', 'patch']),
-      rule('argoproj.io', ['workflows'], read),
-      rule('', ['pods', 'services', 'configmaps', 'secrets', 'persistentvolumeclaims'], manage),
-      rule('', ['pods/log', 'events', 'endpoints'], read),
-      rule('', ['pods/exec', 'pods/portforward'], ['get', 'create']),
-      rule('apps', ['deployments', 'statefulsets', 'daemonsets', 'replicasets'], manage),
-      rule('apps', ['deployments/scale', 'statefulsets/scale'], ['get', 'update', 'patch']),
-      rule('batch', ['jobs'], manage),
-    ],
-  };
+  return { apiVersion: `${rbac}/v1`, kind: 'ClusterRole', metadata: { name: workflowRole }, rules: workflowRules };
 }

@@ -1,99 +1,46 @@
-// Whether each `{{tag}}` in a template names something that the template can see.
+// What each part of a template can see: its inputs, the steps that have ended, and a loop's item.
 import { didYouMean, type Path } from '../api/problems.ts';
-import { ancestorsOf, dependenciesOf, type Step, stepsOf, type Template } from './template.ts';
+import { Dag, dependenciesOf } from './dag.ts';
+import { type Step, stepsOf, type Template } from './template.ts';
+import { type Globals, type Mistake, type Scope, tagMistakes } from './variables.ts';
 
-export type Mistake = { path: Path; message: string };
-
-export type Surroundings = {
-  /** The workflow's parameters. */
-  parameters: string[];
-  calleeOf(step: Step): Template | undefined;
-};
-
-type Scope = Surroundings & { template: Template; inputs: Template[]; visible: Step[] };
-
-/** Every string in a value, with its path. */
-export function* textsIn(value: unknown, path: Path = []): Generator<[string, Path]> {
-  if (typeof value === 'string') yield [value, path];
-  else if (Array.isArray(value)) for (const [index, item] of value.entries()) yield* textsIn(item, [...path, index]);
-  else if (value && typeof value === 'object')
-    for (const [key, item] of Object.entries(value)) yield* textsIn(item, [...path, key]);
-}
+export { textsIn } from './tags.ts';
 
 /** An inline template also sees what the step that holds it sees. */
-export function scopeMistakes(template: Template, base: Path, around: Surroundings, outer?: Scope): Mistake[] {
+export function* scopeMistakes(
+  template: Template,
+  base: Path,
+  globals: Globals,
+  calleeOf: (step: Step) => Template | undefined,
+  outer?: Scope,
+): Generator<Mistake> {
   const all = stepsOf(template);
-  const tasks = template.dag?.tasks ?? [];
-  const scopeOf = (visible: Step[]): Scope => ({
-    ...around,
-    template,
-    inputs: [template, ...(outer?.inputs ?? [])],
-    visible: [...visible, ...(outer?.visible ?? [])],
-  });
-  const rest = { ...template, steps: undefined, dag: undefined };
-  const mistakes = tagMistakes(rest, base, scopeOf(all.map(({ step }) => step)));
-  for (const [index, { step, path: inner, group }] of all.entries()) {
+  const firsts = new Map(all.toReversed().map((each) => [each.step.name, each]));
+  const steps = new Map([...firsts].reverse().map(([name, { step }]) => [name, step]));
+  const dag = template.dag && new Dag(template.dag.tasks);
+  const cycles = dag?.cycles();
+  const whole: Scope = { template, steps, calleeOf, hasEnded: () => true, outer };
+  yield* tagMistakes({ ...template, steps: undefined, dag: undefined }, base, globals, whole);
+
+  for (const { step, path: inner, group } of all) {
     const path = [...base, ...inner];
-    const earlier = all.filter((other) => other.group < group).map((other) => other.step);
-    const before = template.dag ? [...ancestorsOf(step, tasks)] : earlier;
+    const hasEnded = (name: string): boolean =>
+      dag ? dag.dependsOn(step.name, name) : (firsts.get(name)?.group ?? group) < group;
+    const scope: Scope = { ...whole, hasEnded, step };
     const { inline, hooks, ...own } = step;
-    mistakes.push(...tagMistakes(own, path, scopeOf(before)));
-    mistakes.push(...tagMistakes({ hooks }, path, scopeOf([step, ...before])));
-    if (inline) mistakes.push(...scopeMistakes(inline, [...path, 'inline'], around, scopeOf(before)));
-    if (all.findIndex((other) => other.step.name === step.name) < index)
-      mistakes.push({ path: [...path, 'name'], message: `"${step.name}" is used twice` });
-    if (template.dag) mistakes.push(...dependencyMistakes(step, tasks).map((message) => ({ path, message })));
+    yield* tagMistakes(own, path, globals, scope);
+    yield* tagMistakes({ hooks }, path, globals, {
+      ...scope,
+      hasEnded: (name) => name === step.name || hasEnded(name),
+    });
+    if (inline) yield* scopeMistakes(inline, [...path, 'inline'], globals, calleeOf, scope);
+    if (steps.get(step.name) !== step) yield { path: [...path, 'name'], message: `"${step.name}" is used twice` };
+    if (cycles?.has(step.name))
+      yield { path, message: `task "${step.name}" depends on itself, directly or through others` };
+    for (const name of dag ? dependenciesOf(step).filter((each) => !steps.has(each)) : [])
+      yield {
+        path,
+        message: `task "${step.name}" depends on "${name}", which is not a task of this DAG.${didYouMean(name, steps.keys())}`,
+      };
   }
-  return mistakes;
-}
-
-function dependencyMistakes(task: Step, tasks: Step[]): string[] {
-  if (ancestorsOf(task, tasks).has(task)) return [`task "${task.name}" depends on itself, directly or through others`];
-  const names = tasks.map(({ name }) => name);
-  return dependenciesOf(task)
-    .filter((name) => !names.includes(name))
-    .map(
-      (name) => `task "${task.name}" depends on "${name}", which is not a task of this DAG.${didYouMean(name, names)}`,
-    );
-}
-
-function tagMistakes(value: unknown, base: Path, scope: Scope): Mistake[] {
-  return [...textsIn(value, base)].flatMap(([text, path]) =>
-    // Expressions, `{{= ...}}`, can guard against what is absent, so they are left to Argo.
-    [...text.matchAll(/\{\{\s*([-\w.]+)\s*\}\}/g)].flatMap(([, tag = '']) => {
-      const cause = causeOf(tag.split('.'), scope);
-      return cause ? [{ path, message: `{{${tag}}}: ${cause}` }] : [];
-    }),
-  );
-}
-
-function causeOf([root, second = '', ...rest]: string[], scope: Scope): string | undefined {
-  const [third] = rest;
-  if (!third) return undefined;
-  if (root === 'workflow' && second === 'parameters' && third !== 'json' && !scope.parameters.includes(third))
-    return `the workflow has no parameter "${third}".${didYouMean(third, scope.parameters) || ' Set it in spec.workflow.params.'}`;
-  if (root === 'inputs' && (second === 'parameters' || second === 'artifacts')) {
-    const names = scope.inputs.flatMap(({ inputs }) => inputs?.[second] ?? []).map(({ name }) => name);
-    if (!names.includes(third)) return `this template's inputs.${second} has no "${third}".${didYouMean(third, names)}`;
-  }
-  return root === 'steps' || root === 'tasks' ? stepCause(root, second, rest, scope) : undefined;
-}
-
-function stepCause(root: 'steps' | 'tasks', name: string, field: string[], scope: Scope): string | undefined {
-  const step = scope.visible.find((each) => each.name === name);
-  const noun = root.slice(0, -1);
-  const own = stepsOf(scope.template).map((each) => each.step.name);
-  if (own.includes(name) && (root === 'tasks') !== Boolean(scope.template.dag))
-    return `write {{${root === 'tasks' ? 'steps' : 'tasks'}.${name}...}} in this kind of template`;
-  if (!step && own.includes(name))
-    return root === 'tasks' ? `this task does not depend on "${name}"` : `step "${name}" has not ended by then`;
-  if (!step)
-    return `this template has no ${noun} "${name}".${didYouMean(name, own) || ` A template sees only its own ${root}: pass the value as an input, or export it with globalName.`}`;
-  const [outputs, kind, output] = field;
-  const callee = step.inline ?? scope.calleeOf(step);
-  if (!callee || !output || outputs !== 'outputs' || (kind !== 'parameters' && kind !== 'artifacts')) return undefined;
-  const names = (callee.outputs?.[kind] ?? []).map((each) => each.name);
-  return names.includes(output)
-    ? undefined
-    : `${noun} "${name}" has no output "${output}".${didYouMean(output, names)}`;
 }

@@ -2,12 +2,34 @@
 import * as z from 'zod';
 import type { BundledTemplate } from '../api/bundle.ts';
 import type { Path } from '../api/problems.ts';
+import { Dag } from './dag.ts';
+import { turnIntoStrings } from './strings.ts';
 
 const parameter = z.looseObject({ name: z.string(), enum: z.array(z.unknown()).optional() });
 
 const artifact = z.looseObject({
   name: z.string(),
   s3: z.looseObject({ key: z.string().optional() }).optional(),
+  raw: z.looseObject({ data: z.string().optional() }).optional(),
+});
+
+const container = z.looseObject({ env: z.array(z.looseObject({ name: z.string() })).nullish() });
+
+const bodyFields = z.object({
+  container: container.nullish(),
+  script: container.nullish(),
+  containerSet: z.looseObject({ containers: z.array(container) }).nullish(),
+  sidecars: z.array(container).nullish(),
+  initContainers: z.array(container).nullish(),
+  resource: z.looseObject({ action: z.string(), manifest: z.string().optional() }).nullish(),
+  suspend: z.looseObject({}).nullish(),
+  data: z
+    .looseObject({
+      source: z.looseObject({ artifactPaths: artifact }),
+      transformation: z.array(z.unknown()).nullish(),
+    })
+    .nullish(),
+  synchronization: z.looseObject({}).nullish(),
 });
 
 const values = z.looseObject({ parameters: z.array(parameter).optional(), artifacts: z.array(artifact).optional() });
@@ -33,11 +55,13 @@ const stepFields = z.looseObject({
 });
 
 export type Parameter = z.infer<typeof parameter>;
+export type Artifact = z.infer<typeof artifact>;
+export type Container = z.infer<typeof container>;
 export type Values = z.infer<typeof values>;
 export type Hook = z.infer<typeof hooks>[string];
 /** An entry of `steps`, or a task of a DAG. */
 export type Step = z.infer<typeof stepFields> & { inline?: Template };
-export type Template = {
+export type Template = z.infer<typeof bodyFields> & {
   name?: string;
   inputs?: Values;
   outputs?: Values;
@@ -49,6 +73,7 @@ export type Template = {
 const step: z.ZodType<Step> = stepFields.extend({ inline: z.lazy(() => template).optional() });
 
 const template: z.ZodType<Template> = z.looseObject({
+  ...bodyFields.shape,
   name: z.string().optional(),
   inputs: values.optional(),
   outputs: values.optional(),
@@ -61,12 +86,20 @@ export const templateSpec = z.looseObject({
   onExit: z.string().optional(),
   hooks: hooks.optional(),
   arguments: values.optional(),
+  synchronization: bodyFields.shape.synchronization,
   templateDefaults: template.optional(),
   podMetadata: z.looseObject({ labels: z.record(z.string(), z.string()).optional() }).optional(),
   templates: z.array(template),
 });
 
 export type TemplateSpec = z.infer<typeof templateSpec>;
+
+/** Parses a copy of a template's spec, with strings wherever Argo's CRDs take only strings. */
+export function parseSpec(spec: unknown): z.ZodSafeParseResult<TemplateSpec> {
+  const copy = structuredClone(spec);
+  turnIntoStrings(copy);
+  return templateSpec.safeParse(copy);
+}
 
 /** A parsed WorkflowTemplate or ClusterWorkflowTemplate. */
 export type Library = { name: string; clusterScope: boolean; spec: TemplateSpec };
@@ -98,18 +131,25 @@ export function stepsOf({ steps = [], dag }: Template): { step: Step; path: Path
   ];
 }
 
-/** The tasks that `task` names in `dependencies` or `depends`. */
-export function dependenciesOf(task: Step): string[] {
-  const terms = task.depends?.match(/[A-Za-z0-9][-A-Za-z0-9.]*/g) ?? [];
-  return [...(task.dependencies ?? []), ...terms.map((term) => term.replace(/\..*/, ''))];
+/** The template itself, and the inline templates of its steps at any depth. */
+export function nestedTemplates(outer: Template, base: Path = []): { template: Template; path: Path }[] {
+  const inner = stepsOf(outer).flatMap(({ step: { inline }, path }) =>
+    inline ? nestedTemplates(inline, [...base, ...path, 'inline']) : [],
+  );
+  return [{ template: outer, path: base }, ...inner];
 }
 
-/** Every task that must end before `task` starts. It is among them only where the DAG has a cycle. */
-export function ancestorsOf(task: Step, tasks: Step[]): Set<Step> {
-  const parentsOf = (each: Step): Step[] => tasks.filter(({ name }) => dependenciesOf(each).includes(name));
-  const found = new Set(parentsOf(task));
-  for (const each of found) for (const parent of parentsOf(each)) found.add(parent);
-  return found;
+/** Each with its path from the template. */
+export function containersOf(holder: Template): { container: Container; path: Path }[] {
+  const listed = (list: Container[] | null | undefined, path: Path): { container: Container; path: Path }[] =>
+    (list ?? []).map((each, index) => ({ container: each, path: [...path, index] }));
+  return [
+    ...(holder.container ? [{ container: holder.container, path: ['container'] }] : []),
+    ...(holder.script ? [{ container: holder.script, path: ['script'] }] : []),
+    ...listed(holder.containerSet?.containers, ['containerSet', 'containers']),
+    ...listed(holder.sidecars, ['sidecars']),
+    ...listed(holder.initContainers, ['initContainers']),
+  ];
 }
 
 /** One place where a template is called: a step, a task or a hook. */
@@ -133,19 +173,22 @@ export function hookCalls(owner: { onExit?: string; hooks?: Record<string, Hook>
 
 /** The calls that a template makes, those of its inline templates included. */
 export function callsOf(caller: Template, base: Path = []): Call[] {
+  const tasks = caller.dag?.tasks ?? [];
+  // A task that waits for a certain outcome may be omitted, and so may all that come after it.
+  const choosy = tasks.filter(({ depends }) => /[.!]/.test(depends ?? '')).map(({ name }) => name);
+  const mayBeOmitted = choosy.length > 0 ? new Dag(tasks).withDescendants(choosy) : undefined;
   return stepsOf(caller).flatMap(({ step: site, path: inner }) => {
     const path = [...base, ...inner];
     const own = site.inline ? callsOf(site.inline, [...path, 'inline']) : [{ site, path, conditional: false }];
-    const guarded = isConditional(site, caller.dag?.tasks ?? []);
+    const guarded = isConditional(site) || (mayBeOmitted?.has(site.name) ?? false);
     return [...own, ...hookCalls(site, path)].map((call) => ({ ...call, conditional: call.conditional || guarded }));
   });
 }
 
-function isConditional(site: Step, tasks: Step[]): boolean {
+function isConditional(site: Step): boolean {
   // A loop over what may be an empty list ends a recursion as well as `when` does.
   if (site.withParam !== undefined || isDynamic(JSON.stringify(site.withSequence ?? ''))) return true;
-  if (site.when && site.when.trim() !== 'true') return true;
-  return [site, ...ancestorsOf(site, tasks)].some(({ depends }) => /[.!]/.test(depends ?? ''));
+  return Boolean(site.when) && site.when?.trim() !== 'true';
 }
 
 /** A template, and where it is written. */
@@ -166,21 +209,58 @@ export function addressOf(
     : { library: from, name };
 }
 
+const placesByName = new WeakMap<Library, Map<string | undefined, Place>>();
+
 /** Undefined where the template is missing, or is chosen at run time. */
 export function calleeOf(site: Call['site'], from: Library, libraries: Library[]): Place | undefined {
   const { library, name } = addressOf(site, from, libraries);
-  return library && placesIn(library).find((place) => place.template.name === name);
+  if (!library) return undefined;
+  const places =
+    placesByName.get(library) ??
+    new Map(
+      placesIn(library)
+        .reverse()
+        .map((place) => [place.template.name, place]),
+    );
+  placesByName.set(library, places);
+  return places.get(name);
 }
 
-/** The templates that go into the Workflow: all of the root's, and those that they reach in other libraries. */
+/**
+ * Every call that `starts` lead to, those in `starts` included, with the library that holds it. The templates on the
+ * way are added to `reached`. A call is followed only after it is yielded, so the reader may add its library first.
+ */
+export function* callsFrom(
+  starts: Call[],
+  root: Library,
+  libraries: Library[],
+  reached: Map<Template, Place>,
+): Generator<{ call: Call; from: Library }> {
+  const queue = starts.map((call) => ({ call, from: root }));
+  const takenWhole = new Set<Library>();
+  for (const { call, from } of queue) {
+    yield { call, from };
+    const { library, name } = addressOf(call.site, from, libraries);
+    if (!library || takenWhole.has(library)) continue;
+    if (isDynamic(name)) takenWhole.add(library);
+    for (const place of isDynamic(name) ? placesIn(library) : [calleeOf(call.site, from, libraries)]) {
+      if (!place || reached.has(place.template)) continue;
+      reached.set(place.template, place);
+      for (const next of callsOf(place.template, place.path)) queue.push({ call: next, from: library });
+    }
+  }
+}
+
+/** The calls that Argo itself makes: of the entrypoint, the exit handler and the workflow's hooks. */
+export function startingCalls({ spec }: Library): Call[] {
+  const entry = { site: { template: spec.entrypoint }, path: ['spec', 'entrypoint'], conditional: false };
+  return [entry, ...hookCalls(spec, ['spec'])];
+}
+
+/** The templates that go into the Workflow: those that it can call, the root's first and in their order. */
 export function reachedFrom(root: Library, libraries: Library[]): Place[] {
-  const reached = new Map(placesIn(root).map((place) => [place.template, place]));
-  const follow = ({ site }: Call, from: Library): void => {
-    const { library, name } = addressOf(site, from, libraries);
-    for (const place of library ? placesIn(library) : [])
-      if (isDynamic(name) || place.template.name === name) reached.set(place.template, place);
-  };
-  for (const call of hookCalls(root.spec, [])) follow(call, root);
-  for (const place of reached.values()) for (const call of callsOf(place.template)) follow(call, place.library);
-  return [...reached.values()];
+  const reached = new Map<Template, Place>();
+  Array.from(callsFrom(startingCalls(root), root, libraries, reached));
+  const own = placesIn(root).filter((place) => reached.has(place.template));
+  return [...own, ...[...reached.values()].filter(({ library }) => library !== root)];
 }
