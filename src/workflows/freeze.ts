@@ -4,7 +4,7 @@ import type { ExperimentSpec } from '../api/experiment.ts';
 import { didYouMean, type Problem } from '../api/problems.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { checkWorkflow, problemIn } from './check.ts';
-import { isK6, k6Mistakes } from './k6.ts';
+import { k6Problems } from './k6-check.ts';
 import { callsFrom, isDynamic, type Library, lookUp, parseSpec, startingCalls } from './template.ts';
 
 /** Without `clusterScope` it looks in the Experiment's namespace first. */
@@ -19,7 +19,7 @@ export async function freezeTemplates(
   config: Pick<OperatorConfig, 'images'>,
 ): Promise<FrozenTemplates> {
   if (!spec.workflow) return { templates: [], problems: [] };
-  const { template: rootName, params = {} } = spec.workflow;
+  const { template: rootName } = spec.workflow;
   const bundled = spec.bundle?.workflowTemplates ?? [];
   const templates: BundledTemplate[] = [];
   const libraries: Library[] = [];
@@ -61,10 +61,6 @@ export async function freezeTemplates(
     else await load(ref.name, ref.clusterScope || undefined, place);
   }
   problems.push(...checkWorkflow(spec, root, libraries));
-  if (isK6(root.spec.templates[0])) {
-    const targets = spec.targets.map(({ name }) => name);
-    for (const [name, message] of k6Mistakes(params, targets))
-      problems.push({ path: ['spec', 'workflow', 'params', name], message });
-  }
+  problems.push(...k6Problems(spec, root, libraries));
   return { templates, problems };
 }

@@ -83,7 +83,8 @@ const verbs = new Map([
 
 /** A resource template acts on the hub, as the run's account. */
 function* resourceMistakes({ resource, podSpecPatch }: Template, path: Path): Generator<Mistake> {
-  const { action = '', manifest, flags } = resource ?? {};
+  if (!resource) return;
+  const { action, manifest, flags } = resource;
   const mayLeaveHub = /kubeconfig|--server|--context/i.test(JSON.stringify([flags, podSpecPatch]));
   if (!manifest || mayLeaveHub || isDynamic(action)) return;
   const unknown = 'filled-at-run-time';

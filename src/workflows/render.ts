@@ -5,6 +5,7 @@ import { childName, marksOf, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { escapeDollars } from './dollars.ts';
+import { k6InputsName, moveK6Inputs } from './k6-inputs.ts';
 import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
 import { workflowRules } from './role.ts';
 import { withPlaceholdersUnescaped } from './tags.ts';
@@ -57,6 +58,7 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   const values = [...Object.entries(experiment.spec.workflow?.params ?? {}), ...givenParameters(owner.name, targets)];
   const parameters = withValues(flat.arguments?.parameters ?? [], new Map(values));
   const spec: TemplateSpec = withPlaceholdersUnescaped({ ...flat, arguments: { ...flat.arguments, parameters } });
+  const k6Inputs = moveK6Inputs(spec, targets);
   escapeDollars(spec);
   const { store, hub } = config;
   const instance = hub.workflowsInstanceId && {
@@ -72,6 +74,7 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
       subjects: [{ kind: 'ServiceAccount', name: workflowAccount, namespace }],
     },
   ];
+  if (k6Inputs) support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data: k6Inputs });
   if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));
   if (store) {
     const data = { repository: JSON.stringify(repositoryOf(store, owner.uid)) };
