@@ -16,6 +16,7 @@ import { hypothesis, metricQuery, serviceRef } from './measurements.ts';
 import { apiVersion, type Owner } from './names.ts';
 import type { ExperimentStatus } from './status.ts';
 import { maxTargets, target } from './target.ts';
+import { workflowSecrets } from './workflow-secrets.ts';
 
 const defaultTimeouts = { provision: '20m', deploy: '10m', workflow: '2h', teardown: '20m' } as const;
 
@@ -53,6 +54,9 @@ export function immutable(field: string): Rule<unknown> {
 const workflow = z.strictObject({
   template: objectName.describe('A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.'),
   params: params.optional().describe("Values for the template's parameters."),
+  secrets: workflowSecrets
+    .optional()
+    .describe('Values that every step gets as environment variables, and that no manifest or result holds.'),
   completion: z
     .strictObject({
       mode: z.enum(['workflow', 'manual']).default('workflow').describe('`manual` stays up after the workflow ends.'),

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { redactAll, redactor } from './redact.ts';
 
-const redact = redactor(['s3cr3t-value', 'short']);
+const redact = redactor(['s3cr3t-value', 'test']);
 
 test.each([
   ['key=s3cr3t-value;', 'key=[redacted];'],
@@ -18,7 +18,7 @@ test.each([
 });
 
 test.each([
-  'a short word',
+  'a test word',
   'ssh://git@git.example/a',
   'postgres://app:$PASSWORD@db',
   'http://web:8080/a@b',

@@ -69,5 +69,5 @@ test('a local folder gives the same commit on another hub, unless its copy was c
   const { spec } = await rerun.prepare(onHub('second'));
   expect(spec.bundle!.components![0]!.spec.sources).toMatchObject([{ repoURL, targetRevision: revision }]);
   writeFileSync(join(dir, 'sources', revision, 'extra'), '');
-  await expect(rerun.prepare(onHub('second'))).rejects.toThrow('has changed since the run');
+  await expect((await manifestFromResult(dir)).prepare(onHub('second'))).rejects.toThrow('has changed since the run');
 });

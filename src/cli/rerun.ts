@@ -1,17 +1,16 @@
 // `petri run RESULT_DIR`: a saved run again, at the revisions that it recorded.
 import { existsSync } from 'node:fs';
-import { lstat, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Readable } from 'node:stream';
-import type { Source } from '../api/component.ts';
 import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
 import { formatPath } from '../api/problems.ts';
 import { redacted } from '../api/redact.ts';
 import { sourcesFolder } from '../results/folder.ts';
 import { readResult, type Result, resultFile } from '../results/format.ts';
-import { textsIn } from '../workflows/scope.ts';
 import { InputError } from './context.ts';
+import { type SavedCopy, savedCopies, withSavedSources } from './saved-sources.ts';
 
 type Snapshot = (folder: string) => Promise<{ repoURL: string; revision: string }>;
 
@@ -28,7 +27,8 @@ export type Rerun = {
   unpinned: string[];
   /** The images that the recorded run used. */
   images: string[];
-  /** The manifest to send, with the saved local folders snapshotted again. */
+  /** The saved copies of its local folders. */
+  copies: SavedCopy[];
   prepare(snapshot: Snapshot): Promise<ExperimentManifest>;
 };
 
@@ -79,20 +79,17 @@ export async function manifestFromResult(dir: string): Promise<Rerun> {
   const manifest = parsed.data;
   // A trial borrowed the clusters of a Comparison that is over.
   for (const { cluster } of manifest.spec.targets) delete cluster.borrowFrom;
-  const unpinned = [...pinSources(manifest, result), ...pinImages(manifest, result), ...surroundings(manifest, result)];
-  for (const source of sourcesIn(manifest)) {
-    if (source.repoURL?.startsWith('file://') && !(await savedFolder(dir, source)))
-      throw new InputError(
-        `${dir} cannot be run again: it used a local folder, and has no ${sourcesFolder}/${source.targetRevision}.`,
-      );
-  }
+  const unpinned = [...pinSources(manifest, result), ...pinImages(manifest, result), ...clusterVersions(result)];
+  const copies = await savedCopies(dir, manifest);
   const used = [...result.targets.flatMap(({ images }) => images), ...(result.workflow?.images ?? [])];
   const images = [...new Set(used.map(({ image }) => image))];
-  return { manifest, unpinned, images, prepare: (snapshot) => withSnapshots(manifest, dir, snapshot) };
-}
-
-function sourcesIn({ spec }: ExperimentManifest): Source[] {
-  return (spec.bundle?.components ?? []).flatMap((component) => component.spec.sources);
+  return {
+    manifest,
+    unpinned,
+    images,
+    copies,
+    prepare: (snapshot) => withSavedSources(manifest, copies, snapshot, () => ''),
+  };
 }
 
 function pinSources({ spec }: ExperimentManifest, { targets }: Result): string[] {
@@ -139,39 +136,8 @@ function pinImages({ spec }: ExperimentManifest, { targets, workflow }: Result):
   ];
 }
 
-function surroundings(manifest: ExperimentManifest, { targets }: Result): string[] {
-  return [
-    ...targets.flatMap(({ name, kubernetesVersion: version }) =>
-      version ? [`target "${name}" gets its provider's Kubernetes version; it had ${version}`] : [],
-    ),
-    ...[...textsIn(manifest)].flatMap(([text, path]) =>
-      text.includes(redacted) ? [`${formatPath(path)} held a credential, which was not recorded`] : [],
-    ),
-  ];
-}
-
-async function savedFolder(dir: string, { targetRevision = '' }: Source): Promise<string | undefined> {
-  const folder = join(dir, sourcesFolder, targetRevision);
-  const stat = commit.test(targetRevision) ? await lstat(folder).catch(() => undefined) : undefined;
-  return stat?.isDirectory() ? folder : undefined;
-}
-
-async function withSnapshots(
-  manifest: ExperimentManifest,
-  dir: string,
-  snapshot: Snapshot,
-): Promise<ExperimentManifest> {
-  const copy = structuredClone(manifest);
-  for (const source of sourcesIn(copy)) {
-    const folder = await savedFolder(dir, source);
-    if (!folder) continue;
-    // The same files always give the same commit.
-    const { repoURL, revision } = await snapshot(folder);
-    if (revision !== source.targetRevision)
-      throw new InputError(
-        `${folder} has changed since the run, so this would not repeat it. To try a change, run the manifest.`,
-      );
-    source.repoURL = repoURL;
-  }
-  return copy;
+function clusterVersions({ targets }: Result): string[] {
+  return targets.flatMap(({ name, kubernetesVersion: version }) =>
+    version ? [`target "${name}" gets its provider's Kubernetes version; it had ${version}`] : [],
+  );
 }

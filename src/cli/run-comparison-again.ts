@@ -9,7 +9,7 @@ import { InputError } from './context.ts';
 import { manifestFromResult, type Rerun } from './rerun.ts';
 import { openSaved } from './saved-result.ts';
 
-export type ComparisonRerun = Pick<Rerun, 'unpinned' | 'images'> & {
+export type ComparisonRerun = Pick<Rerun, 'unpinned' | 'images' | 'copies'> & {
   manifest: ComparisonManifest;
   prepare(...snapshot: Parameters<Rerun['prepare']>): Promise<ComparisonManifest>;
 };
@@ -27,13 +27,17 @@ export async function comparisonFromResult(dir: string): Promise<ComparisonRerun
     if (!folder) throw new InputError(`${dir} cannot be run again: it has no saved trial of "${name}".`);
     reruns.push(await manifestFromResult(join(dir, folder)));
   }
+  const again = pinned(
+    manifest,
+    reruns.map((rerun) => rerun.manifest),
+  );
   return {
-    manifest: pinned(
-      manifest,
-      reruns.map((rerun) => rerun.manifest),
-    ),
+    manifest: again,
     unpinned: [...new Set(reruns.flatMap(({ unpinned }) => unpinned))],
     images: [...new Set(reruns.flatMap(({ images }) => images))],
+    copies: [
+      ...new Map(reruns.flatMap(({ copies }) => copies.map((copy) => [copy.revision, copy] as const))).values(),
+    ].filter(({ revision }) => JSON.stringify(again).includes(revision)),
     async prepare(snapshot) {
       const trials: ExperimentManifest[] = [];
       for (const rerun of reruns) trials.push(await rerun.prepare(snapshot));

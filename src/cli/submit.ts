@@ -6,6 +6,7 @@ import { waitFor } from '../kube/watch.ts';
 import { InputError } from './context.ts';
 import type { Hub } from './hub.ts';
 import type { Progress } from './progress.ts';
+import { checkSecretsAllowed, type SecretValues, sendSecrets } from './workflow-secrets.ts';
 
 export type Manifest = { apiVersion: string; kind: string; metadata: Partial<ObjectMeta> };
 
@@ -17,11 +18,28 @@ export async function submit<T extends KubeObject>(
   manifest: Manifest,
   progress: Progress,
   signal: AbortSignal,
+  secrets: SecretValues = {},
 ): Promise<T> {
-  const { name: wanted, namespace = 'default' } = manifest.metadata;
+  const { namespace = 'default' } = manifest.metadata;
   if (hub.credentials && namespace !== 'default')
     await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
 
+  await checkSecretsAllowed(hub.kube, namespace, secrets);
+  const created = await create<T>(hub, manifest, progress, signal);
+  await sendSecrets(hub.kube, created, secrets).catch(async (error: unknown) => {
+    await hub.kube.remove(resourceOf(created), created.metadata, { uid: created.metadata.uid });
+    throw error;
+  });
+  return created;
+}
+
+async function create<T extends KubeObject>(
+  hub: Hub,
+  manifest: Manifest,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<T> {
+  const { name: wanted, namespace = 'default' } = manifest.metadata;
   let name = wanted;
   for (;;) {
     signal.throwIfAborted();

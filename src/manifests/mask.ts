@@ -1,30 +1,20 @@
-import type { Path } from '../api/problems.ts';
-import { redactor } from '../api/redact.ts';
-import { mapStrings } from '../delivery/placeholders.ts';
-import { valueAt } from './yaml.ts';
+import { maskManifest } from '../api/mask-manifest.ts';
+import { redactAll, redacted } from '../api/redact.ts';
 
-/** Names that hold a credential, as against `existingSecret` or `tokenPath`, which point to one. */
-const credentialName = /(password|passwd|token|(api|secret|access|private)[-_]?key|(client|jwt|webhook)[-_]?secret)$/i;
+type Section = { objects: object[] };
 
-const masked = '(masked)';
-
-/** Masks each parameter, Helm value and variable that is named like a credential, and whatever looks like one. */
-export function maskCredentials<T>(objects: T): T {
-  const isCredential = (text: string, path: Path): boolean => {
-    const field = path.at(-1);
-    const name = field === 'value' || field === 'default' ? valueAt(objects, path.with(-1, 'name')) : field;
-    return typeof name === 'string' && credentialName.test(name) && !/^(true|false|)$|^\{\{|^\$\(/.test(text);
-  };
-  const found: string[] = [];
-  const named = mapStrings(objects, (text, path) => {
-    if (!isCredential(text, path)) return text;
-    // As it is, and as it reads within a patch, which is JSON.
-    found.push(text, JSON.stringify(text).slice(1, -1));
-    return masked;
-  });
-  // Those texts are looked for only where a placeholder can put them: a password such as `postgres` is a name elsewhere.
-  const [withTexts, byShape] = [redactor(found), redactor()];
-  const isFilled = (path: Path): boolean =>
-    path.some((step) => step === 'helm' || step === 'kustomize') && path.at(-1) !== 'releaseName';
-  return mapStrings(named, (text, path) => (isFilled(path) ? withTexts : byShape)(text)) as T;
+/** For `petri plan`. The Secrets that Petri itself creates arrive masked, with their harmless fields left to read. */
+export function maskCredentials<S extends Section>(sections: S[]): S[] {
+  const isOwnSecret = (object: object | undefined): boolean => !!object && 'kind' in object && object.kind === 'Secret';
+  const others = sections.map((section) => ({
+    ...section,
+    objects: section.objects.map((object) => (isOwnSecret(object) ? {} : object)),
+  }));
+  return redactAll(maskManifest(others), (text) => text.replaceAll(redacted, '(masked)')).map((section, index) => ({
+    ...section,
+    objects: section.objects.map((object, position) => {
+      const original = sections[index]?.objects[position];
+      return original && isOwnSecret(original) ? original : object;
+    }),
+  }));
 }

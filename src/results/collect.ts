@@ -1,5 +1,4 @@
-import { gunzipSync } from 'node:zlib';
-import { artifactPrefix, resultPrefix } from '../api/config-store.ts';
+import { resultPrefix } from '../api/config-store.ts';
 import { type Experiment, ownerFor } from '../api/experiment.ts';
 import type { Findings } from '../api/measurements.ts';
 import { runNamespace } from '../api/names.ts';
@@ -9,13 +8,11 @@ import { hasStatus, messageOf } from '../kube/errors.ts';
 import { pathOf, type Ref } from '../kube/objects.ts';
 import { viewOf } from '../workflows/view.ts';
 import { nodesOf, type Workflow, type WorkflowNode, workflows } from '../workflows/workflow.ts';
-import { onlyFileIn } from './archive.ts';
 import { removeArtifacts, saveArtifacts } from './artifacts.ts';
 import { credentialsIn } from './credentials.ts';
 import { saveEvents, saveTarget, saveWorkflowPods } from './evidence.ts';
 import { formatResult, parseResult, type Result, resultFile } from './format.ts';
-import { k6Readings } from './k6-summary.ts';
-import { objectIn, outputReadings } from './outputs.ts';
+import { globalOutputs, summaryArtifacts } from './global-outputs.ts';
 import { patiently } from './patiently.ts';
 import { queryReadings } from './prometheus.ts';
 import { capitalised, mergeReadings, type Readings } from './readings.ts';
@@ -38,6 +35,8 @@ export type CollectRequest = {
   failed: boolean;
   targets: CollectTarget[];
   usage?: Usage;
+  /** What the operator saw in the targets, such as crashed containers. */
+  observed?: Readings;
   /** The deadline. */
   signal: AbortSignal;
 };
@@ -100,12 +99,11 @@ async function measure({
   workflow: ref,
   targets,
   usage,
+  observed,
   signal,
 }: CollectRequest): Promise<Measured> {
   const workflow = ref && (await readWorkflow(hub, ref, signal));
-  const outputs = Object.fromEntries(
-    (workflow?.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value]),
-  );
+  const { outputs, readings: written } = globalOutputs(workflow);
   const { startedAt, finishedAt } = workflow?.status ?? {};
   // Argo's times are cut to the second.
   const end = Math.min(Date.now(), finishedAt ? Date.parse(finishedAt) + 1000 : Infinity) / 1000;
@@ -116,14 +114,15 @@ async function measure({
     missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [],
   };
   const fetched = await Promise.all([
-    workflow && store ? summaryArtifacts(store, experiment, workflow, signal) : { metrics: [] },
+    workflow && store ? summaryArtifacts(store, experiment.metadata.uid, workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
   const readings = [
-    outputReadings(outputs),
+    written,
     ...fetched,
     usageReadings(usage ?? unsampled, window?.start),
+    observed ?? { metrics: [] },
     { metrics: [], gaps },
   ];
   return { workflow, outputs, readings: mergeReadings(readings) };
@@ -136,35 +135,6 @@ async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<W
     if (hasStatus(error, 404)) return undefined;
     throw error;
   }
-}
-
-/** k6's summary may also come as a global artifact whose name ends in `summary`. */
-async function summaryArtifacts(
-  store: Store,
-  { metadata }: Experiment,
-  workflow: Workflow,
-  signal: AbortSignal,
-): Promise<Readings> {
-  const limit = 4 * 2 ** 20;
-  const read = async (name: string, key: string): Promise<Readings> => {
-    const bytes = await store.read(key, signal, `0-${limit}`);
-    if (!bytes) throw new Error('it is not in the store');
-    // Something this large is some other kind of summary.
-    if (bytes.length > limit) return { metrics: [] };
-    const file = bytes[0] === 0x1f ? onlyFileIn(gunzipSync(bytes, { maxOutputLength: 8 * limit })) : bytes;
-    return k6Readings(name, objectIn(file?.toString() ?? '')) ?? { metrics: [] };
-  };
-  const readings = (workflow.status?.outputs?.artifacts ?? []).flatMap(({ name, s3 }) =>
-    name.endsWith('summary') && s3?.key?.startsWith(artifactPrefix(metadata.uid))
-      ? [
-          read(name, s3.key).catch((error: unknown) => ({
-            metrics: [],
-            gaps: [`the artifact "${name}" could not be read: ${messageOf(error)}`],
-          })),
-        ]
-      : [],
-  );
-  return mergeReadings(await Promise.all(readings));
 }
 
 function draft(

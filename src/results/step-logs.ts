@@ -84,7 +84,7 @@ async function pump(
       for (const { name, state } of pod.status?.containerStatuses ?? []) {
         const key = `${pod.metadata.uid}/${name}`;
         const wanted = failedOnly ? state?.terminated?.exitCode : (state?.running ?? state?.terminated);
-        if (name === 'wait' || !wanted || seen.has(key)) continue;
+        if (name === 'wait' || name === 'supervisor' || !wanted || seen.has(key)) continue;
         seen.add(key);
         // A followed log breaks off when its pod is deleted, which ends it as well as anything.
         if (follow && state?.running) running.push(copy(pod, name, step).catch(() => undefined));

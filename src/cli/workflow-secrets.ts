@@ -1,0 +1,98 @@
+// The command line's part of `spec.workflow.secrets`: it reads the values, and sends them beside the manifest.
+import { isCredentialName } from '../api/credential-names.ts';
+import { mapFields, nameOf } from '../api/mask-manifest.ts';
+import { formatPath } from '../api/problems.ts';
+import { redacted } from '../api/redact.ts';
+import { commandSecretName, commandSecretType, type WorkflowSecret } from '../api/workflow-secrets.ts';
+import type { Kube } from '../kube/client.ts';
+import { hasStatus, messageOf } from '../kube/errors.ts';
+import { type KubeObject, secrets } from '../kube/objects.ts';
+import type { RunManifest } from '../manifests/objects.ts';
+import { experimentSpecOf } from '../manifests/run.ts';
+import { askForSecrets, type Question } from './ask-secrets.ts';
+import { type Context, InputError } from './context.ts';
+
+/** By the name of the variable that the steps get. */
+export type SecretValues = Record<string, string>;
+
+const maxBytes = 2 ** 19;
+
+function fromCommand(manifest: RunManifest): WorkflowSecret[] {
+  return (experimentSpecOf(manifest).workflow?.secrets ?? []).filter(({ secretKeyRef }) => !secretKeyRef);
+}
+
+export function workflowSecretQuestions(manifest: RunManifest): Question[] {
+  return fromCommand(manifest).map(({ name, fromEnv = name }) => ({
+    variable: fromEnv,
+    what: `the workflow's secret ${name}`,
+  }));
+}
+
+/** A manifest that was copied out of a result or a plan has masks where its credentials were. */
+function refuseMasks(manifest: RunManifest): void {
+  const places: string[] = [];
+  mapFields(manifest, (field) => {
+    const isMask = [redacted, '(masked)'].includes(field.text.replace(/^(Bearer|Basic) /, ''));
+    if (isMask && isCredentialName(nameOf(field)))
+      places.push(`${formatPath(field.path.map((key) => (/^\d+$/.test(key) ? Number(key) : key)))} is ${field.text}`);
+    return undefined;
+  });
+  if (places.length > 0)
+    throw new InputError(
+      `${places.join('\n')}\nThat stands for a masked value. Write the value itself, or run the result's folder to be asked for the value.`,
+    );
+}
+
+/** Call it before anything is created. Throws an InputError for a secret that is not given, or is only a mask. */
+export async function readSecrets(context: Context, manifest: RunManifest): Promise<SecretValues> {
+  refuseMasks(manifest);
+  const answers = await askForSecrets(context, 'The workflow needs secrets.', workflowSecretQuestions(manifest));
+  const values = Object.fromEntries(
+    fromCommand(manifest).map(({ name, fromEnv = name }) => [name, answers.get(fromEnv) ?? '']),
+  );
+  if (Buffer.byteLength(Object.values(values).join('')) > maxBytes)
+    throw new InputError(`The workflow's secrets may have ${maxBytes / 1024} KiB in all.`);
+  return values;
+}
+
+function secretFor(name: string, namespace: string | undefined, values: SecretValues): KubeObject {
+  const data = Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]),
+  );
+  return { apiVersion: 'v1', kind: 'Secret', type: commandSecretType, metadata: { name, namespace }, data };
+}
+
+function refusal(error: unknown): never {
+  if (!hasStatus(error, 403)) throw error;
+  throw new InputError(
+    `The hub refused the workflow's secrets: ${messageOf(error)}. Ask its admin for the right to create Secrets in that namespace, or for a Secret to name with secretKeyRef.`,
+  );
+}
+
+/** Finds out that the user may not send secrets, before the run exists. */
+export async function checkSecretsAllowed(kube: Kube, namespace: string, values: SecretValues): Promise<void> {
+  if (Object.keys(values).length > 0)
+    await kube.create(secretFor(commandSecretName(''), namespace, {}), { dryRun: 'All' }).catch(refusal);
+}
+
+/** The Experiment, Comparison or Schedule owns the Secret, so Kubernetes deletes the Secret with its owner at the latest. */
+export async function sendSecrets(
+  kube: Kube,
+  { apiVersion, kind, metadata }: KubeObject,
+  values: SecretValues,
+): Promise<void> {
+  const { name, namespace, uid = '' } = metadata;
+  const secret = secretFor(commandSecretName(uid), namespace, values);
+  secret.metadata.ownerReferences = [{ apiVersion, kind, name, uid }];
+  if (Object.keys(values).length > 0) {
+    // A Schedule that is run again has a Secret already.
+    await kube
+      .create(secret)
+      .catch((error: unknown) => (hasStatus(error, 409) ? kube.replace(secret) : Promise.reject(error)))
+      .catch(refusal);
+  } else if (kind === 'Schedule') {
+    await kube
+      .remove(secrets, secret.metadata)
+      .catch((error: unknown) => hasStatus(error, 403) || Promise.reject(error));
+  }
+}
