@@ -1,39 +1,41 @@
-// CPU and memory per component, from the kubelets' own figures. A kubelet renews those about every ten seconds.
+// Samples each pod's CPU and memory from the kubelets while a workflow runs. usage-figures.ts makes the metrics.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../kube/errors.ts';
-import type { ComponentUsage, Points } from './format.ts';
-import { meanOf, type Readings } from './readings.ts';
-import { type CollectTarget, idleMs, listAcross, type Pod, pods, workflowLabel } from './target.ts';
+import type { Points } from './format.ts';
+import { type CollectTarget, idleMs, listAcross, type Pod, pods, readAtMost, workflowLabel } from './target.ts';
 
-/** `since` is when sampling began, in seconds since 1970. */
-export type Usage = { since?: number; components: ComponentUsage[]; missing: string[] };
+/** One pod over time. `first` and `last` are when it was seen running, and `cpu` counts core-seconds since it began. */
+export type Track = { target: string; component: string; first: number; last: number; cpu: Points; memory: Points };
+
+export type Usage = {
+  /** When sampling began, in seconds since 1970. */
+  since: number;
+  tracks: Track[];
+  components?: never[];
+  /** `failure` is the last error in reading the target's kubelets. */
+  targets: { name: string; components: string[]; failure?: string }[];
+};
 
 export type Sampler = { stop(): Usage };
 
-type PodStats = {
-  podRef: { uid: string };
-  cpu?: { time: string; usageCoreNanoSeconds?: number };
-  memory?: { time: string; workingSetBytes?: number };
-};
-
-/** One pod over time. `cpu` counts core-seconds since the pod began. */
-export type Track = { target: string; component: string; first: number; last: number; cpu: Points; memory: Points };
-
-const maxPoints = 240;
+/** One line of the kubelet's `/metrics/resource`. `time` is when the kubelet measured it, not when it answered. */
+export type Reading = { resource: 'cpu' | 'memory'; namespace: string; pod: string; time: number; value: number };
 
 /** Samples until it is stopped. Give it only the targets that have `observability.enabled`. */
-export function sampleUsage(targets: CollectTarget[], everyMs = 2000): Sampler {
+export function sampleUsage(targets: CollectTarget[], everyMs = 1000): Sampler {
   const stopped = new AbortController();
   const { signal } = stopped;
-  const start = Date.now() / 1000;
+  const since = Date.now() / 1000;
   const tracks = new Map<string, Track>();
   const failures = new Map<string, string>();
 
   async function follow(target: CollectTarget): Promise<void> {
     while (!signal.aborted) {
-      await sample(target, tracks, signal).catch((error: unknown) => failures.set(target.name, messageOf(error)));
-      // A short run needs each new figure at once; a long one can do with fewer reads.
-      const pause = Date.now() / 1000 - start < 120 ? everyMs : 5 * everyMs;
+      await sample(target, tracks, signal).catch((error: unknown) => {
+        if (!signal.aborted) failures.set(target.name, messageOf(error));
+      });
+      // A short run needs each new reading at once; a long one can do with fewer.
+      const pause = everyMs * Math.min(10, Math.max(1, (Date.now() / 1000 - since) / 120));
       await sleep(pause, undefined, { signal, ref: false }).catch(() => undefined);
     }
   }
@@ -42,27 +44,17 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 2000): Sampler {
   return {
     stop() {
       stopped.abort();
-      const components = summarise([...tracks.values()], start, Date.now() / 1000);
-      const missing = targets.flatMap((target) => missingFrom(target, components, failures.get(target.name)));
-      return { since: start, components, missing };
+      return {
+        since,
+        tracks: [...tracks.values()],
+        targets: targets.map(({ name, components }) => ({
+          name,
+          components: components.map((each) => each.name),
+          failure: failures.get(name),
+        })),
+      };
     },
   };
-}
-
-/** A line for each component that lacks a figure. `failure` is the last error in reading the target's kubelets. */
-function missingFrom(target: CollectTarget, measured: ComponentUsage[], failure: string | undefined): string[] {
-  return target.components.flatMap(({ name }) => {
-    const own = measured.find((each) => each.target === target.name && each.component === name);
-    const subject = `component "${name}" of target "${target.name}"`;
-    const cause =
-      failure ??
-      (own
-        ? "the workflow ended before the kubelet's next reading"
-        : 'the kubelets reported no pod that is known to be its own');
-    if (!own) return [`no CPU or memory figures for ${subject}: ${cause}`];
-    const lacking = [...(own.cpu ? [] : ['CPU']), ...(own.memory ? [] : ['memory'])].join(' or ');
-    return lacking ? [`no ${lacking} figure for ${subject}: ${cause}`] : [];
-  });
 }
 
 async function sample(target: CollectTarget, tracks: Map<string, Track>, signal: AbortSignal): Promise<void> {
@@ -71,16 +63,11 @@ async function sample(target: CollectTarget, tracks: Map<string, Track>, signal:
   const running = (await listAcross(kube, pods, target.namespaces, signal)).filter(
     ({ metadata, status }) => status?.phase === 'Running' && !metadata.labels?.[workflowLabel],
   );
-  const byUid = new Map(running.map((pod) => [pod.metadata.uid, pod]));
-  const summaries = [...new Set(running.map(({ spec }) => spec?.nodeName ?? ''))].map((node) => {
-    const path = `/api/v1/nodes/${encodeURIComponent(node)}/proxy/stats/summary`;
-    return kube.transport.json<{ pods?: PodStats[] }>({ path, query: { only_cpu_and_memory: true }, idleMs, signal });
-  });
   const now = Date.now() / 1000;
-  for (const { podRef, cpu, memory } of (await Promise.all(summaries)).flatMap((each) => each.pods ?? [])) {
-    const pod = byUid.get(podRef.uid);
-    if (!pod) continue;
-    const key = `${target.name}/${podRef.uid}`;
+  const byName = new Map<string, Track>();
+  for (const pod of running) {
+    const { uid, namespace, name } = pod.metadata;
+    const key = `${target.name}/${uid}`;
     const track = tracks.get(key) ?? {
       target: target.name,
       component: componentOf(pod, target),
@@ -89,16 +76,33 @@ async function sample(target: CollectTarget, tracks: Map<string, Track>, signal:
       cpu: [],
       memory: [],
     };
-    tracks.set(key, track);
     track.last = now;
-    append(track.cpu, cpu?.time, (cpu?.usageCoreNanoSeconds ?? NaN) / 1e9);
-    append(track.memory, memory?.time, memory?.workingSetBytes ?? NaN);
+    tracks.set(key, track);
+    byName.set(`${namespace}/${name}`, track);
   }
+  const nodes = [...new Set(running.map(({ spec }) => spec?.nodeName ?? ''))].map(async (node) => {
+    // `/stats/summary` has the same readings, but cuts their times to the second.
+    const path = `/api/v1/nodes/${encodeURIComponent(node)}/proxy/metrics/resource`;
+    const response = await kube.transport.open({ path, accept: 'text/plain', idleMs, signal });
+    for (const reading of podReadings((await readAtMost(response, 16 * 2 ** 20)).toString())) {
+      const points = byName.get(`${reading.namespace}/${reading.pod}`)?.[reading.resource];
+      if (points && reading.time > (points.at(-1)?.[0] ?? 0)) points.push([reading.time, reading.value]);
+    }
+  });
+  await Promise.all(nodes);
 }
 
-function append(points: Points, time: string | undefined, value: number): void {
-  const at = Date.parse(time ?? '') / 1000;
-  if (Number.isFinite(value) && at > (points.at(-1)?.[0] ?? 0)) points.push([at, value]);
+const podLine =
+  /^pod_(cpu_usage_seconds_total|memory_working_set_bytes)\{namespace="([^"]+)",pod="([^"]+)"\} ([-+.\de]+) (\d+)$/gm;
+
+export function podReadings(text: string): Reading[] {
+  return [...text.matchAll(podLine)].map(([, metric = '', namespace = '', pod = '', value, ms]) => ({
+    resource: metric.startsWith('cpu') ? 'cpu' : 'memory',
+    namespace,
+    pod,
+    time: Number(ms) / 1000,
+    value: Number(value),
+  }));
 }
 
 /** A pod that no component claims goes by its own `app` label or name, so that its use is still shown. */
@@ -120,85 +124,6 @@ export function componentOf({ metadata }: Pod, { components }: Pick<CollectTarge
   return claimed?.name ?? words.at(-1) ?? name.replace(/(-[a-z0-9]{8,10})?-([a-z0-9]{5}|\d+)$/, '');
 }
 
-/** Adds up the pods of each component, at even steps from `start` to `end`. */
-export function summarise(tracks: Track[], start: number, end: number): ComponentUsage[] {
-  const groups = new Map<string, Track[]>();
-  for (const track of tracks) {
-    const key = `${track.target}/${track.component}`;
-    groups.set(key, [...(groups.get(key) ?? []), track]);
-  }
-  return [...groups.values()].map((group) => {
-    const total = (pointsOf: (track: Track) => Points): ComponentUsage['cpu'] =>
-      sumOf(
-        group.map((track) => ({ track, points: pointsOf(track) })),
-        start,
-        end,
-      );
-    const { target = '', component = '' } = group[0] ?? {};
-    return {
-      target,
-      component,
-      cpu: total(({ cpu }) => ratesOf(cpu, start)),
-      memory: total(({ memory }) => measuredSince(memory, start)),
-    };
-  });
-}
-
-function sumOf(pods: { track: Track; points: Points }[], start: number, end: number): ComponentUsage['cpu'] {
-  // A sum that lacks a pod which ran for most of the workflow would pass for a low figure.
-  if (pods.some(({ track, points }) => !points.length && track.last - track.first > (end - start) / 2))
-    return undefined;
-  const lines = pods.filter(({ points }) => points.length);
-  const sumAt = (time: number): Points => {
-    const alive = lines.filter(({ track }) => time >= track.first - 1 && time <= track.last + 1);
-    const values = alive.map(({ points }) => (points.find(([at]) => at >= time) ?? points.at(-1))?.[1] ?? 0);
-    return values.length ? [[Math.round(time * 10) / 10, values.reduce((sum, value) => sum + value)]] : [];
-  };
-  const steps = Math.min(maxPoints, Math.max(1, Math.round(end - start)));
-  const times = Array.from({ length: steps + 1 }, (_, index) => start + ((end - start) * index) / steps);
-  const points = times.flatMap(sumAt);
-  // A peak can fall between two steps of a long run.
-  const peaks = lines.flatMap((line) => sumAt(line.points.reduce((a, b) => (b[1] > a[1] ? b : a))[0]));
-  const values = points.map(([, value]) => value);
-  return points.length
-    ? { mean: meanOf(values), max: Math.max(...values, ...peaks.map(([, value]) => value)), points }
-    : undefined;
-}
-
-/** An older reading says nothing of the load, and a kubelet's first, taken before the pod's containers start, is zero. */
-function measuredSince(memory: Points, start: number): Points {
-  return memory.filter(([at, bytes]) => at >= start && bytes > 0);
-}
-
-/** Cores in use up to each reading. The stretch that began before the workflow counts only if there is no other. */
-function ratesOf(counter: Points, start: number): Points {
-  const stretches = counter.flatMap(([to, used], index) => {
-    const [from, before] = counter[index - 1] ?? [];
-    return from === undefined || before === undefined || used < before || to <= start
-      ? []
-      : [{ from, to, rate: (used - before) / (to - from) }];
-  });
-  const within = stretches.filter(({ from }) => from >= start);
-  return (within.length ? within : stretches).map(({ to, rate }) => [to, rate]);
-}
-
-export function usageReadings({ since = 0, components, missing }: Usage, workflowStart = Infinity): Readings {
-  const late = Math.round(since - workflowStart);
-  const unseen =
-    late > 15 ? [`CPU and memory for the workflow's first ${late} s, when the operator was not sampling`] : [];
-  const metrics = components.flatMap(({ target, component, cpu, memory }) =>
-    (
-      [
-        ['cpu', cpu?.mean, 'cores', 'Mean CPU'],
-        ['cpu_max', cpu?.max, 'cores', 'Peak CPU'],
-        ['memory', memory?.max, 'bytes', 'Peak working set'],
-        ['memory_mean', memory?.mean, 'bytes', 'Mean working set'],
-      ] as const
-    ).map(([name, value = NaN, unit, words]) => ({
-      name: `${target}.${component}.${name}`,
-      value,
-      detail: { source: 'usage', unit, description: `${words} of ${component}` },
-    })),
-  );
-  return { metrics, missing: [...missing, ...unseen] };
+export function usageReadings(_usage: object, _start?: number): { metrics: never[] } {
+  return { metrics: [] };
 }
