@@ -1,21 +1,20 @@
 // `spec.metrics`, asked of a Prometheus in a target through its API server's Service proxy.
-import * as z from 'zod';
-import { bundleOf, type Experiment } from '../api/experiment.ts';
+import { isTrue } from '../api/conditions.ts';
+import { hour } from '../api/duration.ts';
+import { bundleOf, type Experiment, timeoutOf } from '../api/experiment.ts';
 import type { MetricQuery, ServiceRef } from '../api/measurements.ts';
 import { componentName } from '../api/target.ts';
 import type { Kube } from '../kube/client.ts';
-import { ApiError, messageOf } from '../kube/errors.ts';
+import { messageOf } from '../kube/errors.ts';
 import { type KubeObject, pathOf, resource } from '../kube/objects.ts';
-import type { Points } from './format.ts';
+import type { Window } from './load-window.ts';
 import { inParallel } from './parallel.ts';
+import { scrapedWindow } from './prometheus-scrapes.ts';
+import { ask, type Row, type Server } from './prometheus-server.ts';
 import { meanOf, mergeReadings, namePart, type Readings } from './readings.ts';
-import { type CollectTarget, idleMs, listAcross, listSome, readAtMost } from './target.ts';
-
-/** In seconds since 1970. */
-export type Window = { start: number; end: number };
+import { type CollectTarget, idleMs, listAcross, listSome } from './target.ts';
 
 type Service = KubeObject & { spec?: { clusterIP?: string; ports?: { port: number }[] } };
-type Server = { kube: Kube; path: string; name: string; namespace: string };
 
 const services = resource<Service>('v1', 'Service');
 const maxSeries = 50;
@@ -24,16 +23,6 @@ const likely = /prometheus|victoria|vmsingle|thanos-query/;
 const unlikely = /exporter|operator|alertmanager|pushgateway|grafana|state-metrics|adapter/;
 const usualPorts = [9090, 8428];
 
-const sample = z.tuple([z.number(), z.string()]);
-const labelled = z.object({
-  metric: z.record(z.string(), z.string()),
-  value: sample.optional(),
-  values: z.array(sample).optional(),
-});
-const answer = z.object({ data: z.object({ result: z.union([z.array(labelled), sample]) }) });
-
-type Row = { labels: Record<string, string>; points: Points };
-
 export async function queryReadings(
   experiment: Experiment,
   targets: CollectTarget[],
@@ -41,6 +30,11 @@ export async function queryReadings(
   signal: AbortSignal,
 ): Promise<Readings> {
   const queries = experiment.spec.metrics ?? [];
+  const { spec, status } = experiment;
+  // A run that has failed or was interrupted has its verdict, and its teardown waits for no scrape. Collection has a
+  // quarter of the teardown's time, at most an hour, and half of that is left for the logs and artifacts.
+  const undecided = isTrue(status, 'WorkflowSucceeded') && !status?.verdict;
+  const deadline = undecided && Date.now() + Math.min(timeoutOf(spec, 'teardown') / 4, hour) / 2;
   const servers = new Map<string, Promise<Server>>();
   const readings = new Map<MetricQuery, Readings>();
   await inParallel(queries, 4, async (query) => {
@@ -51,21 +45,35 @@ export async function queryReadings(
         (query.source ? named(query.source, experiment, targets, signal) : discover(targets, signal));
       servers.set(key, found);
       const server = await found;
+      const span = deadline ? await scrapedWindow(server, query.query, window, deadline, signal) : window;
       const promql = expand(query.query, {
         EXPERIMENT: experiment.metadata.name,
         NAMESPACE: server.namespace,
-        DURATION: `${Math.max(1, Math.ceil(window.end - window.start))}s`,
+        DURATION: `${Math.max(1, Math.ceil(span.end - span.start))}s`,
       });
+      const last = await ask(server, 'query', { query: promql, time: span.end }, signal);
       const step = Math.max(1, Math.ceil((window.end - window.start) / maxPoints));
-      const rows = await (query.type === 'range'
-        ? ask(server, 'query_range', { query: promql, ...window, step }, signal)
-        : ask(server, 'query', { query: promql, time: window.end }, signal));
+      const rows =
+        query.type === 'range'
+          ? joined(await ask(server, 'query_range', { query: promql, ...window, step }, signal), last)
+          : last;
       readings.set(query, rowReadings({ ...query, query: promql }, rows));
     } catch (error) {
       readings.set(query, { metrics: [], gaps: [`the metric "${query.name}" could not be read: ${messageOf(error)}`] });
     }
   });
   return mergeReadings(queries.flatMap((query) => readings.get(query) ?? []));
+}
+
+/** Each series of a range, followed by its value after the last scrape. */
+function joined(range: Row[], last: Row[]): Row[] {
+  const rows = new Map<string, Row>();
+  for (const { labels, points } of [...range, ...last]) {
+    const key = JSON.stringify(Object.entries(labels).sort(([a], [b]) => a.localeCompare(b)));
+    const earlier = rows.get(key)?.points ?? [];
+    rows.set(key, { labels, points: [...earlier, ...points.filter(([time]) => time > (earlier.at(-1)?.[0] ?? 0))] });
+  }
+  return [...rows.values()];
 }
 
 function expand(promql: string, variables: Record<string, string>): string {
@@ -96,32 +104,6 @@ export function rowReadings({ name, type, query, unit, description, group }: Met
         ? [`the metric "${name}" has ${rows.length} series, of which ${maxSeries} are kept`]
         : [],
   };
-}
-
-async function ask(
-  { kube, path }: Server,
-  verb: string,
-  query: Record<string, string | number>,
-  signal: AbortSignal,
-): Promise<Row[]> {
-  const response = await kube.transport
-    // On a connection of its own, since a slow Service on the hub must not hold those that all runs share.
-    .open({ path: `${path}/proxy/api/v1/${verb}`, query, signal, stream: true })
-    .catch((error: unknown) => {
-      // Only the API server's own errors come with a message that the transport reads.
-      const refused = error instanceof ApiError && !error.reason && [400, 422].includes(error.status);
-      throw refused ? new Error(`Prometheus refused the query (${error.message})`) : error;
-    });
-  const text = (await readAtMost(response, 8 * 2 ** 20)).toString();
-  const result = answer.safeParse(text.startsWith('{') ? JSON.parse(text) : undefined).data?.data.result;
-  if (!result) throw new Error('the Service did not answer as Prometheus does');
-  const point = ([time, value]: z.infer<typeof sample>): Points[number] => [time, Number(value)];
-  const scalar = sample.safeParse(result).data;
-  if (scalar) return [{ labels: {}, points: [point(scalar)] }];
-  return z
-    .array(labelled)
-    .parse(result)
-    .map(({ metric, value, values = [] }) => ({ labels: metric, points: (value ? [value] : values).map(point) }));
 }
 
 function serverOf(kube: Kube, target: CollectTarget, { metadata }: Service, port: number | undefined): Server {
