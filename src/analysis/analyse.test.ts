@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import type { TrialStatus } from '../api/comparison-status.ts';
 import { analyse, maxSamples, samplesOf } from './analyse.ts';
-import { applyGate, GateError, parseGate } from './gate.ts';
+import { checkGate, GateError, parseGate } from './gate.ts';
 import { trialOrder } from './order.ts';
+import { fisherP } from './outliers.ts';
 
 type Values = (number | undefined)[];
 
@@ -11,11 +12,15 @@ const around = (middle: number, step = 0.2, n = 10) =>
   Array.from({ length: n }, (_, i) => middle + step * (i - (n - 1) / 2));
 const failures = (n: number): Values => Array.from({ length: n }, () => undefined);
 
+const sampled = (variants: Record<string, Values>) =>
+  Object.entries(variants).flatMap(([variant, values]) => values.map((value) => ({ variant, metric: 'p95', value })));
+
 function analysed(variants: Record<string, Values>, better: 'lower' | 'higher' = 'lower') {
-  const samples = Object.entries(variants).flatMap(([variant, values]) =>
-    values.map((value) => ({ variant, metric: 'p95', value })),
-  );
-  return analyse(samples, [{ ...latency, better }]);
+  return analyse(sampled(variants), [{ ...latency, better }]);
+}
+
+function gateOn(variants: Record<string, Values>, rule: string, better: 'lower' | 'higher' = 'lower') {
+  return checkGate(analysed(variants, better), sampled(variants), [parseGate(rule, [{ ...latency, better }])]);
 }
 
 const judged = (a: Values, b: Values, better?: 'lower' | 'higher') => analysed({ a, b }, better).comparisons[0]!;
@@ -61,6 +66,65 @@ describe('verdicts', () => {
   test('values per request are refused', () => {
     expect(() => judged([1], around(1, 0, maxSamples + 1))).toThrow(/one value per trial/);
   });
+});
+
+describe('a variant that is far worse in some trials', () => {
+  const some = (count: number, value: number, n = 10, usual = 100) => [
+    ...around(usual, 2 / n, n - count),
+    ...around(value, 0, count),
+  ];
+
+  test.each<[string, Values, Values]>([
+    ['40 of 100', some(0, 0, 100), some(40, 1000, 100)],
+    ['2 of 10', some(0, 0), some(2, 1000)],
+    ['3 of 100', some(0, 0, 100), some(3, 300, 100)],
+    ['20 of 100, by a fifth', some(0, 0, 100), some(20, 120, 100)],
+    ['4 of 20, beside a stray trial of the baseline', some(1, 2000, 20), some(4, 1000, 20)],
+    ['5 of 40, where the baseline has as many mild ones', some(5, 140, 40), some(5, 1000, 40)],
+    ['2 of 20, and faster in the rest', some(0, 0, 20), some(2, 1000, 20, 50)],
+    ['2 of 10, where the baseline is zero', around(0, 0), [...around(0, 0, 8), 0.5, 0.4]],
+  ])('is neither equivalent nor better, and passes no gate: %s', (_, a, b) => {
+    expect(judged(a, b)).toMatchObject({ verdict: 'inconclusive', note: expect.stringContaining('b is far out in') });
+    expect(gateOn({ a, b }, 'p95 > +5%').checks).toMatchObject([
+      { verdict: 'inconclusive', message: expect.stringContaining('far out') },
+    ]);
+  });
+
+  test.each([50, 0])('is seen where higher is better, and some trials fall to %d', (low) => {
+    const variants = { a: some(0, 0, 20), b: some(3, low, 20) };
+    expect(judged(variants.a, variants.b, 'higher').verdict).toBe('inconclusive');
+    expect(gateOn(variants, 'p95 < -5%', 'higher').verdict).toBe('inconclusive');
+  });
+
+  test.each<[string, Values, Values]>([
+    ['one stray trial', some(0, 0), some(1, 1000)],
+    ['one stray trial in 100', some(0, 0, 100), some(1, 1000, 100)],
+    ['strays on both sides', some(4, 900, 100), some(6, 1000, 100)],
+    ['strays in the baseline alone', some(2, 1000), some(0, 0)],
+    ['two trials that are a little slower', some(0, 0), some(2, 112)],
+  ])('is not suspected for %s', (_, a, b) => {
+    expect(judged(a, b).verdict).toBe('equivalent');
+    expect(gateOn({ a, b }, 'p95 > +5%').verdict).toBe('passed');
+  });
+
+  test('passes a gate that allows as much', () => {
+    expect(gateOn({ a: some(0, 0, 100), b: some(20, 140, 100) }, 'p95 > +50%').verdict).toBe('passed');
+  });
+
+  test("Fisher's p-value is the hypergeometric tail", () => {
+    expect(fisherP({ variant: 3, baseline: 1 }, 4, 4)).toBeCloseTo(17 / 70, 12);
+    expect(fisherP({ variant: 2, baseline: 0 }, 2000, 2000)).toBeCloseTo(1999 / 7998, 12);
+  });
+});
+
+test('a change in a metric with no known direction is shown, and is neither better nor worse', () => {
+  const changeTo = (b: Values) => analyse(sampled({ a: around(100), b }), [{ name: 'p95' }]).comparisons[0];
+  expect(changeTo(around(50))).toMatchObject({
+    verdict: 'inconclusive',
+    change: expect.closeTo(-0.5),
+    note: expect.stringContaining('which way is better'),
+  });
+  expect(changeTo(around(101))!.verdict).toBe('equivalent');
 });
 
 describe('zeros and negatives', () => {
@@ -123,7 +187,7 @@ describe('failed trials', () => {
 
 describe('the gate', () => {
   const gated = (rule: string, a: Values, b: Values) =>
-    applyGate(analysed({ a, b }), [parseGate(rule, [latency])]).verdict;
+    gateOn({ a, b }, rule, rule.includes('<') ? 'higher' : 'lower').verdict;
 
   test.each<[string, Values, Values, string]>([
     ['p95 > +5%', around(100), around(120), 'failed'],
@@ -139,6 +203,9 @@ describe('the gate', () => {
     ['p95 > -10%', around(100), around(100), 'failed'],
     ['p95 > +30ms', around(100), around(120), 'passed'],
     ['p95 > +10 ms', around(100), around(120), 'failed'],
+    ['p95 > +500us', around(100), around(120), 'failed'],
+    ['p95 > +0.03s', around(100), around(120), 'passed'],
+    ['p95 < -150ms', around(100), around(1), 'inconclusive'],
     ['p95 > +5%', around(0, 0), around(3, 0), 'failed'],
     ['p95 > 0', around(0, 0), around(0, 0), 'passed'],
   ])('%s, case %#', (rule, a, b, verdict) => {
@@ -146,20 +213,32 @@ describe('the gate', () => {
   });
 
   test('one regression among several variants fails it, and nothing to compare does not pass it', () => {
-    const rules = [parseGate('p95 > +5%', [latency])];
-    expect(applyGate(analysed({ a: around(100), b: around(100, 9), c: around(150) }), rules).verdict).toBe('failed');
-    expect(applyGate(analysed({ a: around(100) }), rules).verdict).toBe('inconclusive');
+    expect(gateOn({ a: around(100), b: around(100, 9), c: around(150) }, 'p95 > +5%').verdict).toBe('failed');
+    expect(gateOn({ a: around(100) }, 'p95 > +5%').verdict).toBe('inconclusive');
   });
 
   test.each([
     ['p59 > +5%', 'Did you mean "p95"?'],
     ['p95 = 5%', "such as 'p95 > +5%'"],
     ['p95 > 200', '+200 or -200'],
-    ['p95 < 5%', '+5% or -5%'],
-    ['p95 > +2s', 'in % or in ms'],
+    ['rps < 5%', '+5% or -5%'],
+    ['p95 > +2MiB', 'in % or in ms'],
+    ['p95 < -5%', "write 'p95 > +5%'"],
+    ['p95 < +5%', "write 'p95 > +5%'"],
+    ['rps > 5%', "write 'rps < -5%'"],
+    ['rps < -100%', 'more than 100%'],
+    ['rps <= -150%', 'more than 100%'],
+    ['error_rate > +1', 'a share from 0 to 1'],
+    ['checks < -5', 'a share from 0 to 1'],
   ])('refuses %s', (rule, advice) => {
-    expect(() => parseGate(rule, [latency])).toThrow(GateError);
-    expect(() => parseGate(rule, [latency])).toThrow(advice);
+    const metrics = [
+      latency,
+      { name: 'rps', unit: '1/s', better: 'higher' as const },
+      { name: 'error_rate', unit: 'ratio', better: 'lower' as const },
+      { name: 'checks', unit: 'ratio', better: 'higher' as const },
+    ];
+    expect(() => parseGate(rule, metrics)).toThrow(GateError);
+    expect(() => parseGate(rule, metrics)).toThrow(advice);
   });
 });
 

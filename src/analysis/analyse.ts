@@ -1,6 +1,7 @@
 import type { AnalysedMetric, Analysis, Summary, TrialStatus } from '../api/comparison-status.ts';
 import { variantNames } from '../api/comparison-variants.ts';
 import { type ComparisonSpec, defaultMargin, marginOf } from '../api/comparison.ts';
+import { comparedMetrics } from '../api/own-metrics.ts';
 import { holm } from './holm.ts';
 import { criticalU } from './mann-whitney.ts';
 import { medianOf } from './median.ts';
@@ -34,7 +35,10 @@ export function analyseTrials(spec: ComparisonSpec, trials: TrialStatus[]): Anal
 
 /** Pauses after each test, which can take a second at hundreds of trials, so that a server stays responsive. */
 export function analysisSteps(spec: ComparisonSpec, trials: TrialStatus[]): Generator<void, Analysis> {
-  const metrics = spec.metrics.map((metric) => ({ ...metric, margin: marginOf(metric.margin ?? spec.margin) }));
+  const metrics = comparedMetrics(spec).map((metric) => ({
+    ...metric,
+    margin: marginOf(metric.margin ?? spec.margin),
+  }));
   return steps(samplesOf(trials, metrics), metrics, { variants: variantNames(spec), baseline: spec.baseline });
 }
 
@@ -79,7 +83,8 @@ export function samplesOf(trials: TrialStatus[], metrics: { name: string }[]): S
     );
 }
 
-function seriesOf(samples: Sample[], variant: string): Series {
+/** `samples` are of one metric. */
+export function seriesOf(samples: Sample[], variant: string): Series {
   const own = samples.filter((sample) => sample.variant === variant);
   if (own.length > maxSamples)
     throw new RangeError(

@@ -75,3 +75,24 @@ test('a change of twice the noise is nearly always found', () => {
   const runs = simulate({ runs: 2000, margin: 0.05, value });
   expect(rate('+10% with 5% noise, worse', runs, ({ verdict }) => verdict === 'worse')).toBeGreaterThanOrEqual(0.9);
 });
+
+const doubted = ({ note }: Change) => note?.includes('far out') ?? false;
+const stalling = (dice: Dice, chance: number) => skewed(dice, 0.02) * (dice.chance(chance) ? 10 : 1);
+
+test.each<[string, number, Design]>([
+  ['2% noise', 0.002, { value: (dice) => skewed(dice, 0.02) }],
+  ['50% log-normal noise', 0.02, { value: (dice) => skewed(dice) }],
+  ['one trial in 50 ten times slower', 0.025, { value: (dice) => stalling(dice, 0.02) }],
+  // About one stall a side is the worst case, since two against none is then likeliest.
+  ['one trial in 10 ten times slower', 0.12, { value: (dice) => stalling(dice, 0.1) }],
+  ['one in 10 ten times slower, 30 trials', 0.12, { runs: 1000, trials: 30, value: (dice) => stalling(dice, 0.1) }],
+])('outliers seldom cast doubt on identical variants with %s', (name, most, design) => {
+  const runs = simulate({ runs: 2000, margin: 0.05, ...design });
+  expect(rate(`identical, ${name}, doubted`, runs, doubted)).toBeLessThanOrEqual(most);
+});
+
+test('a variant that is ten times slower in a fifth of 30 trials is seldom called equivalent', () => {
+  const value = (dice: Dice, variant: string) => stalling(dice, variant === 'b' ? 0.2 : 0);
+  const runs = simulate({ runs: 1000, trials: 30, margin: 0.05, value });
+  expect(rate('a fifth slow, equivalent', runs, ({ verdict }) => verdict === 'equivalent')).toBeLessThanOrEqual(0.02);
+});

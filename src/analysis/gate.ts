@@ -1,17 +1,14 @@
 // `--fail-if 'p95 > +5%'`: a limit on the change against the baseline, for CI.
 import * as z from 'zod';
 import { alpha } from '../api/comparison-problems.ts';
-import type { Analysis, Change } from '../api/comparison-status.ts';
-import { didYouMean } from '../api/problems.ts';
+import type { Analysis, Change, TrialStatus } from '../api/comparison-status.ts';
+import { type Sample, samplesOf, seriesOf } from './analyse.ts';
+import { crosses, type GateRule, sideOf } from './gate-rule.ts';
+import { medianOf } from './median.ts';
+import { excessOutliers, outliersText } from './outliers.ts';
+import type { Series } from './verdict.ts';
 
-export type GateRule = {
-  text: string;
-  metric: string;
-  operator: '>' | '>=' | '<' | '<=';
-  /** A fraction of the baseline where `relative`, and otherwise in the metric's unit. */
-  limit: number;
-  relative: boolean;
-};
+export { GateError, type GateRule, parseGate } from './gate-rule.ts';
 
 const gateVerdict = z.enum(['passed', 'failed', 'inconclusive']);
 
@@ -32,68 +29,42 @@ export type Gate = z.infer<typeof gate>;
 
 type Finding = { verdict: Gate['verdict']; message: string };
 
-/** The user's mistake, with a message fit to print. */
-export class GateError extends Error {
-  override readonly name = 'GateError';
-}
-
-const rulePattern = /^([^<>]+)([<>]=?)\s*([-+]?)((?:\d+(?:\.\d*)?|\.\d+))\s*(\S*)$/;
-
-/** Throws a GateError. */
-export function parseGate(text: string, metrics: { name: string; unit?: string }[]): GateRule {
-  const refuse = (cause: string): GateError => new GateError(`--fail-if '${text}': ${cause}`);
-  const match = rulePattern.exec(text.trim());
-  if (!match) throw refuse("write a metric, > or <, and a change, such as 'p95 > +5%' or 'rps < -10%'");
-  const [, left = '', operator = '', sign = '', amount = '', unit = ''] = match;
-  const name = left.trim();
-  const names = metrics.map((each) => each.name);
-  const metric = metrics.find((each) => each.name === name);
-  if (!metric)
-    throw refuse(`"${name}" is not a metric here.${didYouMean(name, names) || ` There are: ${names.join(', ')}`}`);
-  const relative = unit === '%';
-  if (!relative && unit && unit !== metric.unit)
-    throw refuse(
-      `give the change in % or ${metric.unit ? `in ${metric.unit}` : 'as a plain number'}, not in "${unit}"`,
-    );
-  // 'p95 > 200' reads as a level, and 'rps < 5%' as a fall.
-  if (!sign && Number(amount) !== 0 && !(relative && operator.startsWith('>')))
-    throw refuse(
-      `the limit is a change against the baseline, so give its sign: +${amount}${unit} or -${amount}${unit}`,
-    );
-  const limit = Number(`${sign}${amount}${relative ? 'e-2' : ''}`);
-  return { text: text.trim(), metric: name, operator: operator as GateRule['operator'], limit, relative };
+/** For a Comparison's result. */
+export function applyGate(result: Analysis & { trials: TrialStatus[] }, rules: GateRule[]): Gate {
+  return checkGate(result, samplesOf(result.trials, result.metrics), rules);
 }
 
 /** Every rule on every variant. It passes only where the data shows that no limit is crossed. */
-export function applyGate(analysis: Analysis, rules: GateRule[]): Gate {
-  const checks = rules.flatMap((rule) =>
-    analysis.variants.slice(1).map((variant) => {
+export function checkGate(analysis: Analysis, samples: Sample[], rules: GateRule[]): Gate {
+  const checks = rules.flatMap((rule) => {
+    const own = samples.filter(({ metric }) => metric === rule.metric);
+    const baseline = seriesOf(own, analysis.baseline);
+    return analysis.variants.slice(1).map((variant) => {
       const change = analysis.comparisons.find((each) => each.metric === rule.metric && each.variant === variant);
-      const missing = analysis.summaries
-        .filter((each) => each.metric === rule.metric && [variant, analysis.baseline].includes(each.variant))
-        .reduce((sum, each) => sum + each.missing, 0);
-      return { rule: rule.text, metric: rule.metric, variant, ...check(rule, change, missing) };
-    }),
-  );
+      const finding = check(rule, change, baseline, seriesOf(own, variant));
+      return { rule: rule.text, metric: rule.metric, variant, ...finding };
+    });
+  });
   const all = checks.map(({ verdict }) => verdict);
   const undecided = all.includes('inconclusive') || (rules.length > 0 && checks.length === 0);
   return { verdict: all.includes('failed') ? 'failed' : undecided ? 'inconclusive' : 'passed', checks };
 }
 
-function check(rule: GateRule, change: Change | undefined, missing: number): Finding {
+function check(rule: GateRule, change: Change | undefined, baseline: Series, other: Series): Finding {
   // Any percentage of a baseline of zero is zero.
   const [interval, limit] =
     rule.relative && change?.interval
       ? [change.interval, rule.limit]
       : [change?.differenceInterval, rule.relative ? 0 : rule.limit];
   if (!change || !interval) return { verdict: 'inconclusive', message: 'there are too few values for an interval' };
-  const side = rule.operator.startsWith('>') ? 1 : -1;
-  const crossing = interval.filter((end) => side * end > side * limit || (rule.operator.length > 1 && end === limit));
+  const side = sideOf(rule);
+  const crossing = interval.filter((end) => crosses({ ...rule, limit }, end));
   if (crossing.length === 1)
     return { verdict: 'inconclusive', message: 'the interval lies on both sides of the limit' };
   if (crossing.length === 0) {
-    return missing > 0
-      ? { verdict: 'inconclusive', message: `within the limit, but ${missing} of the trials gave no value` }
+    const doubt = doubtAbout(rule, baseline, other);
+    return doubt
+      ? { verdict: 'inconclusive', message: doubt }
       : { verdict: 'passed', message: 'the whole interval is within the limit' };
   }
   // A rule that an unchanged variant would break demands an improvement, so needs no significant difference to fail.
@@ -101,4 +72,26 @@ function check(rule: GateRule, change: Change | undefined, missing: number): Fin
   return claimsDifference && change.pAdjusted > alpha
     ? { verdict: 'inconclusive', message: 'past the limit, but not significant once all the tests are allowed for' }
     : { verdict: 'failed', message: 'the whole interval is past the limit' };
+}
+
+/** Why an interval within the limit is not enough to pass. */
+function doubtAbout(rule: GateRule, baseline: Series, other: Series): string | undefined {
+  const missing = baseline.missing + other.missing;
+  if (missing > 0) return `within the limit, but ${missing} of the trials gave no value`;
+  const { median } = medianOf(baseline.values);
+  const side = sideOf(rule);
+  const allowance = side * rule.limit * (rule.relative ? Math.abs(median) : 1);
+  const outliers = excessOutliers(baseline.values, other.values, side, allowance);
+  if (!outliers) return outOfReach(rule, median);
+  const text = outliersText(outliers, [baseline.variant, other.variant], [baseline.values.length, other.values.length]);
+  return `the typical trial is within the limit, but ${text}`;
+}
+
+/** Where even the worst value that the metric can have would keep the rule, given the baseline's median. */
+export function outOfReach(rule: GateRule, median: number): string | undefined {
+  const worst = sideOf(rule) > 0 ? rule.range.max : rule.range.min;
+  // Any percentage of a baseline of zero is zero.
+  if (worst === undefined || (rule.relative && median === 0 && worst !== 0)) return undefined;
+  if (crosses(rule, (worst - median) / (rule.relative ? Math.abs(median) : 1))) return undefined;
+  return `no regression could break the rule: the baseline's ${rule.metric} is ${Number(median.toPrecision(4))}, and the worst possible is ${worst}`;
 }

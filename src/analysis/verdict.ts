@@ -3,6 +3,8 @@ import { alpha, smallestP, trialsNeeded } from '../api/comparison-problems.ts';
 import type { AnalysedMetric, Change } from '../api/comparison-status.ts';
 import { effectOf, intervalOf } from './effect.ts';
 import { mannWhitney } from './mann-whitney.ts';
+import { medianOf } from './median.ts';
+import { excessOutliers, outliersText, type Side } from './outliers.ts';
 
 /** One variant's values of one metric, and how many of its trials gave none. */
 export type Series = { variant: string; values: number[]; missing: number };
@@ -11,7 +13,9 @@ export type Evidence = Omit<Change, 'pAdjusted' | 'verdict'> & {
   /** The p-value if each missing trial had gone as far against the finding as it could. */
   worstP: number;
   /** What to call the change if it is significant; nothing where its estimate is within the margin. */
-  finding?: 'better' | 'worse';
+  finding?: 'better' | 'worse' | 'different';
+  /** In words, where the variant is much worse than the baseline in a minority of its trials. */
+  outliers?: string;
   /** Whether the interval lies within the margin: for the values there are, and wherever the missing ones fall. */
   contained: { observed: boolean; always: boolean };
   sizes: [number, number];
@@ -51,18 +55,36 @@ export function weigh(
     differenceInterval: intervalOf(differences, trim),
     p,
     worstP: missing > 0 ? Math.max(p, adverseP(baseline, other, direction)) : p,
-    finding: matters ? (direction > 0 === (metric.better === 'higher') ? 'better' : 'worse') : undefined,
+    finding: matters ? findingOf(metric, direction) : undefined,
+    outliers: outliersOf(metric, baseline, other),
     // Each pair with a missing value could lie at either end, and so uses up one of the pairs to be trimmed.
     contained: { observed: within(trim), always: within(criticalU(allM, allN) - (allM * allN - m * n)) },
     note: ratios || unchanged ? undefined : fallback,
   };
 }
 
+function findingOf({ better }: AnalysedMetric, direction: number): Evidence['finding'] {
+  if (!better) return 'different';
+  return direction > 0 === (better === 'higher') ? 'better' : 'worse';
+}
+
+function outliersOf({ better, margin }: AnalysedMetric, baseline: Series, other: Series): string | undefined {
+  const sides: Side[] = better ? [better === 'lower' ? 1 : -1] : [1, -1];
+  const allowance = margin * Math.abs(medianOf(baseline.values).median);
+  const found = sides.map((side) => excessOutliers(baseline.values, other.values, side, allowance)).find(Boolean);
+  return found && outliersText(found, [baseline.variant, other.variant], [baseline.values.length, other.values.length]);
+}
+
 export function decide(evidence: Evidence, adjusted: { p: number; worstP: number; tests: number }): Change {
   const { metric, variant, change, interval, difference, differenceInterval, p, finding, contained } = evidence;
   const shown = adjusted.worstP <= alpha ? finding : undefined;
-  const verdict = shown ?? (contained.always ? 'equivalent' : 'inconclusive');
-  const doubt = verdict === 'inconclusive' ? doubtAbout(evidence, adjusted) : undefined;
+  const typical = shown ?? (contained.always ? 'equivalent' : 'inconclusive');
+  const outliers = typical === 'better' || typical === 'equivalent' ? evidence.outliers : undefined;
+  const verdict = typical === 'different' || outliers ? 'inconclusive' : typical;
+  const doubt =
+    typical === 'different'
+      ? 'the change is significant and past the margin, but which way is better is not known'
+      : (outliers ?? (verdict === 'inconclusive' ? doubtAbout(evidence, adjusted) : undefined));
   const note = [doubt, evidence.note].filter(Boolean).join('; ') || undefined;
   return { metric, variant, change, interval, difference, differenceInterval, p, pAdjusted: adjusted.p, verdict, note };
 }

@@ -2,6 +2,7 @@
 import { isShared } from './cluster.ts';
 import { variantCount, variantNames, variantSpecs } from './comparison-variants.ts';
 import { type ComparisonSpec, maxTrials, maxTrialsEach, maxVariants } from './comparison.ts';
+import { comparedMetricProblems } from './metric-problems.ts';
 import { didYouMean, formatProblem, type Problem } from './problems.ts';
 
 /** The chance of any false "better" or "worse" in one comparison. */
@@ -34,6 +35,7 @@ export function comparisonProblems(spec: ComparisonSpec): Problem[] {
   const problems = [
     ...templateProblems(spec),
     ...nameProblems(spec),
+    ...comparedMetricProblems(spec),
     ...variantSpecs(spec).flatMap((variant) => variant.problems),
     ...sizeProblems(spec, count),
   ];

@@ -85,8 +85,15 @@ const axis = withRules(
 
 const comparedMetric = z.strictObject({
   name: metricName.describe('A metric that every trial reports.'),
-  unit: z.string().max(63).optional(),
-  better: z.enum(['lower', 'higher']).describe('Which way is an improvement.'),
+  unit: z
+    .string()
+    .max(63)
+    .optional()
+    .describe("The unit that the values are in. Petri knows it for k6's figures, CPU and memory."),
+  better: z
+    .enum(['lower', 'higher'])
+    .optional()
+    .describe("Which way is an improvement. Needed for all but k6's figures, CPU and memory."),
   margin: margin.optional().describe("Replaces the Comparison's margin for this metric."),
 });
 

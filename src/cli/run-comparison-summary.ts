@@ -3,6 +3,7 @@ import type { ComparisonStatus } from '../api/comparison-status.ts';
 import type { Comparison } from '../api/comparison.ts';
 import { conditionOf } from '../api/conditions.ts';
 import { formatCost } from '../api/cost.ts';
+import { comparedMetrics } from '../api/own-metrics.ts';
 import { isHeld, type Receipt, type Verdict } from '../api/status.ts';
 import { formatValue } from '../report/figures.ts';
 import { comparisonTable, oneLine } from './comparison-table.ts';
@@ -88,7 +89,7 @@ export function comparisonState({ stdout, env }: Context, comparison: Comparison
     oneLine(warmup ? `${variant} (warm-up)` : variant),
     experiment,
     outcome ?? 'running',
-    ...spec.metrics.map(({ name, unit }) =>
+    ...comparedMetrics(spec).map(({ name, unit }) =>
       Object.hasOwn(values, name) ? oneLine(formatValue(values[name] ?? NaN, unit)) : '-',
     ),
     oneLine(message ?? ''),

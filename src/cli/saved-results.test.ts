@@ -63,6 +63,7 @@ beforeAll(async () => {
     'damaged/result.json': '{"formatVersion": 1, "name"',
     'clear.csv': csv({ old: [100, 101, 102, 103, 104], new: [110, 111, 112, 113, 114] }),
     'noisy.csv': csv({ old: [100, 60, 140, 80, 120], new: [105, 65, 145, 85, 125] }),
+    'halved.csv': csv({ old: [100, 101, 102, 103, 104], new: [50, 51, 52, 53, 54] }),
     'bad.csv': 'variant,metric,value\na,p95,1\nb,p95,fast\n',
     'lonely.csv': csv({ old: [1, 2] }),
     'requests.csv': csv({ old: Array(2001).fill(1), new: [1] }),
@@ -138,6 +139,9 @@ Unless these runs took turns, drift in the machines counts as a difference too.
     [1, '--csv', './clear.csv', '--fail-if', 'score > +5%'],
     [3, '--csv', '-', '--fail-if', 'score > +5%'],
     [0, '--csv', './noisy.csv'],
+    [0, '--csv', './halved.csv', '--fail-if', 'score > +5%', '--lower-is-better', 'score'],
+    [1, '--csv', './halved.csv', '--fail-if', 'score < -5%'],
+    [1, './main', './branch', '--fail-if', 'p95 > +500us'],
   ])('exits %d for %s %s %s %s', async (code, ...args) => {
     expect(await petri('compare', ...args)).toMatchObject({ code, err: '' });
   });
@@ -161,8 +165,9 @@ Unless these runs took turns, drift in the machines counts as a difference too.
       interval: [expect.closeTo(0.068, 2), expect.closeTo(0.13, 2)],
       p: expect.closeTo(2 / 252, 9),
       pAdjusted: expect.closeTo(2 / 252, 9),
-      verdict: 'worse',
+      verdict: 'inconclusive',
     });
+    expect((await first('--lower-is-better', 'score')).verdict).toBe('worse');
     expect((await first('--higher-is-better', 'score')).verdict).toBe('better');
     expect((await first('--margin', '20%')).verdict).toBe('equivalent');
   });
@@ -212,6 +217,10 @@ test.each([
   ['one value per trial', 'compare', '--csv', './requests.csv'],
   ['Did you mean "score"?', 'compare', '--csv', './clear.csv', '--fail-if', 'scroe > +5%'],
   ['Did you mean "score"?', 'compare', '--csv', './clear.csv', '--higher-is-better', 'scroe'],
+  ['Say which way is better', 'compare', '--csv', './halved.csv', '--fail-if', 'score > +5%'],
+  ['the worst possible is 0', 'compare', './main', './branch', '--fail-if', 'rps < -500'],
+  ["write 'rps < -5%'", 'compare', './main', './branch', '--fail-if', 'rps > 5%'],
+  ['lower is better for it', 'compare', './main', './branch', '--higher-is-better', 'p95'],
   ['give a percentage', 'compare', '--csv', './clear.csv', '--margin', '0.05'],
 ])('bad input exits 2, saying "%s"', async (message, ...args) => {
   expect(await petri(...args)).toMatchObject({ code: 2, out: '', err: expect.stringContaining(message) });

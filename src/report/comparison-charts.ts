@@ -24,7 +24,9 @@ export function intervalChart(metric: AnalysedMetric, change: Change, peers: Cha
   const reach = 1.08 * Math.max(2 * metric.margin, ...extents) || 1;
   const x = (at: number): string => `${(50 + (50 * at) / reach).toFixed(2)}%`;
   const [low, high] = change.interval ?? [];
-  const [left, right] = metric.better === 'lower' ? ['better', 'worse'] : ['worse', 'better'];
+  const [left, right] = { lower: ['better', 'worse'], higher: ['worse', 'better'], '': ['lower', 'higher'] }[
+    metric.better ?? ''
+  ];
   const label = `Interval ${changeText(change).interval ?? 'unknown'}, margin ${marginText(metric.margin)}`;
   return html`<svg class="interval ${changeTones[change.verdict]}" role="img" aria-label="${label}">
     <line class="track" x2="100%" y1="13" y2="13" />
@@ -182,7 +184,7 @@ export function metricCharts(plotter: Plotter, result: ComparisonResult, metric:
       <p class="note">No trial gave a value.</p>`;
   const note = (text: string): string => [scatter.unit, text].filter(Boolean).join(', ');
   return html`<div class="charts">
-    ${figure(metric.name, note(`${metric.better} is better`), spreadChart(plotter, result, metric, scatter))}
+    ${figure(metric.name, note(metric.better ? `${metric.better} is better` : ''), spreadChart(plotter, result, metric, scatter))}
     ${figure(metric.name, note('in running order'), orderChart(plotter, result, metric, scatter))}
   </div>`;
 }

@@ -71,14 +71,16 @@ function grouped<T>(items: T[], keyOf: (item: T) => string | undefined): [string
 /** The rules that the verdicts follow, which a reader must know to check them. */
 export function termsOf({ metrics, comparisons }: Analysis): string[] {
   const names = (members: AnalysedMetric[]): string => listed(members.map(({ name }) => name));
-  const directions = grouped(metrics, ({ better }) => better).map(([better, members], index, all) =>
-    all.length > 1 ? `${better}${index ? '' : ' is better'} for ${names(members)}` : `${better} is better`,
+  const directions = grouped(metrics, ({ better }) => better).map(([better, members], index) =>
+    members.length < metrics.length
+      ? `${better}${index ? '' : ' is better'} for ${names(members)}`
+      : `${better} is better`,
   );
   const margins = grouped(metrics, ({ margin }) => marginText(margin)).map(([margin, members], _, all) =>
     all.length > 1 ? `${margin} for ${names(members)}` : margin,
   );
   return [
-    `${capitalised(directions.join('; '))}.`,
+    ...(directions.length ? [`${capitalised(directions.join('; '))}.`] : []),
     `Margin ${margins.join('; ')}.`,
     ...(comparisons.length > 1 ? [`p adjusted for ${comparisons.length} tests.`] : []),
   ];

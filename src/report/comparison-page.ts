@@ -136,6 +136,10 @@ const methodSection: Section = {
     ['p', "From a two-sided Mann-Whitney test, with Holm's correction across all metrics and variants."],
     ['Better, worse', 'p is at most 0.05, and the change is larger than the margin.'],
     ['Equivalent', 'The whole interval lies within the margin.'],
+    [
+      'Outliers',
+      "A variant with more trials far on the bad side than the baseline is neither better nor equivalent (Hampel's identifier, Fisher's exact test).",
+    ],
     ['Inconclusive', 'Neither was shown. It does not mean that there is no difference.'],
   ]),
 };

@@ -7,11 +7,11 @@ export type NumberCell = { line: number; text: string };
 function read(text: string, mark: '.' | ','): number {
   const group = `[${mark === '.' ? ',' : '.'} '’\u00a0\u202f]`;
   const form = new RegExp(
-    `^[-+−]?(?:[1-9]\\d{0,2}(?:${group}\\d{3})+|\\d+|(?=[${mark}]\\d))(?:[${mark}]\\d*)?(?:e[-+]?\\d+)?$`,
+    `^[-+−–]?(?:[1-9]\\d{0,2}(?:${group}\\d{3})+|\\d+|(?=[${mark}]\\d))(?:[${mark}]\\d*)?(?:e[-+]?\\d+)?$`,
     'i',
   );
   if (!form.test(text)) return NaN;
-  const value = Number(text.replace(new RegExp(group, 'g'), '').replace(',', '.').replace('−', '-'));
+  const value = Number(text.replace(new RegExp(group, 'g'), '').replace(',', '.').replace(/[−–]/, '-'));
   return Number.isFinite(value) ? value : NaN;
 }
 

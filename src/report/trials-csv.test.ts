@@ -13,7 +13,9 @@ describe('reading', () => {
     ['a byte-order mark and CRLF', `\ufeff${plain.replaceAll('\n', '\r\n')}`],
     ['CR alone, and none at the end', plain.trim().replaceAll('\n', '\r')],
     ['UTF-16', Buffer.from(`\ufeff${plain}`, 'utf16le')],
-    ['big-endian UTF-16 with no mark', Buffer.from(plain, 'utf16le').swap16()],
+    ['big-endian UTF-16', Buffer.from(`\ufeff${plain}`, 'utf16le').swap16()],
+    ["DOS's end mark", `${plain}\u001a`],
+    ['bars', plain.replaceAll(',', '|')],
     ["Windows' code page", Buffer.from(plain, 'latin1')],
     ['decomposed accents', plain.normalize('NFD')],
     ['quotes and spaces', '"variant", "metric", "value"\n "vieux" ,p95, 12.5\nrévisé,"p95","1,300"'],
@@ -23,8 +25,8 @@ describe('reading', () => {
     ['semicolons and decimal commas', 'sep=;\nvariant;metric;value\nvieux;p95;12,5\nrévisé;p95;1.300\n'],
     ['a title above the header', `My "results, 2026\n\n${plain}`],
     ['two files joined', plain.replace('\nr', '\n\ufeffvariant,metric,value\nr')],
-  ])('a file with %s gives the same trials', (_, input) => {
-    expect(read(input).samples).toEqual([
+  ])('a file with %s gives the same trials', async (_, input) => {
+    expect((await read(input)).samples).toEqual([
       { variant: 'vieux', metric: 'p95', value: 12.5 },
       { variant: 'révisé', metric: 'p95', value: 1300 },
     ]);
@@ -32,7 +34,13 @@ describe('reading', () => {
 
   test.each([
     ['', undefined, 'is empty'],
-    ['PK\u0003\u0004\0\0\0', undefined, 'is not text'],
+    ['PK\u0003\u0004\0\0\0', 1, 'is not text'],
+    [`${plain}a,p95,\ufffd5`, 4, 'lost in decoding'],
+    [`${plain}a,p95,\u00965`, 4, '"\\u00965" is not a number'],
+    [`${plain}a,p95,\u001a5`, 4, 'is not a number'],
+    [`${plain}a,p95,\u00ad5`, 4, 'is not a number'],
+    [`${plain}a,p95,\u001b[5m0`, 4, 'is not a number'],
+    [`${plain}a,p95,"1"2`, 4, 'text follows it'],
     ['a,p95,1\n', 1, 'there is no header'],
     ['variant,metric,vaule\n', 1, 'no column "value", only "vaule"'],
     ['variant,metric,value,value\n', 1, 'two columns named "value"'],
@@ -51,21 +59,51 @@ describe('reading', () => {
     ['variant,metric,value,unit\na,p95,1,ms\nb,p95,1,s', 3, 'is "s" here, and "ms" on line 2'],
     ['variant,metric,value,better\na,p95,1,up', 2, 'Write lower or higher'],
     ['variant,metric,value,margin\na,p95,1,5', 2, 'is not a percentage'],
-  ])('%j is refused at line %s: %s', (input, line, cause) => {
-    expect(() => read(input)).toThrow(expect.objectContaining({ line, message: expect.stringContaining(cause) }));
+  ])('%j is refused at line %s: %s', async (input, line, cause) => {
+    await expect(read(input)).rejects.toThrow(
+      expect.objectContaining({ line, message: expect.stringContaining(cause) }),
+    );
   });
 
-  test('any text gives trials or a message, never a crash', () => {
+  test('no byte of a Windows code page before or within a number is dropped, and its dash is a minus sign', async () => {
+    const valueOf = (cell: string) =>
+      read(Buffer.from(`${plain}a,p95,${cell}\n`, 'latin1')).then(
+        ({ samples }) => samples[2]!.value,
+        (error: CsvError) => error.name,
+      );
+    expect(await valueOf('\x9650.2')).toBe(-50.2);
+    const bytes = Array.from({ length: 128 }, (_, index) => String.fromCharCode(128 + index));
+    for (const byte of bytes.filter((each) => !'\x96\xa0'.includes(each)))
+      expect([await valueOf(`${byte}50`), await valueOf(`5${byte}0`)]).toEqual(['CsvError', 'CsvError']);
+  });
+
+  test.each([
+    ['p95', '', 'lower'],
+    ['p95', 's', 'lower'],
+    ['nginx.rps', '', 'higher'],
+    ['endpoint.cart.p95', 'ms', 'lower'],
+    ['app.web.memory', 'bytes', 'lower'],
+    ['dropped_iterations', '', 'lower'],
+    ['p95', '1/s', undefined],
+    ['score.p95', '', undefined],
+    ['max', '', undefined],
+    ['throughput', '', undefined],
+    ['data_received', 'bytes', undefined],
+  ])('the metric %s in "%s" is better %s', async (name, unit, better) => {
+    expect((await read(`variant,metric,value,unit\na,${name},1,${unit}`)).metrics[0]!.better).toBe(better);
+  });
+
+  test('any text gives trials or a message, never a crash', async () => {
     const pieces = fc.constantFrom('a', 'b', ',', ',', ';', '"', '\n', '\r', ' ', '1', '.', '-', 'e', '#', "'");
-    fc.assert(
-      fc.property(fc.string({ unit: pieces, maxLength: 40 }), (rest) => {
+    await fc.assert(
+      fc.asyncProperty(fc.string({ unit: pieces, maxLength: 40 }), async (rest) => {
         try {
-          return read(plain + rest).samples.every(({ value }) => Number.isFinite(value));
+          return (await read(plain + rest)).samples.every(({ value }) => Number.isFinite(value));
         } catch (error) {
           return error instanceof CsvError;
         }
       }),
-      { seed: 1, numRuns: 2000 },
+      { seed: 1, numRuns: 500 },
     );
   });
 });

@@ -1,11 +1,11 @@
 // Trials as CSV: one row for each trial and metric. What is written here reads back to the same verdicts.
 import type { MetricToJudge, Sample } from '../analysis/analyse.ts';
 import type { ComparisonResult } from '../analysis/result.ts';
+import { namedMetric } from '../api/own-metrics.ts';
 import { didYouMean } from '../api/problems.ts';
 import type { Result } from '../results/format.ts';
 import { readNumbers } from './csv-numbers.ts';
-import { CsvError, type CsvRecord, decode, formatCsv, parseCsv, unguarded } from './csv.ts';
-import { plainText } from './markup.ts';
+import { CsvError, type CsvRecord, decode, delimiterOf, formatCsv, parseCsv, unguarded, visible } from './csv.ts';
 
 const required = ['variant', 'metric', 'value'] as const;
 const columns = [...required, 'trial', 'outcome', 'unit', 'better', 'margin'] as const;
@@ -51,12 +51,11 @@ export function parseMargin(text: string): number {
 
 /** The header may follow a title, comments or Excel's `sep=;`. It also settles the delimiter. */
 function findHeader(lines: string[]): { at: number; delimiter: string } {
-  const candidates = lines.slice(0, 50).flatMap((line, at) =>
-    [',', ';', '\t', '|'].map((delimiter) => {
-      const names = line.split(delimiter).map((cell) => cell.replaceAll('"', '').trim().toLowerCase());
-      return { at, delimiter, names, lacking: required.filter((name) => !names.includes(name)) };
-    }),
-  );
+  const candidates = lines.slice(0, 50).map((line, at) => {
+    const delimiter = delimiterOf(line);
+    const names = line.split(delimiter).map((cell) => cell.replaceAll('"', '').trim().toLowerCase());
+    return { at, delimiter, names, lacking: required.filter((name) => !names.includes(name)) };
+  });
   const [best] = candidates.sort((a, b) => a.lacking.length - b.lacking.length);
   if (best && !best.lacking.length) return best;
   const wanted = 'The header must name the columns variant, metric and value.';
@@ -80,7 +79,7 @@ function rowsOf([header, ...records]: CsvRecord[]): Row[] {
         const fix = 'Put quotes around a cell that holds the separator.';
         throw new CsvError(line, `this row has ${cells.length} cells, and the header has ${names.length}. ${fix}`);
       }
-      const cell = (name: string): string => unguarded(plainText(cells[names.indexOf(name)] ?? '')).normalize();
+      const cell = (name: string): string => unguarded(visible(cells[names.indexOf(name)] ?? '')).normalize();
       const row = { ...Object.fromEntries(columns.map((name) => [name, cell(name)])), line } as Row;
       const outcome = row.outcome.toLowerCase();
       // Only a row that says how its trial ended may be without a value.
@@ -96,8 +95,8 @@ function rowsOf([header, ...records]: CsvRecord[]): Row[] {
 
 const emptyValueFix = 'For a trial that failed, add a column "outcome" and write "failed" there.';
 
-/** What a file says of a metric. Whatever it leaves out is for the reader to choose. */
-export type DescribedMetric = Pick<MetricToJudge, 'name'> & Partial<MetricToJudge>;
+/** What a file or folder says of a metric. `own` marks one that Petri is known to have measured itself. */
+export type DescribedMetric = MetricToJudge & { own?: boolean };
 
 function describe(name: string, rows: Row[]): DescribedMetric {
   const agreed = (column: 'unit' | 'better' | 'margin'): Row | undefined => {
@@ -117,7 +116,8 @@ function describe(name: string, rows: Row[]): DescribedMetric {
   const margin = bound && parseMargin(bound.margin);
   if (bound && Number.isNaN(margin))
     throw new CsvError(bound.line, `the margin "${bound.margin}" is not a percentage, such as 5%.`);
-  return { name, unit: agreed('unit')?.unit, better, margin };
+  const unit = agreed('unit')?.unit;
+  return { name, unit, better: better ?? namedMetric(name, unit)?.better, margin };
 }
 
 /** In the order of their first rows. One odd spelling would otherwise be a variant of its own, perhaps the baseline. */
@@ -142,9 +142,9 @@ function namesIn(rows: Row[], column: 'variant' | 'metric'): string[] {
 
 export type Trials = { variants: string[]; metrics: DescribedMetric[]; samples: Sample[] };
 
-/** Throws a CsvError. */
-export function readTrialsCsv(bytes: Uint8Array): Trials {
-  const text = decode(bytes);
+/** Rejects with a CsvError. */
+export async function readTrialsCsv(bytes: Uint8Array): Promise<Trials> {
+  const text = await decode(bytes);
   if (!text.trim()) throw new CsvError(undefined, 'is empty. It needs the columns variant, metric and value.');
   const lines = text.split('\n');
   const { at, delimiter } = findHeader(lines);

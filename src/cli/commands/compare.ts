@@ -1,29 +1,19 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { analyse, type MetricToJudge } from '../../analysis/analyse.ts';
-import { applyGate, type Gate, GateError, type GateRule, parseGate } from '../../analysis/gate.ts';
+import { analyse } from '../../analysis/analyse.ts';
+import { GateError } from '../../analysis/gate-rule.ts';
+import { checkGate, type Gate } from '../../analysis/gate.ts';
 import type { Analysis } from '../../api/comparison-status.ts';
-import { didYouMean } from '../../api/problems.ts';
 import { CsvError } from '../../report/csv.ts';
 import type { Difference } from '../../report/provenance.ts';
-import { type DescribedMetric, parseMargin, readTrialsCsv } from '../../report/trials-csv.ts';
+import { readTrialsCsv } from '../../report/trials-csv.ts';
+import { chooseMetrics, directedMetrics, type MetricOptions, refuseBlindRules, rulesOf } from '../compare-metrics.ts';
 import { comparisonTable, oneLine } from '../comparison-table.ts';
 import { type Context, exitCodes, InputError, printJson } from '../context.ts';
 import { type Evidence, readFolders } from '../saved-trials.ts';
 import { type Paint, painter, table } from '../terminal.ts';
 
-export type CompareOptions = {
-  csv?: string;
-  failIf?: string[];
-  metric?: string[];
-  higherIsBetter?: string[];
-  lowerIsBetter?: string[];
-  margin?: string;
-  json?: boolean;
-};
-
-/** Among the names that Petri gives to k6's figures. For any other metric lower is better, unless told. */
-const rising = ['rps', 'requests', 'iterations', 'checks'];
+export type CompareOptions = MetricOptions & { csv?: string; json?: boolean };
 
 async function readCsv(file: string, context: Context): Promise<Evidence> {
   const name = file === '-' ? 'standard input' : file;
@@ -39,7 +29,7 @@ async function readCsv(file: string, context: Context): Promise<Evidence> {
     },
   );
   try {
-    const trials = readTrialsCsv(bytes);
+    const trials = await readTrialsCsv(bytes);
     if (trials.variants.length < 2)
       throw new CsvError(undefined, `has only the variant "${trials.variants[0]}". A comparison needs two.`);
     return { ...trials, optional: [], notes: [] };
@@ -49,70 +39,16 @@ async function readCsv(file: string, context: Context): Promise<Evidence> {
   }
 }
 
-/** The names that a metric answers to: `fast/p95`, from a comparison of comparisons, is also `p95`. */
-function aliasesOf({ name }: DescribedMetric): string[] {
-  return [name, name.slice(name.lastIndexOf('/') + 1)];
-}
-
-function matching(name: string, metrics: DescribedMetric[]): string[] {
-  const exact = metrics.some((metric) => metric.name === name);
-  return exact ? [name] : metrics.filter((metric) => aliasesOf(metric).includes(name)).map((metric) => metric.name);
-}
-
-function named(flag: string, values: string[] = [], metrics: DescribedMetric[]): string[] {
-  const known = metrics.map(({ name }) => name);
-  return values
-    .flatMap((value) => (known.includes(value) ? value : value.split(',')))
-    .flatMap((name) => {
-      const found = matching(name.trim(), metrics);
-      if (found.length) return found;
-      throw new InputError(
-        `${flag}: "${name}" is not a metric here.${didYouMean(name, known) || ` There are: ${known.join(', ')}`}`,
-      );
-    });
-}
-
-function rulesOf(texts: string[] = [], metrics: DescribedMetric[]): GateRule[] {
-  const known = [0, 1].flatMap((at) => metrics.map((metric) => ({ ...metric, name: aliasesOf(metric)[at] ?? '' })));
-  const distinct = known.filter(({ name }, at) => known.findIndex((other) => other.name === name) === at);
-  return texts.flatMap((text) => {
-    const rule = parseGate(text, distinct);
-    return matching(rule.metric, metrics).map((metric) => ({
-      ...rule,
-      metric,
-      text: rule.text.replace(rule.metric, () => metric),
-    }));
-  });
-}
-
-function chooseMetrics({ metrics, optional }: Evidence, options: CompareOptions, rules: GateRule[]): MetricToJudge[] {
-  const margin = options.margin === undefined ? undefined : parseMargin(options.margin);
-  if (Number.isNaN(margin))
-    throw new InputError(`--margin ${options.margin}: give a percentage below 100, such as 5% or 2.5%.`);
-  const higher = named('--higher-is-better', options.higherIsBetter, metrics);
-  const lower = named('--lower-is-better', options.lowerIsBetter, metrics);
-  const both = higher.find((name) => lower.includes(name));
-  if (both) throw new InputError(`"${both}" is given to both --higher-is-better and --lower-is-better.`);
-  const asked = [...named('--metric', options.metric, metrics), ...rules.map(({ metric }) => metric)];
-  const chosen = metrics.filter(({ name }) => asked.includes(name) || (!options.metric && !optional.includes(name)));
-  if (!chosen.length) throw new InputError('The runs have no metric in common, so there is nothing to compare.');
-  return chosen.map((metric) => {
-    const told = higher.includes(metric.name) ? 'higher' : lower.includes(metric.name) ? 'lower' : metric.better;
-    return {
-      ...metric,
-      better: told ?? (rising.includes(metric.name) ? 'higher' : 'lower'),
-      margin: margin ?? metric.margin,
-    };
-  });
-}
-
 function judge(evidence: Evidence, options: CompareOptions): { analysis: Analysis; gate?: Gate } {
+  const { samples, variants } = evidence;
   try {
-    const rules = rulesOf(options.failIf, evidence.metrics);
-    const analysis = analyse(evidence.samples, chooseMetrics(evidence, options, rules), {
-      variants: evidence.variants,
-    });
-    return { analysis, gate: rules.length ? applyGate(analysis, rules) : undefined };
+    const metrics = directedMetrics(evidence.metrics, options);
+    const rules = rulesOf(options.failIf, metrics, samples);
+    const analysis = analyse(samples, chooseMetrics({ ...evidence, metrics }, options, rules), { variants });
+    if (!rules.length) return { analysis };
+    const gate = checkGate(analysis, samples, rules);
+    if (gate.verdict !== 'failed') refuseBlindRules(analysis, rules);
+    return { analysis, gate };
   } catch (error) {
     throw error instanceof GateError || error instanceof RangeError ? new InputError(error.message) : error;
   }
@@ -156,6 +92,9 @@ export async function compare(dirs: string[], options: CompareOptions, context: 
     .filter((name) => !analysis.metrics.some((each) => each.name === name));
   const notes = [...evidence.notes];
   if (unjudged.length && !options.metric) notes.push(`Not judged, unless named with --metric: ${unjudged.join(', ')}.`);
+  const undirected = analysis.metrics.filter(({ better }) => !better).map(({ name }) => name);
+  if (undirected.length)
+    notes.push(`Say which way is better with --higher-is-better or --lower-is-better: ${undirected.join(', ')}.`);
   if (dirs.length > 1) notes.push('Unless these runs took turns, drift in the machines counts as a difference too.');
   if (options.json) {
     printJson(context, { ...analysis, gate, provenance: evidence.differences, notes, exitCode: exitCodes[verdict] });

@@ -44,11 +44,7 @@ export const savedResults: Group = (program, context, finish) => {
     .option('--metric <name>', 'judge only this metric (repeatable)', repeated)
     .option('--margin <percent>', 'a change within this does not matter (default: 5%)')
     .option('--higher-is-better <metric>', 'a rise in this metric is an improvement (repeatable)', repeated)
-    .option(
-      '--lower-is-better <metric>',
-      'a fall in this metric is an improvement, as it is for most (repeatable)',
-      repeated,
-    )
+    .option('--lower-is-better <metric>', 'a fall in this metric is an improvement (repeatable)', repeated)
     .addOption(jsonFlag())
     .addHelpText('after', compareExamples)
     .action(async (dirs: string[], options: CompareOptions) => {
