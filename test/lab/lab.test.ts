@@ -19,6 +19,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { packagePath } from '../../src/api/package.ts';
+import { checkFeatures } from '../../src/clusters/features.ts';
 import type { ClusterAccess, ClusterState } from '../../src/clusters/provider.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { encode } from '../../src/kube/kubeconfig.ts';
@@ -66,7 +69,12 @@ async function expectHostAsBefore() {
 async function runPod(kube: Kube, name: string, script: string): Promise<string> {
   const ref = { namespace: 'default', name };
   const containers = [{ name, image: 'petri.local/busybox', command: ['sh', '-c', `${script}\necho done; sleep 600`] }];
-  await kube.create({ apiVersion: 'v1', kind: 'Pod', metadata: ref, spec: { containers } });
+  await kube.create({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...ref, labels: { app: name } },
+    spec: { containers },
+  });
   return vi.waitFor(async () => {
     const log = await readText(await kube.transport.open({ path: `/api/v1/namespaces/default/pods/${name}/log` }));
     expect(log).toContain('done');
@@ -155,6 +163,42 @@ describe('a lab that two commands start at once', () => {
     )) {
       expect(log.trim().split('\n')).toEqual(['hub 6443', 'hub 9000', 'target', 'service', 'NXDOMAIN', 'done']);
     }
+  });
+
+  test('enforces policies and scales a StatefulSet with claims, once a policy and an autoscaler appear', async () => {
+    const node = await target.list(resource('v1', 'Node'));
+    expect(JSON.stringify(node[0]?.metadata.annotations)).not.toContain('petri.local/');
+    for (const object of parseAllDocuments(readFileSync(packagePath('test/fixtures/lab-addons.yaml'), 'utf8')))
+      await target.create(object.toJS() as KubeObject);
+    const options = { type: 'local', namespaces: undefined, waiveNetworkPolicy: false } as const;
+    await expect
+      .poll(() => checkFeatures(target, options), { ...patiently, interval: 500 })
+      .toEqual({ state: 'ready' });
+
+    const reach = (url: string) => `timeout 5 wget -qO- http://${url} 2>/dev/null || echo blocked`;
+    const logs = await Promise.all([
+      runPod(target, 'friend', `until timeout 5 wget -qO- http://web:8080 2>/dev/null; do sleep 0.2; done`),
+      runPod(target, 'stranger', reach('web:8080')),
+      // Its first request leaves before its address is in the API.
+      runPod(
+        target,
+        'confined',
+        `${reach(`${access.address}:30081`)}; nslookup web.default.svc.cluster.local >/dev/null && echo dns`,
+      ),
+      runPod(hub, 'outsider', `${reach(`${access.address}:30080`)}; ${reach(`${access.address}:30081`)}`),
+    ]);
+    expect(logs.map((log) => log.trim().split('\n').slice(0, -1))).toEqual([
+      ['hello'],
+      ['blocked'],
+      ['blocked', 'dns'],
+      ['blocked', 'hello'],
+    ]);
+
+    const web = { namespace: 'default', name: 'web' };
+    await expect
+      .poll(async () => (await target.get(resource('apps/v1', 'StatefulSet'), web))?.status, patiently)
+      .toMatchObject({ readyReplicas: 2 });
+    expect(readdirSync(join(new StateFolder(settings.stateDir).clusterFolder(2), 'volumes'))).toHaveLength(4);
   });
 
   test("passes an aggregated API the caller's name, under the front proxy's certificate", async () => {

@@ -1,12 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import type { TestProject } from 'vitest/node';
 import { packagePath } from '../../src/api/package.ts';
+import { addonNames } from '../../src/clusters/features-addons.ts';
 import { labSettings } from '../../src/lab/settings.ts';
+import { ensureAddon } from '../../src/lab/tools/addons.ts';
 import { ensureServerTools, ensureTools } from '../../src/lab/tools/toolbox.ts';
 
 /** Builds the command line and installs the programs, so that no test's time limit has to cover a cold cache. */
 export default async function setup(project: TestProject): Promise<void> {
   execFileSync('npm', ['run', '--silent', 'build'], { cwd: packagePath(), stdio: 'inherit' });
-  const ensure = project.name === 'lab' ? ensureTools : ensureServerTools;
-  await ensure(labSettings(process.env), (text) => console.error(text));
+  const installer = { settings: labSettings(process.env), progress: (text: string) => console.error(text) };
+  const isLab = project.name === 'lab';
+  await (isLab ? ensureTools : ensureServerTools)(installer.settings, installer.progress);
+  for (const name of isLab ? addonNames : []) await ensureAddon(installer, name);
 }
