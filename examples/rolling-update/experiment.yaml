@@ -9,7 +9,6 @@ spec:
   targets:
     - name: app
       cluster: {type: local}
-      selfHeal: false # Or Argo CD would put version 1 back.
       components:
         - {app: shop, params: {replicas: "2", drain: "3"}}
   workflow:

@@ -10,7 +10,6 @@ spec:
       labels: {app: exporter}
     spec:
       # httpd does not stop on SIGTERM, and has nothing to save.
-      terminationGracePeriodSeconds: 0
       securityContext: {runAsUser: 1000}
       containers:
         - name: exporter

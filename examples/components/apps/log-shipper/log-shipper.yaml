@@ -11,7 +11,6 @@ spec:
     spec:
       serviceAccountName: log-shipper
       # A shell does not stop on SIGTERM.
-      terminationGracePeriodSeconds: 0
       securityContext: {runAsUser: 1000}
       containers:
         - name: log-shipper

@@ -1,15 +1,16 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: minio
 spec:
+  serviceName: minio
   selector:
     matchLabels: {app: minio}
   template:
     metadata:
       labels: {app: minio}
     spec:
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: minio
           image: petri.local/minio-server
@@ -22,8 +23,11 @@ spec:
             - {name: MINIO_BROWSER, value: "off"}
           readinessProbe: {httpGet: {port: 9000, path: /minio/health/cluster}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
-      volumes:
-        - {name: data, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: v1
 kind: Service

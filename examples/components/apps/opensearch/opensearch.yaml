@@ -1,15 +1,16 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: opensearch
 spec:
+  serviceName: opensearch
   selector:
     matchLabels: {app: opensearch}
   template:
     metadata:
       labels: {app: opensearch}
     spec:
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: opensearch
           image: petri.local/opensearch
@@ -23,8 +24,11 @@ spec:
           env: [{name: OPENSEARCH_JAVA_OPTS, value: "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"}]
           readinessProbe: {httpGet: {port: 9200, path: /_cluster/health}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
-      volumes:
-        - {name: data, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: v1
 kind: Service

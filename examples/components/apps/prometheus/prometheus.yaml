@@ -1,15 +1,16 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: prometheus
 spec:
+  serviceName: prometheus
   selector:
     matchLabels: {app: prometheus}
   template:
     metadata:
       labels: {app: prometheus}
     spec:
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: prometheus
           image: petri.local/deb-prometheus
@@ -22,7 +23,11 @@ spec:
       volumes:
         - {name: config, configMap: {name: prometheus}}
         - {name: rules, configMap: {name: prometheus-rules, optional: true}}
-        - {name: data, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: v1
 kind: Service

@@ -1,17 +1,16 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: seaweedfs
 spec:
+  serviceName: seaweedfs
   selector:
     matchLabels: {app: seaweedfs}
   template:
     metadata:
       labels: {app: seaweedfs}
     spec:
-      # It lingers after SIGTERM, and its data goes with the pod anyway.
-      terminationGracePeriodSeconds: 1
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: seaweedfs
           image: petri.local/seaweedfs
@@ -30,8 +29,11 @@ spec:
             - {name: AWS_SECRET_ACCESS_KEY, value: example-secret}
           readinessProbe: {httpGet: {port: 8333, path: /healthz}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
-      volumes:
-        - {name: data, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: v1
 kind: Service

@@ -1,15 +1,16 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: victoria-metrics
 spec:
+  serviceName: victoria-metrics
   selector:
     matchLabels: {app: victoria-metrics}
   template:
     metadata:
       labels: {app: victoria-metrics}
     spec:
-      securityContext: {runAsUser: 1000}
+      securityContext: {runAsUser: 1000, fsGroup: 1000}
       containers:
         - name: victoria-metrics
           image: petri.local/deb-victoria-metrics
@@ -26,7 +27,11 @@ spec:
             - {name: data, mountPath: /data}
       volumes:
         - {name: config, configMap: {name: victoria-metrics}}
-        - {name: data, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: v1
 kind: Service
