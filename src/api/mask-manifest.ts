@@ -121,6 +121,8 @@ function credentialsOfField(field: Field, secretNames: string[]): Found[] {
   const isDeclared = secretNames.some((each) => fullName === each || fullName.startsWith(`${each}.`));
   const isNamed = isCredential(name, text) || (helmStart >= 0 && isCredential(fullName, text));
   if (isNamed || (isDeclared && !/^(true|false|)$/.test(text) && !isReference(text))) return whole(text);
+  // A variant's name such as `api-token=value-2` holds no value.
+  if (path.at(-1) === 'baseline') return [];
   const inline = credentialSpans(text).map((span) => ({ ...span, value: text.slice(span.start, span.end) }));
   // A data file with a password on each line is one value to ask for when the result is run again.
   if (new Set(inline.map(({ value }) => value)).size > maxMasksInField) return whole(text);

@@ -4,6 +4,7 @@ import { artifactPrefix } from '../api/config-store.ts';
 import { culpritsOf } from '../workflows/view.ts';
 import { hasFailed, type OutputArtifact, stepName, type Workflow, type WorkflowNode } from '../workflows/workflow.ts';
 import { type Artifact, isInnerPath, type Log } from './format.ts';
+import { maskItem } from './mask-result.ts';
 import { inParallel } from './parallel.ts';
 import type { Store, StoredObject } from './store.ts';
 import { fileName, type Upload } from './upload.ts';
@@ -138,10 +139,10 @@ async function saveArtifact(upload: Upload, origin: Origin, objects: StoredObjec
   const { artifact, node, step, globalName, key } = origin;
   const base = globalName
     ? upload.claim('artifacts', globalName)
-    : upload.claim(`artifacts/steps/${fileName(step)}`, artifact.name);
+    : upload.claim(`artifacts/steps/${fileName(maskItem(step, upload.redact))}`, artifact.name);
   const { archive = {} } = artifact;
   const saved: string[] = [];
-  await inParallel(objects, 4, async (object) => {
+  await inParallel(objects, 2, async (object) => {
     const inner = object.key.slice(key.length);
     const packed = (!inner && !('none' in archive) && !('zip' in archive)) || undefined;
     const extension = packed
@@ -163,8 +164,9 @@ async function saveArtifact(upload: Upload, origin: Origin, objects: StoredObjec
       return void upload.result.missing.push(
         `${JSON.stringify(inner || key)} in the artifact ${describe(origin)}: its name is not a safe path`,
       );
-    await upload.store.copy(object, upload.keyOf(entry.path), upload.signal);
-    upload.result.artifacts.push(entry);
+    if (await upload.addArtifact(object, entry.path)) upload.result.artifacts.push(entry);
+    else
+      upload.result.missing.push(`the artifact ${describe(origin)}: it holds a secret value, and is too large to mask`);
     saved.push(object.key);
   });
   return saved;

@@ -1,22 +1,25 @@
+import pRetry from 'p-retry';
 import { resultPrefix } from '../api/config-store.ts';
 import { type Experiment, ownerFor } from '../api/experiment.ts';
 import type { Findings } from '../api/measurements.ts';
 import { runNamespace } from '../api/names.ts';
-import { type Redact, redactAll, redactor } from '../api/redact.ts';
+import { manifestRedactor } from '../api/mask-manifest.ts';
+import { redactAll } from '../api/redact.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import { pathOf, type Ref } from '../kube/objects.ts';
 import { viewOf } from '../workflows/view.ts';
 import { nodesOf, type Workflow, type WorkflowNode, workflows } from '../workflows/workflow.ts';
 import { removeArtifacts, saveArtifacts } from './artifacts.ts';
-import { credentialsIn } from './credentials.ts';
+import { secretValuesOf } from './credentials.ts';
 import { saveEvents, saveTarget, saveWorkflowPods } from './evidence.ts';
 import { formatResult, parseResult, type Result, resultFile } from './format.ts';
 import { globalOutputs, summaryArtifacts } from './global-outputs.ts';
-import { patiently } from './patiently.ts';
+import { maskResult } from './mask-result.ts';
 import { queryReadings } from './prometheus.ts';
 import { capitalised, mergeReadings, type Readings } from './readings.ts';
-import { resultOf, withStatus } from './record.ts';
+import { resultOf, unmaskedResultOf, withStatus } from './record.ts';
+import { untilDeadline } from './retry.ts';
 import { stepsOf } from './steps.ts';
 import type { Store } from './store.ts';
 import type { CollectTarget } from './target.ts';
@@ -49,34 +52,39 @@ type Measured = { workflow?: Workflow; unread?: string; outputs: Record<string, 
 /** Finds the metrics and, with a store, writes the result folder. It never rejects, and may be called again. */
 export async function collect(request: CollectRequest): Promise<Findings> {
   const { experiment, store, signal } = request;
-  let lost: string | undefined;
-  const earlier =
-    store &&
-    storedResult(store, experiment.metadata.uid, signal).catch((error: unknown) => void (lost = messageOf(error)));
-  // The metrics do not wait for the store, so that one that hangs costs only the files.
+  // The metrics do not wait for the store, so that a store that hangs costs only the files.
   const measured = await measure(request).catch((error: unknown): Measured => {
     const unread = `the metrics could not be read: ${messageOf(error)}`;
     return { unread, outputs: {}, readings: mergeReadings([{ metrics: [], gaps: [unread] }]) };
   });
-  const found = (): Findings =>
-    redactAll(
-      { metrics: valuesOf(measured.readings), breaches: measured.readings.breaches, gaps: measured.readings.gaps },
-      redactor(),
-    );
-  const before = await earlier;
-  if (!store) return found();
-  const resultsURL = store.urlOf(experiment.metadata.uid);
-  if (before?.collectedAt) {
-    // The last collection may have been cut off between writing the result and tidying up.
-    if (!before.missing.length) await removeArtifacts(store, before.uid, signal).catch(() => undefined);
-    return { ...findingsOf(before), resultsURL };
+  const { breaches, gaps } = measured.readings;
+  const needsSecrets = store !== undefined || breaches.length + gaps.length > 0;
+  const secretValues = needsSecrets ? secretValuesOf(request, signal) : Promise.resolve([]);
+  const redact = manifestRedactor(experiment, await secretValues.catch(() => []));
+  let findings: Findings = { metrics: valuesOf(measured.readings), ...redactAll({ breaches, gaps }, redact) };
+  if (!store) return findings;
+
+  async function attempt(to: Store): Promise<Findings> {
+    const before = await storedResult(to, experiment.metadata.uid, signal);
+    if (before?.collectedAt) {
+      // The last collection may have been cut off between writing the result and tidying up.
+      if (!before.missing.length) await removeArtifacts(to, before.uid, signal).catch(() => undefined);
+      return { ...findingsOf(before), resultsURL: to.urlOf(before.uid) };
+    }
+    const kept = await keep(request, to, measured, [...(await secretValues), (await to.keys(signal)).secretKey]);
+    findings = kept.findings;
+    if (kept.failure) throw kept.failure;
+    return findings;
   }
-  if (lost) return { ...found(), lost };
-  try {
-    return await keep(request, store, measured);
-  } catch (error) {
-    return { ...found(), lost: messageOf(error) };
-  }
+
+  let cause: unknown;
+  // The attempt that the deadline cuts short says less about the store than the one before.
+  const onFailedAttempt = ({ error }: { error: Error }): void =>
+    void (cause = signal.aborted ? (cause ?? error) : error);
+  return pRetry(() => attempt(store), { ...untilDeadline(signal), onFailedAttempt }).catch((error: unknown) => ({
+    ...findings,
+    lost: findings.lost ?? redact(messageOf(cause ?? error)),
+  }));
 }
 
 function valuesOf({ metrics }: Readings): Record<string, number> {
@@ -114,7 +122,7 @@ async function measure({
     missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [],
   };
   const fetched = await Promise.all([
-    workflow && store ? summaryArtifacts(store, experiment.metadata.uid, workflow, signal) : { metrics: [] },
+    workflow && store ? summaryArtifacts(patient(store), experiment.metadata.uid, workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
@@ -128,9 +136,17 @@ async function measure({
   return { workflow, outputs, readings: mergeReadings(readings) };
 }
 
+/** A summary that the store fails to give once would be a gap in the metrics for good. */
+function patient(store: Store): Pick<Store, 'read'> {
+  return { read: (key, signal, range) => pRetry(() => store.read(key, signal, range), untilDeadline(signal)) };
+}
+
 async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<Workflow | undefined> {
   try {
-    return await patiently(() => hub.transport.json<Workflow>({ path: pathOf(workflows, ref), signal }), signal);
+    return await pRetry(
+      () => hub.transport.json<Workflow>({ path: pathOf(workflows, ref), signal }),
+      untilDeadline(signal),
+    );
   } catch (error) {
     if (hasStatus(error, 404)) return undefined;
     throw error;
@@ -143,7 +159,7 @@ function draft(
 ): { result: Result; nodes: WorkflowNode[] } {
   const { nodes = [], unavailable } = workflow ? nodesOf(workflow) : {};
   const result: Result = {
-    ...resultOf(experiment),
+    ...unmaskedResultOf(experiment),
     metrics: valuesOf(readings),
     metricDetails: Object.fromEntries(readings.metrics.map(({ name, detail }) => [name, detail])),
     series: readings.series,
@@ -177,17 +193,17 @@ function missesCriterion({ criteria, metrics }: Result): boolean {
   });
 }
 
-async function redactorFor({ experiment, hub, signal }: CollectRequest, store: Store): Promise<Redact> {
-  const given = await patiently(() => credentialsIn(hub, runNamespace(ownerFor(experiment)), signal), signal);
-  return redactor([...given, (await store.keys(signal)).secretKey]);
-}
-
-async function keep(request: CollectRequest, store: Store, measured: Measured): Promise<Findings> {
+/** `failure` is what kept a log or an artifact from being stored. result.json is written all the same, and says so. */
+async function keep(
+  request: CollectRequest,
+  store: Store,
+  measured: Measured,
+  secretValues: string[],
+): Promise<{ findings: Findings; failure?: unknown }> {
   const { experiment, hub, targets, signal } = request;
   const { workflow, unread } = measured;
   const { result, nodes } = draft(request, measured);
-  const redact = await redactorFor(request, store);
-  const upload = new Upload(store, result, redact, signal);
+  const upload = new Upload(store, result, secretValues, signal);
   const failed = request.failed || result.breaches.length > 0 || missesCriterion(result);
   const namespace = runNamespace(ownerFor(experiment));
   const covered = targets.some(({ kube, shared, namespaces }) => kube && shared && namespaces.includes(namespace));
@@ -205,7 +221,7 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
   ]);
   const failure = outcomes.find((outcome) => outcome.status === 'rejected');
   const lost = failure
-    ? redact(
+    ? upload.redact(
         signal.aborted ? 'the deadline passed before every log and artifact was stored' : messageOf(failure.reason),
       )
     : unread;
@@ -216,7 +232,10 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
   for (const files of [result.logs, result.artifacts])
     files.sort((a, b) => rank(a) - rank(b) || a.path.localeCompare(b.path));
   const resultsURL = store.urlOf(result.uid);
-  const final = redactAll({ ...result, missing: [...new Set(result.missing.map(capitalised))], resultsURL }, redact);
+  const final = maskResult(
+    { ...result, missing: [...new Set(result.missing.map(capitalised))], resultsURL },
+    secretValues,
+  );
   await store.put(
     upload.keyOf(resultFile),
     formatResult(final),
@@ -224,7 +243,7 @@ async function keep(request: CollectRequest, store: Store, measured: Measured): 
   );
   // The results are safe whether or not this succeeds.
   if (!lost) await removeArtifacts(store, result.uid, signal, saved).catch(() => undefined);
-  return { ...findingsOf(final), resultsURL, ...(lost && { lost }) };
+  return { findings: { ...findingsOf(final), resultsURL, ...(lost && { lost }) }, failure: failure?.reason };
 }
 
 /** Writes the verdict and the receipt into result.json, or the whole file where there is none. Rejects if the store fails. */

@@ -1,17 +1,26 @@
 // The part of a result that an Experiment says by itself.
 import { readFileSync } from 'node:fs';
 import type { Bundle } from '../api/bundle.ts';
+import type { ComponentSpec, Source } from '../api/component.ts';
 import { conditionOf } from '../api/conditions.ts';
 import { bundleOf, type Experiment } from '../api/experiment.ts';
+import { credentialValues, manifestRedactor } from '../api/mask-manifest.ts';
 import { group } from '../api/names.ts';
 import { packagePath } from '../api/package.ts';
-import { redactAll, redactor } from '../api/redact.ts';
+import { redactMessages } from '../api/redact.ts';
 import { timingsOf } from '../api/status.ts';
 import { componentName } from '../api/target.ts';
+import { maskResult } from './mask-result.ts';
 import { formatVersion, type Result, result as resultSchema, type TargetRecord } from './format.ts';
 
 /** A result from the Experiment alone, with no logs or artifacts, and only the metrics that fit in its status. */
 export function resultOf(experiment: Experiment): Result {
+  const result = unmaskedResultOf(experiment);
+  return maskResult(result, credentialValues(result.manifest));
+}
+
+/** Still holds the manifest's credentials, for `maskResult` to take out. */
+export function unmaskedResultOf(experiment: Experiment): Result {
   const { metadata, spec, status } = experiment;
   const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string };
   const bare = resultSchema.parse({
@@ -30,15 +39,16 @@ export function resultOf(experiment: Experiment): Result {
     targets: targetsOf(experiment),
     manifest: manifestOf(experiment),
   });
-  return withStatus(redactAll(bare, redactor()), experiment);
+  return withStatus(bare, experiment);
 }
 
 /** Brings in the verdict, the timeline and the receipt. What collection found stays. */
 export function withStatus(result: Result, { metadata, spec, status }: Experiment): Result {
   if (!status) return result;
-  const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactAll(
-    status,
-    redactor(),
+  const redact = manifestRedactor({ spec, status });
+  const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactMessages(
+    { ...status, frozen: undefined },
+    redact,
   );
   const times = status.timeline ?? {};
   const starts: Record<string, string | undefined> = {
@@ -62,7 +72,7 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
       : [];
   });
   const collected = conditionOf(status, 'ResultsCollected');
-  const lost = collected?.status === 'False' && verdict && !result.collectedAt ? [collected.message] : [];
+  const lost = collected?.status === 'False' && verdict && !result.collectedAt ? [redact(collected.message)] : [];
   const { uid: _, ...workflow } = workflowStatus ?? { name: '' };
   return {
     ...result,
@@ -111,11 +121,8 @@ function targetsOf(experiment: Experiment): TargetRecord[] {
       const spec = known.find((each) => each.name === componentName(ref))?.spec;
       const index = unclaimed.findIndex((each) => each.name === componentName(ref));
       const [state] = index < 0 ? [] : unclaimed.splice(index, 1);
-      const sources = (spec?.sources ?? []).map(({ repoURL, path, chart, targetRevision }, position) => ({
-        repoURL,
-        path,
-        chart,
-        targetRevision,
+      const sources = (spec ? filledSources(spec, ref.params) : []).map((source, position) => ({
+        ...source,
         revision: state?.revisions?.[position] || undefined,
       }));
       const namespace = state?.namespace ?? ref.namespace ?? spec?.namespace ?? 'default';
@@ -123,4 +130,22 @@ function targetsOf(experiment: Experiment): TargetRecord[] {
     });
     return { name, type: cluster.type, clusterName: seen?.clusterName, nodes: [], components, images: [] };
   });
+}
+
+/** Where each source is, with `$(params.NAME)` filled as the deployment filled it. */
+function filledSources({ sources, parameters = [] }: ComponentSpec, given: Record<string, string> = {}): Source[] {
+  const values = new Map([
+    ...parameters.map(({ name, default: text }) => [name, text] as const),
+    ...Object.entries(given),
+  ]);
+  const fill = (text: string | undefined): string | undefined =>
+    text?.replace(/\$(\$?)\(params\.([^\s()$]+)\)/g, (whole, escaped: string, name: string) =>
+      escaped ? whole.slice(1) : (values.get(name) ?? whole),
+    );
+  return sources.map(({ repoURL, path, chart, targetRevision }) => ({
+    repoURL: fill(repoURL),
+    path: fill(path),
+    chart: fill(chart),
+    targetRevision: fill(targetRevision) || undefined,
+  }));
 }

@@ -1,8 +1,8 @@
 // Signed, streamed requests to an S3 endpoint. Over node:http, which unlike fetch can time a silence.
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
+import pRetry from 'p-retry';
 import { messageOf } from '../kube/errors.ts';
 import { readText } from '../kube/transport.ts';
 
@@ -33,20 +33,14 @@ export class StoreError extends Error {
   }
 }
 
-const pauses = [100, 400, 1500];
-
-/** Resolves with a successful response, still unread. Refused connections and 5xx answers are tried again. */
-export async function send(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return await sendOnce(request, keys, region);
-    } catch (error) {
-      const pause = pauses[attempt];
-      if (pause === undefined || request.signal?.aborted || !(error instanceof StoreError && error.passing))
-        throw error;
-      await sleep(pause, undefined, { signal: request.signal });
-    }
-  }
+/** Resolves with a successful response, still unread. Refused connections and 5xx answers are tried again, briefly. */
+export function send(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
+  return pRetry(() => sendOnce(request, keys, region), {
+    retries: 3,
+    minTimeout: 100,
+    factor: 4,
+    shouldRetry: ({ error }) => !request.signal?.aborted && error instanceof StoreError && error.passing,
+  });
 }
 
 async function sendOnce(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {

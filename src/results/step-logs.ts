@@ -8,12 +8,19 @@ import type { Kube } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { pathOf, type Ref } from '../kube/objects.ts';
 import { hasEnded, nodesOf, stepName, workflows } from '../workflows/workflow.ts';
-import { credentialsIn } from './credentials.ts';
+import { secretValuesIn } from './credentials.ts';
+import { maskItem } from './mask-result.ts';
 import { listSome, type Pod, pods, workflowLabel } from './target.ts';
 
 export type StepLine = { step: string; line: string };
 
-export type StepLogOptions = { follow?: boolean; failedOnly?: boolean; signal?: AbortSignal };
+export type StepLogOptions = {
+  follow?: boolean;
+  failedOnly?: boolean;
+  signal?: AbortSignal;
+  /** Values to hide besides those of the Secrets in the Workflow's namespace. */
+  secretValues?: () => Promise<string[]>;
+};
 
 const pollMs = 500;
 
@@ -42,10 +49,21 @@ async function pump(
   lines: PassThrough,
 ): Promise<void> {
   const { follow, failedOnly, signal } = options;
-  // Whoever may not read the run's Secrets still gets what is recognised by its shape.
-  const redact = redactor(await credentialsIn(hub, ref.namespace ?? '', signal).catch(() => []));
+  const known = new Set<string>();
+  let redact = redactor();
   const seen = new Set<string>();
+  const seenPods = new Set<string | undefined>();
   const running: Promise<void>[] = [];
+
+  /** An earlier step may have created a Secret. Whoever may not read Secrets still gets what is hidden by its shape. */
+  async function learnSecrets(): Promise<void> {
+    const found = await Promise.allSettled([
+      secretValuesIn(hub, ref.namespace, signal),
+      options.secretValues?.() ?? [],
+    ]);
+    for (const each of found) if (each.status === 'fulfilled') for (const value of each.value) known.add(value);
+    redact = redactor([...known]);
+  }
 
   async function copy(pod: Pod, container: string, name: string): Promise<void> {
     const step = container === 'main' ? name : `${name} (${container})`;
@@ -63,7 +81,7 @@ async function pump(
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
       // Argo's executor shares the container, and writes these.
       if (/^time=.* argo=true\b|^Error: exit status \d+$/.test(line)) continue;
-      if (!lines.write({ step, line: redact(line) })) await once(lines, 'drain', { signal });
+      if (!lines.write({ step: maskItem(step, redact), line: redact(line) })) await once(lines, 'drain', { signal });
     }
   }
 
@@ -77,6 +95,8 @@ async function pump(
       { namespace: ref.namespace, labelSelector: `${workflowLabel}=${ref.name}` },
       signal,
     );
+    if (found.some(({ metadata }) => !seenPods.has(metadata.uid))) await learnSecrets();
+    for (const { metadata } of found) seenPods.add(metadata.uid);
     const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
     for (const pod of found.sort((a, b) => began(a).localeCompare(began(b)))) {
       const path = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? `${ref.name}.${pod.metadata.name}`;

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import pRetry from 'p-retry';
 import { artifactPrefix, artifactsName, resultPrefix, type StoreConfig } from '../api/config-store.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import { minute, parseDuration, second } from '../api/duration.ts';
@@ -9,7 +10,7 @@ import type { Kube } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import { type KubeObject, pathOf, type Secret, secrets, secretValue } from '../kube/objects.ts';
 import { readText } from '../kube/transport.ts';
-import { patiently } from './patiently.ts';
+import { isPassing, untilDeadline } from './retry.ts';
 import { elements, encodeKey, type Keys, refusal, type S3Request, send, StoreError } from './s3.ts';
 
 export type StoredObject = { key: string; bytes: number };
@@ -229,10 +230,12 @@ export function openStoreAsUser(
 
 async function keysIn(hub: Kube, namespace: string, name: string, signal?: AbortSignal): Promise<Keys> {
   const read = (): Promise<Secret> => hub.transport.json({ path: pathOf(secrets, { namespace, name }), signal });
-  const secret = await patiently(read, signal, 15 * second).catch((error: unknown) => {
-    throw new StoreError(`the store's Secret ${namespace}/${name} cannot be read: ${messageOf(error)}`);
+  const secret = await pRetry(read, { ...untilDeadline(signal), maxRetryTime: 15 * second }).catch((error: unknown) => {
+    const message = `the store's Secret ${namespace}/${name} cannot be read: ${messageOf(error)}`;
+    throw new StoreError(message, 'NoKeys', isPassing(error));
   });
   const [accessKey, secretKey] = ['accessKey', 'secretKey'].map((key) => secretValue(secret, key)?.trim());
-  if (!accessKey || !secretKey) throw new StoreError(`the Secret ${namespace}/${name} needs accessKey and secretKey`);
+  if (!accessKey || !secretKey)
+    throw new StoreError(`the Secret ${namespace}/${name} needs accessKey and secretKey`, 'NoKeys');
   return { accessKey, secretKey };
 }

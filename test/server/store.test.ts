@@ -296,7 +296,10 @@ describe('the store', () => {
       ...run.experiment,
       status: { phase: 'Failed', verdict: 'error', metrics: { score: 7 } },
     } as const;
-    const [findings, saved] = await Promise.all([run.collect(), download(store, run.uid, run.dir, { experiment })]);
+    const [findings, saved] = await Promise.all([
+      run.collect({ signal: AbortSignal.timeout(4000) }),
+      download(store, run.uid, run.dir, { experiment }),
+    ]);
     expect(findings).toMatchObject({ metrics: { score: 7 }, lost: expect.stringContaining('cannot be reached') });
     expect(saved).toMatchObject({
       lost: expect.any(String),

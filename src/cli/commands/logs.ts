@@ -1,13 +1,18 @@
 import { once } from 'node:events';
+import { isShared } from '../../api/cluster.ts';
 import type { Experiment } from '../../api/experiment.ts';
+import { credentialValues } from '../../api/mask-manifest.ts';
 import { experiments } from '../../api/resources.ts';
+import { Kube } from '../../kube/client.ts';
 import { waitFor } from '../../kube/watch.ts';
+import { secretValuesIn } from '../../results/credentials.ts';
 import { savedLogs } from '../../results/saved-logs.ts';
 import { type StepLine, stepLogs } from '../../results/step-logs.ts';
 import { openStoreAsUser } from '../../results/store.ts';
 import { type Context, type HubOptions, InputError } from '../context.ts';
 import { type Hub, withHub } from '../hub.ts';
 import { findExperiment } from '../records.ts';
+import { targetAccess } from '../target-access.ts';
 import { painter, printable } from '../terminal.ts';
 
 export type LogsOptions = HubOptions & { follow?: boolean; failed?: boolean };
@@ -41,12 +46,18 @@ function untilSubmitted(hub: Hub, experiment: Experiment): Promise<Experiment> {
 async function linesOf(
   { env }: Context,
   hub: Hub,
-  { metadata, status }: Experiment,
+  experiment: Experiment,
   options: LogsOptions,
 ): Promise<AsyncIterable<StepLine>> {
+  const { metadata, status } = experiment;
   if (!status?.workflowStatus)
     throw new InputError(`${metadata.name} has not run its workflow. ${status?.message ?? ''}`);
-  const wanted = { follow: options.follow, failedOnly: options.failed, signal: hub.lost };
+  const wanted = {
+    follow: options.follow,
+    failedOnly: options.failed,
+    signal: hub.lost,
+    secretValues: () => secretValues(hub, experiment),
+  };
   if (!status.timeline?.teardown)
     return stepLogs(hub.kube, { name: status.workflowStatus.name, namespace: status.namespace }, wanted);
   const store = openStoreAsUser(hub.kube, await hub.config(), env);
@@ -55,4 +66,23 @@ async function linesOf(
       `The pods of ${metadata.name} are gone, and this hub has no store that would have kept their logs.`,
     );
   return savedLogs(store, metadata.uid, wanted);
+}
+
+/** The manifest's credentials, and the values of the Secrets in those of the run's targets that the user can reach. */
+async function secretValues(hub: Hub, experiment: Experiment): Promise<string[]> {
+  const { spec, status } = experiment;
+  const signal = AbortSignal.timeout(5000);
+  const inTargets = spec.targets.map(async ({ name, cluster }) => {
+    const { onHub, credentials, namespace } = await targetAccess(hub, experiment, name);
+    const kube = onHub || !credentials ? hub.kube : new Kube(credentials);
+    const deployedTo = status?.targets?.find((each) => each.name === name)?.components?.map((each) => each.namespace);
+    const namespaces = isShared(cluster.type) ? new Set([namespace, ...(deployedTo ?? [])]) : [undefined];
+    try {
+      return (await Promise.all([...namespaces].map((each) => secretValuesIn(kube, each, signal)))).flat();
+    } finally {
+      if (kube !== hub.kube) kube.close();
+    }
+  });
+  const found = await Promise.all(inTargets.map((values) => values.catch(() => [])));
+  return [...credentialValues([spec, status?.frozen]), ...found.flat()];
 }
