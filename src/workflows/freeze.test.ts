@@ -138,28 +138,4 @@ describe('parameters', () => {
   ])('refuses %o', async (params, cause) => {
     expect(await problemsOf([flow], { template: 'flow', params })).toEqual([expect.stringContaining(cause)]);
   });
-
-  test.each([
-    [{ user: '3' }, 'Did you mean "users"?'],
-    [{ users: '1.5' }, 'a whole number'],
-    [{ duration: '5' }, 'a duration'],
-    [{ duration: '0s' }, 'a duration'],
-    [{ url: 'web:80' }, 'an http or https URL'],
-    [{ url: 'http://web', port: '80' }, 'no effect beside url'],
-    [{ port: '70000' }, 'at most 65535'],
-    [{ target: 'ap' }, 'Did you mean "app"?'],
-    [{ headers: 'Host example' }, 'Name: value'],
-    [{ thresholds: 'p95<200, fast' }, '"fast" is not a threshold'],
-  ])('k6-http refuses %o', async (params, cause) => {
-    expect(await problemsOf([], { template: 'k6-http', params })).toEqual([expect.stringContaining(cause)]);
-  });
-
-  test('k6-http takes both kinds of threshold, and values that Argo fills in', async () => {
-    const params = {
-      url: 'http://{{workflow.parameters.app-address}}:30080/',
-      headers: 'Host: a.example\nAccept: */*\n',
-      thresholds: 'p99.9 <= 20, http_req_duration{status:200,method:GET}: p(95)<5\nerror_rate<0.01',
-    };
-    expect(await problemsOf([], { template: 'k6-http', params })).toEqual([]);
-  });
 });

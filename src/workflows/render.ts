@@ -8,6 +8,7 @@ import { escapeDollars } from './dollars.ts';
 import { k6InputsName, moveK6Inputs } from './k6-inputs.ts';
 import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
 import { workflowRules } from './role.ts';
+import { addSecretVariables } from './secrets.ts';
 import { withPlaceholdersUnescaped } from './tags.ts';
 import {
   addressOf,
@@ -59,6 +60,7 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   const parameters = withValues(flat.arguments?.parameters ?? [], new Map(values));
   const spec: TemplateSpec = withPlaceholdersUnescaped({ ...flat, arguments: { ...flat.arguments, parameters } });
   const k6Inputs = moveK6Inputs(spec, targets);
+  addSecretVariables(spec.templates, experiment.spec.workflow?.secrets);
   escapeDollars(spec);
   const { store, hub } = config;
   const instance = hub.workflowsInstanceId && {

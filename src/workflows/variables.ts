@@ -73,6 +73,9 @@ function wordCause(word: string, neighbours: Set<string>, globals: Globals, scop
 
 function variableCause([root = '', ...field]: string[], globals: Globals, scope?: Scope): string | undefined {
   if (root === 'workflow') return workflowCause(field, globals);
+  // An argument may be on its way to k6-http, which fills this tag in itself.
+  if (root === 'secrets' && scope && !scope.step)
+    return `only k6-http fills in this tag. A container has the secret in its environment: write $${field.join('.')}.`;
   if (!roots.includes(root)) return misspeltCause(root, field);
   if (!scope) return undefined;
   if (root === 'steps' || root === 'tasks') return stepCause(root, field, scope);
