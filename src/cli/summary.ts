@@ -10,6 +10,8 @@ import {
   type Verdict,
 } from '../api/status.ts';
 import { formatValue } from '../report/figures.ts';
+import { noteLine, notesOf } from '../report/run-facts.ts';
+import { failedSteps } from '../results/steps.ts';
 import type { Context, HubOptions } from './context.ts';
 import { flagsFor } from './hub.ts';
 import type { Kept } from './keep-results.ts';
@@ -18,6 +20,7 @@ import { type Colour, type Paint, painter, printable, table } from './terminal.t
 
 const colours: Record<Verdict, Colour> = { passed: 'green', failed: 'red', inconclusive: 'yellow', error: 'red' };
 const shownMetrics = 40;
+const shownSteps = 20;
 
 export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, exitCode?: number): object {
   return {
@@ -31,6 +34,9 @@ export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, e
     expiresAt: status?.expiresAt,
     metrics: kept.result?.metrics ?? status?.metrics ?? {},
     criteria: status?.criteria,
+    breaches: kept.result?.breaches,
+    gaps: kept.result?.gaps,
+    failedSteps: failedSteps({ steps: kept.result?.steps ?? [], workflow: status?.workflowStatus }),
     timings: timingsOf(metadata.creationTimestamp, status?.timeline),
     targets: status?.targets,
     workflow: status?.workflowStatus,
@@ -58,6 +64,7 @@ export function summaryText(
   const flags = flagsFor(options, metadata.namespace);
   const sections = [
     headline(experiment, paint),
+    notesText(status, kept, paint),
     ...(kept.failures ?? []).map(
       ({ name, tail }) => `${paint('bold', `Log of ${printable(name)}`)}\n${indented(tail)}`,
     ),
@@ -87,6 +94,20 @@ export function summaryText(
       : '',
   ];
   return `\n${sections.filter(Boolean).join('\n')}`;
+}
+
+/** The breaches, failed steps and gaps that the headline's message does not already give. */
+function notesText(status: ExperimentStatus | undefined, { result }: Kept, paint: Paint): string {
+  const { breaches = [], gaps = [], steps = [] } = result ?? {};
+  const said = status?.message?.toLowerCase() ?? '';
+  const notes = notesOf({ breaches, gaps, missing: [], steps, workflow: status?.workflowStatus }).filter(
+    ({ text }) => !said.includes(text.toLowerCase()),
+  );
+  const hidden = new Set(notes.filter(({ label }) => label === 'Failed step').slice(shownSteps));
+  const lines = notes
+    .filter((note) => !hidden.has(note))
+    .map((note) => paint(note.label === 'Breached' ? 'red' : 'yellow', indented(noteLine(note)).trimEnd()) + '\n');
+  return lines.join('') + (hidden.size > 0 ? `  and ${hidden.size} more failed steps\n` : '');
 }
 
 export function headline(

@@ -3,7 +3,17 @@ import type { ComparisonResult } from '../analysis/result.ts';
 import type { Result } from '../results/format.ts';
 import { answerOf, changeSentence, changeTones, checkText, outcomeOf } from './comparison-facts.ts';
 import { type Markup, xml } from './markup.ts';
-import { causeOf, cleanupOf, criteriaOf, durationOf, type Receipt, type Tone, verdictOf } from './run-facts.ts';
+import {
+  causeOf,
+  cleanupOf,
+  criteriaOf,
+  durationOf,
+  noteLine,
+  notesOf,
+  type Receipt,
+  type Tone,
+  verdictOf,
+} from './run-facts.ts';
 
 type Case = { name: string; tone: Tone; type: string; message: string; details?: string[]; ms?: number };
 type Suite = { name: string; createdAt: string; ms?: number; cases: Case[]; properties: [string, string | number][] };
@@ -56,7 +66,7 @@ export function runJunit(result: Result): string {
     tone: verdictOf(result).tone,
     type: result.verdict ?? 'inconclusive',
     message: causeOf(result),
-    details: [...result.breaches, ...result.missing.map((each) => `Missing: ${each}`)],
+    details: notesOf(result).map(noteLine),
     ms,
   };
   const criteria = criteriaOf(result).map(({ rule, tone, word, actual }) => ({

@@ -23,6 +23,8 @@ import {
   criteriaOf,
   durationOf,
   type Judgement,
+  noteLine,
+  notesOf as runNotesOf,
   type Receipt,
   unitOf,
   verdictOf,
@@ -82,6 +84,7 @@ export function runMarkdown(result: Result): string {
     formatValue(value, unitOf(result, name), 4),
   ]);
   const metricTable = table(['Metric', '>Value'], metrics);
+  const notes = runNotesOf(result);
   const duration = durationOf(result);
   const took = duration === undefined ? '' : `, took ${formatElapsed(duration)}`;
   return document([
@@ -89,7 +92,10 @@ export function runMarkdown(result: Result): string {
     escapeMarkdown(causeOf(result)),
     result.claim && `**Claim:** ${escapeMarkdown(result.claim)}`,
     table(['Outcome', 'Criterion', '>Measured'], criteria),
-    list([...result.breaches.map((each) => `Breached: ${each}`), ...result.missing.map((each) => `Missing: ${each}`)]),
+    // A list for each label, so that many notes of one kind cannot crowd out another kind.
+    ...[...new Set(notes.map(({ label }) => label))].map((label) =>
+      list(notes.filter((note) => note.label === label).map(noteLine)),
+    ),
     metrics.length > 6
       ? `<details><summary>${counted(metrics.length, 'metric')}</summary>\n\n${metricTable}\n\n</details>`
       : metricTable,

@@ -1,5 +1,6 @@
 // What every format says about one run, in the same words.
 import type { Result } from '../results/format.ts';
+import { failedSteps } from '../results/steps.ts';
 import { capitalised, counted, formatAgainst, formatExact } from './figures.ts';
 
 /** Chooses both a colour and a sign, so that colour is never the only signal. */
@@ -19,6 +20,26 @@ export function verdictOf({ verdict }: Pick<Result, 'verdict'>): Judgement {
 export function causeOf({ verdict, message, reason, phase }: Result): string {
   if (message) return message;
   return verdict ? (reason ?? '') : `The run was saved while ${phase}, before it was judged.`;
+}
+
+export type Note = { label: 'Breached' | 'Failed step' | 'Missing'; text: string };
+
+/** All that went wrong in a run, whatever its verdict: a verdict's message is cut short, and gives one kind of cause. */
+export function notesOf(
+  result: Pick<Result, 'breaches' | 'gaps' | 'missing' | 'steps'> & Parameters<typeof failedSteps>[0],
+): Note[] {
+  const labelled = (label: Note['label'], texts: string[]): Note[] =>
+    [...new Set(texts)].map((text) => ({ label, text }));
+  return [
+    ...labelled('Breached', result.breaches),
+    ...labelled('Failed step', failedSteps(result)),
+    ...labelled('Missing', [...result.gaps, ...result.missing]),
+  ];
+}
+
+/** A failed step's text says what it is. */
+export function noteLine({ label, text }: Note): string {
+  return label === 'Failed step' ? text : `${label}: ${text}`;
 }
 
 export function unitOf({ metricDetails }: Result, metric: string): string | undefined {

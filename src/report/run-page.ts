@@ -5,7 +5,7 @@ import { aside, badge, definitions, fileLink, folded, renderPage, type Section, 
 import { provenanceSection } from './provenance.ts';
 import { receiptSection } from './receipt.ts';
 import { runCharts } from './run-charts.ts';
-import { causeOf, cleanupOf, criteriaOf, durationOf, unitOf, verdictOf } from './run-facts.ts';
+import { causeOf, cleanupOf, criteriaOf, durationOf, type Note, notesOf, unitOf, verdictOf } from './run-facts.ts';
 import { timelineSection } from './timeline.ts';
 
 /** The end of a log, or why it is not shown. */
@@ -31,12 +31,15 @@ const sources = new Map([
 ]);
 
 function reasons(result: Result): Markup {
-  const lines = (items: string[]): Content => items.map((item) => html`<div>${item}</div>`);
+  const notes = notesOf(result).filter(({ text }) => text !== result.message);
+  const lines = (label: Note['label']): Content =>
+    notes.filter((note) => note.label === label).map(({ text }) => html`<div>${text}</div>`);
   const cleanup = cleanupOf(result.cleanup);
   return definitions([
     ['Claim', result.claim],
-    ['Breached', lines(result.breaches.filter((breach) => breach !== result.message))],
-    ['Missing', lines(result.missing)],
+    ['Breached', lines('Breached')],
+    ['Failed steps', lines('Failed step')],
+    ['Missing', lines('Missing')],
     ['Cleanup', html`${badge(cleanup)}&ensp;${cleanup.detail}`],
   ]);
 }

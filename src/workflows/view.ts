@@ -1,5 +1,13 @@
 import { redactor } from '../api/redact.ts';
-import { hasEnded, hasFailed, nodesOf, stepName, type Workflow, type WorkflowNode } from './workflow.ts';
+import {
+  hasEnded,
+  hasFailed,
+  nodesOf,
+  stepName,
+  withoutRetriedAttempts,
+  type Workflow,
+  type WorkflowNode,
+} from './workflow.ts';
 
 export type WorkflowView = {
   name: string;
@@ -15,6 +23,10 @@ export type WorkflowView = {
 
 /** The merge patch that ends a Workflow and still runs its exit handler. */
 export const stopPatch = { spec: { shutdown: 'Stop' } } as const;
+
+/** These nodes fail only because a node within them did. */
+const groupTypes = ['StepGroup', 'TaskGroup', 'Retry'];
+const namedFailures = 5;
 
 export function viewOf(workflow: Workflow): WorkflowView {
   const { metadata, spec, status } = workflow;
@@ -47,8 +59,8 @@ export function trim(workflow: Workflow): Workflow {
 function explain(workflow: Workflow): string | undefined {
   const { status = {}, metadata } = workflow;
   const own = status.message || undefined;
-  if (status.phase === 'Succeeded') return own;
   const { nodes, unavailable } = nodesOf(workflow);
+  if (status.phase === 'Succeeded') return toleratedFailures(nodes, metadata.name) ?? own;
   if (!hasEnded(status)) {
     const stuck = nodes.find(({ phase, message }) => phase === 'Pending' && message && !isRoutine(message));
     return stuck ? `step "${shortName(stuck, metadata.name)}" cannot start: ${stuck.message}` : own;
@@ -60,8 +72,19 @@ function explain(workflow: Workflow): string | undefined {
     : own;
 }
 
+/** The steps that failed without failing the Workflow, as `continueOn` and `depends` allow. */
+function toleratedFailures(nodes: WorkflowNode[], workflow: string): string | undefined {
+  const failed = withoutRetriedAttempts(nodes).filter((node) => hasFailed(node) && !groupTypes.includes(node.type));
+  const holders = new Set(failed.map(({ boundaryID }) => boundaryID));
+  const causes = failed
+    .filter(({ id }) => !holders.has(id))
+    .map((node) => `step "${shortName(node, workflow)}" failed: ${plainly(node.message || 'Argo gives no cause')}`);
+  const more = causes.length > namedFailures ? `; and ${causes.length - namedFailures} more` : '';
+  return causes.length > 0 ? causes.slice(0, namedFailures).join('; ') + more : undefined;
+}
+
 /** `main: Error (exit code 3)` is `exit code 3`. Any other container or reason says something, and stays. */
-function plainly(message: string): string {
+export function plainly(message: string): string {
   return message.replace(/^(?:main: )?Error \((exit code \d+)\)/, '$1').trim();
 }
 
