@@ -5,15 +5,18 @@ import { type ExperimentStatus, isHeld, isSettled, isVacated, type ReceiptItem }
 import type { Release } from '../lab/client.ts';
 import { abandonedKind } from '../lifecycle/receipt.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from './context.ts';
-import { follow } from './follow.ts';
-import { flagsFor, type Hub, isRemote, openHub } from './hub.ts';
+import { follow, followOrEnd } from './follow.ts';
+import { flagsFor, type Hub, isRemote, openHub, settingsFor } from './hub.ts';
 import { completeResults, fetchResults, type Kept } from './keep-results.ts';
 import type { Progress } from './progress.ts';
+import { RunSaver } from './run-saver.ts';
 import { serviceAddresses } from './services.ts';
 import { summaryJson, summaryText } from './summary.ts';
+import { printable } from './terminal.ts';
 import { type Followed, goesWithHub, targetsOf, unconfirmed } from './unconfirmed.ts';
+import { writeReport } from './write-report.ts';
 
-export type ConcludeOptions = HubOptions & { json?: boolean; results?: string };
+export type ConcludeOptions = HubOptions & { json?: boolean; results?: string; failIf?: string[] };
 
 export type Conclusion = {
   context: Context;
@@ -21,8 +24,6 @@ export type Conclusion = {
   hub: Hub;
   progress: Progress;
   interrupted?: AbortSignal;
-  /** Copies the run's local sources into its result folder. */
-  keepSources?: (folder: string) => Promise<void>;
   /** For `teardown`, whose own success is the cleanup's, whatever the verdict was. */
   ignoreVerdict?: boolean;
 };
@@ -30,15 +31,57 @@ export type Conclusion = {
 const refusals = ['Invalid', 'Denied', 'ProviderMissing'];
 const unseen = 'Not confirmed gone before the record was deleted. petri sweep lists what remains.';
 
-export async function conclude(conclusion: Conclusion, seen: Experiment): Promise<number> {
+/** Follows a run until `done`, and has its results saved as they come. Ctrl-C ends the run. */
+export async function followAndSave<T extends Followed>(
+  conclusion: Conclusion,
+  run: T,
+  done: (latest: T) => boolean,
+): Promise<{ saver: RunSaver; seen: T }> {
+  const { context, options, hub, progress, interrupted, ignoreVerdict } = conclusion;
+  const saver = await RunSaver.open(hub, settingsFor(context, options), run, options);
+  if (ignoreVerdict) await saver.moveIfUnusable(options.results);
+  else saver.askSupervisor();
+  const later = `petri results ${run.metadata.name}${flagsFor(options, run.metadata.namespace)}`;
+  const sayWhere = (): void =>
+    progress.show(
+      isRemote(options)
+        ? `The hub keeps the results either way. To download them later: ${later}`
+        : `The results go to ${saver.destination.folder} either way`,
+    );
+  try {
+    const observed = (latest: T): boolean => (saver.observe(latest), done(latest));
+    const following = followOrEnd(conclusion, run, observed);
+    interrupted?.addEventListener('abort', sayWhere);
+    return { saver, seen: await following };
+  } catch (error) {
+    progress.stop();
+    const folder = await saver.catchUp();
+    if (folder) {
+      await writeReport(folder).catch(() => undefined);
+      context.stderr.write(`The run is unfinished. What it had measured is in ${printable(folder)}\n`);
+    }
+    throw error;
+  } finally {
+    interrupted?.removeEventListener('abort', sayWhere);
+  }
+}
+
+export async function finishSaving({ stderr }: Context, saver: RunSaver, kept: Kept): Promise<void> {
+  const { movedBecause } = saver.destination;
+  if (movedBecause && kept.folder) stderr.write(printable(`${movedBecause} They are in ${kept.folder} instead.\n`));
+  await saver.finish(kept);
+}
+
+export async function conclude(conclusion: Conclusion, saver: RunSaver, seen: Experiment): Promise<number> {
   const { context, options, hub, progress } = conclusion;
-  const fetched = await fetchResults(context, hub, seen, options.results);
-  if (fetched.folder) await conclusion.keepSources?.(fetched.folder);
+  await saver.catchUp();
+  const fetched = await fetchResults(saver.source, seen, saver.destination);
   const flags = flagsFor(options, seen.metadata.namespace);
   const services = isHeld(seen.status) ? await serviceAddresses(hub, seen, flags) : [];
   const experiment = await letGo(conclusion, seen);
   progress.stop();
   const kept = await completeResults(fetched, experiment);
+  await finishSaving(context, saver, kept);
 
   const exitCode = exitCodeOf(conclusion, experiment.status, kept);
   if (options.json) printJson(context, { ...summaryJson(experiment, kept, exitCode), services });

@@ -11,6 +11,10 @@ export type Context = {
   env: NodeJS.ProcessEnv;
   /** Takes over Ctrl-C and SIGTERM, for a command that has cleaning up to do. */
   interruption(): AbortSignal;
+  /** Lets the command go on when its terminal is closed, for one that has results to save or cleanup to confirm. */
+  ignoreHangUp?(): void;
+  /** Names what an earlier hub has left behind. The command then exits 5, whatever its own outcome. */
+  reportLeftovers?: (leftovers: string[]) => void;
 };
 
 export const exitCodes = {

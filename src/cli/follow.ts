@@ -52,7 +52,9 @@ export async function follow<T extends Followed>(
     // The local hub's operator cannot go without `lost` firing.
     return await (hub.credentials ? watching : Promise.race([watching, missOperator(hub, () => last, over.signal)]));
   } catch (error) {
-    const left = unconfirmed(last, hub.lost.aborted);
+    // Letting go of a hub that has died removes the run's namespaces on `existing` clusters, or names them.
+    const isCleared = hub.lost.aborted && (await hub.close()).stopped;
+    const left = unconfirmed(last, hub.lost.aborted).filter(({ kind }) => !isCleared || kind !== 'Namespaces');
     throw left.length > 0
       ? new LeftoverError(`${messageOf(error)}\nNot confirmed gone: ${describeItems(left)}`)
       : error;

@@ -1,4 +1,3 @@
-import { parse } from 'yaml';
 import { configMap, type OperatorConfig, operatorConfig } from '../api/config.ts';
 import { experiments } from '../api/resources.ts';
 import { Kube } from '../kube/client.ts';
@@ -10,7 +9,11 @@ import type { LabSession, Release } from '../lab/client.ts';
 import { attach, type AttachOptions } from '../lab/kind-hub/choice.ts';
 import { type LabSettings, labSettings } from '../lab/settings.ts';
 import { type Context, type HubOptions, InputError } from './context.ts';
-import { pushSnapshot } from './push-snapshot.ts';
+import { clearAfterDeadHub } from './dead-hub.ts';
+import { hubConfigFrom } from './hub-config.ts';
+import { PushedSnapshots } from './push-snapshot.ts';
+import { printable } from './terminal.ts';
+import { describeUndownloaded } from './undownloaded-text.ts';
 
 export type Hub = {
   kube: Kube;
@@ -18,6 +21,8 @@ export type Hub = {
   credentials?: Credentials;
   config(): Promise<OperatorConfig>;
   snapshot: LabSession['snapshot'];
+  /** Of a shared hub only. */
+  snapshots?: PushedSnapshots;
   /** Fires, with the cause, if the local hub dies. */
   lost: AbortSignal;
   /** Lets go of the hub. A local one that nothing else needs is gone by the time this resolves. */
@@ -39,8 +44,29 @@ export function settingsFor({ env }: Context, { offline }: HubOptions): LabSetti
 /** The hub that the flags name, or the local one if it is running. Never the user's current context. */
 export async function openHub(context: Context, options: HubOptions): Promise<Hub | undefined> {
   if (isRemote(options)) return remoteHub(context, options);
-  const session = await attach(settingsFor(context, options), { start: false, progress: () => undefined });
-  return session && localHub(session);
+  return withDeadHubCleared(context, await openLocalHub(context, options, context.reportLeftovers));
+}
+
+/** Leaves alone what an earlier hub left on `existing` clusters. */
+export async function openLocalHub(
+  context: Context,
+  options: HubOptions,
+  leftBehind?: AttachOptions['leftBehind'],
+): Promise<Hub | undefined> {
+  const session = await attach(settingsFor(context, options), { start: false, progress: () => undefined, leftBehind });
+  return session && localHub(context, session);
+}
+
+async function withDeadHubCleared<T extends Hub | undefined>(context: Context, hub: T): Promise<T> {
+  try {
+    const { removed, leftovers } = await clearAfterDeadHub(settingsFor(context, {}).stateDir, { hub: hub?.kube });
+    for (const line of removed) context.stderr.write(`Removed what an earlier hub left: ${printable(line)}\n`);
+    if (leftovers.length > 0) context.reportLeftovers?.(leftovers);
+    return hub;
+  } catch (error) {
+    await hub?.close();
+    throw error;
+  }
 }
 
 /** The same, but starts the local hub if need be. */
@@ -48,18 +74,24 @@ export async function startHub(context: Context, options: HubOptions, start: Sta
   if (isRemote(options)) return remoteHub(context, options);
   const session = await attach(settingsFor(context, options), { ...start, start: true });
   if (!session) throw new Error('The local hub did not start.');
-  return localHub(session);
+  return withDeadHubCleared(context, localHub(context, session));
 }
 
 /** For commands that have nothing to do without a hub. */
 export async function withHub<T>(context: Context, options: HubOptions, work: (hub: Hub) => Promise<T>): Promise<T> {
   const hub = await openHub(context, options);
-  if (!hub) throw new InputError('No local hub is running. Start one with `petri up`, or name another with --context.');
+  if (!hub) throw await noHub(context, options);
   try {
     return await work(hub);
   } finally {
     await hub.close();
   }
+}
+
+export async function noHub(context: Context, options: HubOptions): Promise<InputError> {
+  const saved = await describeUndownloaded(settingsFor(context, options).stateDir);
+  const advice = 'Start one with `petri up`, or name another with --context.';
+  return new InputError(`No local hub is running. ${advice}\n${saved}`.trimEnd());
 }
 
 /** The flags that make a printed command reach the same hub and namespace. */
@@ -76,23 +108,31 @@ export function flagsFor({ context, kubeconfig }: HubOptions, namespace: string)
     .join('');
 }
 
-function localHub(session: LabSession): Hub {
+function localHub(context: Context, session: LabSession): Hub {
   const kube = new Kube(session.credentials);
   const lost = new AbortController();
   void session.failure.then((cause) => {
     kube.close();
     lost.abort(new Error(cause));
   });
+  async function release(): Promise<Release> {
+    const own = await session.release();
+    if (!own.stopped) return own;
+    const outside = await clearAfterDeadHub(settingsFor(context, {}).stateDir, {});
+    if (outside.leftovers.length > 0) context.reportLeftovers?.(outside.leftovers);
+    const leftovers = [...own.leftovers, ...outside.leftovers];
+    return { stopped: true, removed: [...own.removed, ...outside.removed], leftovers };
+  }
   let released: Promise<Release> | undefined;
   return {
     kube,
     credentials: session.credentials,
-    config: configReader(kube),
+    config: configReader(kube, context),
     snapshot: (folder) => session.snapshot(folder),
     lost: lost.signal,
     close() {
       kube.close();
-      return (released ??= session.release());
+      return (released ??= release());
     },
   };
 }
@@ -102,7 +142,7 @@ async function remoteHub(context: Context, options: HubOptions): Promise<Hub> {
     throw new InputError(`Cannot use that hub: ${messageOf(error)}`);
   });
   const kube = new Kube(connection);
-  const config = configReader(kube);
+  const config = configReader(kube, context);
   const installed = await kube.serves(experiments).catch((error: unknown) => {
     throw new Error(`Cannot reach the hub at ${connection.server}: ${messageOf(error)}`);
   });
@@ -110,17 +150,21 @@ async function remoteHub(context: Context, options: HubOptions): Promise<Hub> {
     throw new Error(
       `Petri is not installed on the hub at ${connection.server}. Run petri doctor${flagsFor(options, 'default')} to see what it lacks.`,
     );
+  const remote = async (): Promise<string | undefined> => (await config()).hub.snapshotRemote;
+  const snapshots = new PushedSnapshots(context, { kube, server: connection.server, remote });
+  let closed: Promise<Release> | undefined;
   return {
     kube,
     config,
-    snapshot: async (folder) => pushSnapshot(context, folder, (await config()).hub.snapshotRemote),
+    snapshots,
+    snapshot: (folder) => snapshots.push(folder),
     lost: new AbortController().signal,
-    close: async () => (kube.close(), stillThere),
+    close: () => (closed ??= snapshots.removeUnused().then(() => (kube.close(), stillThere))),
   };
 }
 
 /** A user who may not read the configuration gets the defaults: the operator has the last word anyway. */
-function configReader(kube: Kube): () => Promise<OperatorConfig> {
+function configReader(kube: Kube, { stderr }: Context): () => Promise<OperatorConfig> {
   async function read(): Promise<OperatorConfig> {
     const defaults = operatorConfig.parse({});
     const ref = { name: configMap.name, namespace: defaults.namespaces.operator };
@@ -129,7 +173,7 @@ function configReader(kube: Kube): () => Promise<OperatorConfig> {
       .catch((error: unknown) => {
         if (!hasStatus(error, 403)) throw error;
       });
-    return operatorConfig.safeParse(parse(stored?.data?.[configMap.key] ?? '{}')).data ?? defaults;
+    return hubConfigFrom(stored?.data?.[configMap.key], (message) => stderr.write(`warning: ${printable(message)}\n`));
   }
   let config: Promise<OperatorConfig> | undefined;
   return () => (config ??= read());

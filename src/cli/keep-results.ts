@@ -1,15 +1,14 @@
-import { join } from 'node:path';
+// An Experiment's result folder, from the hub's store to its report.
 import type { Experiment } from '../api/experiment.ts';
-import type { StoredMetadata } from '../api/fields.ts';
-import { shortHash } from '../api/names.ts';
+import { annotations } from '../api/names.ts';
 import { messageOf } from '../kube/errors.ts';
 import { download } from '../results/download.ts';
 import { failureLogs, saveResult } from '../results/folder.ts';
 import type { Result } from '../results/format.ts';
-import { withStatus } from '../results/record.ts';
-import { openStoreAsUser } from '../results/store.ts';
-import type { Context } from './context.ts';
-import type { Hub } from './hub.ts';
+import { resultOf, withStatus } from '../results/record.ts';
+import { type Destination, saveOrMove, uidIn } from './destination.ts';
+import type { ResultSource } from './result-source.ts';
+import { unfinished } from './saved-result.ts';
 import { writeReport } from './write-report.ts';
 
 /** What a command has of a run's results. `problem` says why that is not all of them. */
@@ -21,29 +20,41 @@ export type Kept = {
   problem?: string;
 };
 
-/** The same for every command that touches this run, and different for every run. */
-export function defaultResultFolder({ name, uid, creationTimestamp }: StoredMetadata): string {
-  const time = creationTimestamp.replace(/[-:Z]/g, '').replace('T', '-');
-  return join('results', `${name.slice(0, 100)}-${time}-${shortHash(uid).slice(0, 4)}`);
-}
-
 /** Downloads while the hub is still there. It never rejects, so that cleanup goes on whatever the disk or store does. */
 export async function fetchResults(
-  { env }: Context,
-  hub: Hub,
+  { store, stateDir, signal, addSources }: ResultSource,
   experiment: Experiment,
-  wanted: string | undefined,
+  destination: Destination,
 ): Promise<Kept> {
   const { metadata, status } = experiment;
   if (!status?.timeline?.admitted || !status.timeline.collected) return {};
-  const folder = wanted ?? defaultResultFolder(metadata);
   try {
-    const store = openStoreAsUser(hub.kube, await hub.config(), env);
-    const { result, lost } = await download(store, metadata.uid, folder, { experiment, signal: hub.lost });
-    return { folder, result, problem: lost && `Not all results could be downloaded: ${lost}` };
+    const { result, lost } = await saveOrMove(destination, stateDir, metadata, (dir) =>
+      download(store, metadata.uid, dir, { experiment, signal, addSources }),
+    );
+    return { folder: destination.folder, result, problem: lost && `Not all results could be downloaded: ${lost}` };
   } catch (error) {
-    return { problem: `The results could not be saved to ${folder}: ${messageOf(error)}` };
+    return { problem: unsaved(destination, error) };
   }
+}
+
+export function unsaved({ folder, movedBecause }: Destination, error: unknown): string {
+  return `${movedBecause ? `${movedBecause} Nor` : 'The results could not be saved'} to ${folder}: ${messageOf(error)}`;
+}
+
+/** Replaces an earlier run's result once this run is under way, so that the earlier verdict is never read as this run's. */
+export async function markUnfinished(
+  { stateDir }: ResultSource,
+  experiment: Experiment,
+  destination: Destination,
+): Promise<void> {
+  const { metadata, spec, status } = experiment;
+  const measures = spec.workflow && metadata.annotations?.[annotations.pauseAfter] !== 'deploy';
+  if (destination.used || !measures || !status?.timeline?.admitted) return;
+  if (((await uidIn(destination.folder)) ?? metadata.uid) === metadata.uid) return;
+  const message = 'This run is unfinished: it had not ended when it was saved.';
+  const result = { ...resultOf(experiment), verdict: undefined, reason: unfinished, message };
+  await saveOrMove(destination, stateDir, metadata, (dir) => saveResult(dir, result));
 }
 
 /** Completes the folder with the final status, and writes its report. */

@@ -3,6 +3,7 @@ import { runProgram } from './program.ts';
 
 const { stdout, stderr, env } = process;
 let interrupted: AbortController | undefined;
+let ignoresHangUp = false;
 
 const context: Context = {
   // A getter, since opening standard input costs every other command a few milliseconds.
@@ -16,10 +17,15 @@ const context: Context = {
     if (!interrupted) {
       const controller = (interrupted = new AbortController());
       // A second signal leaves at once. The operator, which is another process, finishes the cleanup.
-      for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+      for (const name of ['SIGINT', 'SIGTERM', ...(ignoresHangUp ? [] : ['SIGHUP'])])
         process.on(name, () => (controller.signal.aborted ? process.exit(130) : controller.abort()));
     }
     return interrupted.signal;
+  },
+  ignoreHangUp() {
+    // Node undoes what `nohup` has set up, and cannot tell that it ran under `nohup`.
+    ignoresHangUp = true;
+    process.on('SIGHUP', () => undefined);
   },
 };
 

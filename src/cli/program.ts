@@ -9,6 +9,8 @@ import { savedResults } from './groups/saved-results.ts';
 import { steering } from './groups/steering.ts';
 import { printable } from './terminal.ts';
 
+const outliveTerminal = ['run', 'deploy', 'test', 'teardown', 'results', 'up', 'down', 'sweep'];
+
 export function buildProgram(context: Context, finish: (exitCode: number) => void): Command {
   const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string };
   const program = new Command('petri')
@@ -21,12 +23,26 @@ export function buildProgram(context: Context, finish: (exitCode: number) => voi
       writeOut: (text) => context.stdout.write(text),
       writeErr: (text) => context.stderr.write(text),
     });
+  program.hook('preAction', (_, command) => {
+    if (outliveTerminal.includes(command.name())) context.ignoreHangUp?.();
+  });
   for (const group of [running, steering, authoring, savedResults, hubs]) group(program, context, finish);
   return program;
 }
 
 /** Resolves with the exit code. */
 export async function runProgram(args: string[], context: Context): Promise<number> {
+  let hasLeftovers = false;
+  context.reportLeftovers = (leftovers) => {
+    hasLeftovers = true;
+    const lines = leftovers.map((line) => `  ${printable(line)}\n`);
+    context.stderr.write(`LEFT BEHIND by a local hub that has gone\n${lines.join('')}`);
+  };
+  const exitCode = await runCommand(args, context);
+  return hasLeftovers ? exitCodes.leftovers : exitCode;
+}
+
+async function runCommand(args: string[], context: Context): Promise<number> {
   let exitCode = 0;
   try {
     await buildProgram(context, (code) => (exitCode = code)).parseAsync(args, { from: 'user' });

@@ -11,6 +11,9 @@ export type Stored = Experiment | Comparison | Schedule;
 
 export const storedKinds: Resource<Stored>[] = [experiments, comparisons, schedules];
 
+/** The hub has no record of that name. */
+export class NotFoundError extends InputError {}
+
 /** NAME may be `kind/name`, for when two kinds share a name. */
 export async function findRecord({ kube }: Hub, text: string, { namespace = 'default' }: HubOptions): Promise<Stored> {
   const [name = '', prefix] = text.split('/').reverse();
@@ -31,7 +34,7 @@ export async function findRecord({ kube }: Hub, text: string, { namespace = 'def
       name,
       names.map(({ metadata }: Stored) => metadata.name),
     ) || ' `petri ls -A` shows what there is.';
-  throw new InputError(`There is no "${text}" in the namespace "${namespace}".${hint}`);
+  throw new NotFoundError(`There is no "${text}" in the namespace "${namespace}".${hint}`);
 }
 
 export async function findExperiment(hub: Hub, name: string, options: HubOptions): Promise<Experiment> {

@@ -1,99 +1,105 @@
-// A Comparison's result folder: comparison.json, and under trials/ a result folder for each trial.
-import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+// Fills a Comparison's result folder: a trial at a time while it runs, and in full once it has ended.
 import { join } from 'node:path';
 import type { Gate } from '../analysis/gate.ts';
-import { comparisonFile, resultOf } from '../analysis/result.ts';
 import type { TrialStatus } from '../api/comparison-status.ts';
 import { type Comparison, comparisonMarks } from '../api/comparison.ts';
 import { isTrue, withCondition } from '../api/conditions.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { labelValue } from '../api/names.ts';
-import { redactAll, redactor } from '../api/redact.ts';
 import { experiments } from '../api/resources.ts';
 import { messageOf } from '../kube/errors.ts';
 import { download } from '../results/download.ts';
-import { type FailureLog, failureLogs, saveResult } from '../results/folder.ts';
+import { type FailureLog, failureLogs, isFolderFailure, saveResult } from '../results/folder.ts';
 import type { Result } from '../results/format.ts';
 import { inParallel } from '../results/parallel.ts';
 import { withStatus } from '../results/record.ts';
-import { openStoreAsUser } from '../results/store.ts';
-import type { Conclusion } from './conclude.ts';
-import { InputError } from './context.ts';
-import { defaultResultFolder, type Kept } from './keep-results.ts';
-import { openSaved } from './saved-result.ts';
+import { hasFolder, saveFigures, trialFolder } from './comparison-files.ts';
+import { type Destination, saveOrMove, uidIn } from './destination.ts';
+import { type Kept, unsaved } from './keep-results.ts';
+import type { ResultSource } from './result-source.ts';
 import { writeReport } from './write-report.ts';
 
 type SavedTrial = { trial: TrialStatus; folder: string; result: Result; experiment?: Experiment };
 
 export type Fetched = Pick<Kept, 'folder' | 'problem'> & { trials: SavedTrial[]; gate?: Gate };
 
-type Source = Pick<Conclusion, 'context' | 'options' | 'hub' | 'keepSources'>;
-
-const partialPrefix = '.petri-partial-';
-
-/** Throws an InputError unless `dir` is absent, empty or a comparison's, in which case it gives that one's UID. */
-export async function checkComparisonDir(dir: string): Promise<string | undefined> {
-  const entries = await readdir(dir).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT') return [];
-    throw new InputError(
-      `${dir} cannot hold results: ${error.code === 'ENOTDIR' ? 'it is not a folder' : error.message}`,
+/**
+ * Saves the trials that have ended and that the folder lacks. `ending` is a trial whose results have been collected,
+ * although the hub does not show that yet. Rejects where no folder takes them.
+ */
+export async function saveEndedTrials(
+  source: ResultSource,
+  comparison: Comparison,
+  destination: Destination,
+  { gate, ending }: { gate?: Gate; ending?: Experiment } = {},
+): Promise<void> {
+  const { metadata, status } = comparison;
+  if (!status?.trials?.length) return;
+  const { trials } = status;
+  await saveOrMove(destination, source.stateDir, metadata, async (dir) => {
+    await saveFigures(dir, comparison, gate);
+    const wanted = trials.filter((trial) =>
+      trial.experiment === ending?.metadata.name ? true : trial.outcome && !hasFolder(dir, trial),
     );
+    await inParallel(wanted, 4, async (trial) => {
+      const ref = { namespace: metadata.namespace, name: trial.experiment };
+      const experiment = ref.name === ending?.metadata.name ? ending : await source.kube.get(experiments, ref);
+      if (experiment && !experiment.status?.timeline?.collected) return;
+      await fetchTrial(source, dir, { ...trial, uid: trial.uid ?? experiment?.metadata.uid }, experiment);
+    });
+    if (wanted.length > 0) await saveFigures(dir, comparison, gate);
   });
-  if (entries.every((name) => name.startsWith(partialPrefix))) return undefined;
-  const saved = existsSync(join(dir, comparisonFile)) ? await openSaved(dir).catch(() => undefined) : undefined;
-  if (saved) return saved.result.uid;
-  throw new InputError(`${dir} is not empty, and is not a comparison's result folder. Choose another with --results.`);
 }
 
 /** Downloads while the hub is still there. It never rejects, so that cleanup goes on whatever the disk or store does. */
-export async function fetchComparison(source: Source, comparison: Comparison, gate?: Gate): Promise<Fetched> {
-  if (!comparison.status?.trials?.length) return { trials: [] };
-  const folder = source.options.results ?? defaultResultFolder(comparison.metadata);
-  const fetched: Fetched = { trials: [], gate };
+export async function fetchComparison(
+  source: ResultSource,
+  comparison: Comparison,
+  destination: Destination,
+  gate?: Gate,
+): Promise<Fetched> {
+  const { metadata, status } = comparison;
+  if (!status?.trials?.length) return { trials: [] };
+  const { trials } = status;
+  const labelSelector = `${comparisonMarks.comparison}=${labelValue(metadata.name)}`;
   try {
-    if ((await checkComparisonDir(folder)) !== comparison.metadata.uid) {
-      for (const name of ['trials', 'trials.csv', 'report.html'])
-        await rm(join(folder, name), { recursive: true, force: true });
-    }
-    // The figures first: they are what matters, and the trials' logs may take long or fail to come.
-    await writeComparison(folder, comparison, fetched);
-    fetched.folder = folder;
-    const [first, ...others] = await fetchTrials(source, comparison, folder, fetched.trials);
-    if (first) fetched.problem = others.length > 0 ? `${first} (and likewise for ${others.length} more)` : first;
+    return await saveOrMove(destination, source.stateDir, metadata, async (dir) => {
+      // The figures first: they are what matters, and the trials' logs may take long or fail to come.
+      await saveFigures(dir, comparison, gate);
+      const records = await source.kube.list(experiments, { namespace: metadata.namespace, labelSelector });
+      const saved: SavedTrial[] = [];
+      const problems: string[] = [];
+      await inParallel(status.endedAt ? trials : trials.filter(({ outcome }) => outcome), 4, async (trial) => {
+        const experiment = records.find((record) => record.metadata.uid === trial.uid);
+        const { result, lost } = await fetchTrial(source, dir, trial, experiment);
+        if (result) saved.push({ trial, folder: trialFolder(trial), result, experiment });
+        if (lost) problems.push(`Trial ${trial.number}: ${lost}`);
+      });
+      await saveFigures(dir, comparison, gate);
+      const [first, ...others] = problems;
+      const problem = others.length > 0 ? `${first} (and likewise for ${others.length} more)` : first;
+      return { folder: dir, trials: saved, gate, problem };
+    });
   } catch (error) {
-    fetched.problem = `The results could not be saved to ${folder}: ${messageOf(error)}`;
+    const folder = (await uidIn(destination.folder)) === metadata.uid ? destination.folder : undefined;
+    return { folder, trials: [], gate, problem: unsaved(destination, error) };
   }
-  return fetched;
 }
 
-/** Fills `saved`, and says what could not be had. */
-async function fetchTrials(
-  { context, hub, keepSources }: Source,
-  comparison: Comparison,
+/** Rejects only where the folder fails. */
+async function fetchTrial(
+  { store, signal, addSources }: ResultSource,
   dir: string,
-  saved: SavedTrial[],
-): Promise<string[]> {
-  const { name, namespace } = comparison.metadata;
-  const store = openStoreAsUser(hub.kube, await hub.config(), context.env);
-  const labelSelector = `${comparisonMarks.comparison}=${labelValue(name)}`;
-  const records = await hub.kube.list(experiments, { namespace, labelSelector });
-  const problems: string[] = [];
-  await inParallel(comparison.status?.trials ?? [], 4, async (trial) => {
-    const experiment = records.find(({ metadata }) => metadata.uid === trial.uid);
-    const hasResults = experiment ? experiment.status?.timeline?.admitted : store;
-    if (!trial.uid || !hasResults) return;
-    const folder = folderOf(trial);
-    try {
-      const { result, lost } = await download(store, trial.uid, join(dir, folder), { experiment, signal: hub.lost });
-      await keepSources?.(join(dir, folder));
-      saved.push({ trial, folder, result, experiment });
-      if (lost) problems.push(`Trial ${trial.number}: ${lost}`);
-    } catch (error) {
-      problems.push(`Trial ${trial.number}: ${messageOf(error)}`);
-    }
-  });
-  return problems;
+  trial: TrialStatus,
+  experiment: Experiment | undefined,
+): Promise<{ result?: Result; lost?: string }> {
+  if (!trial.uid || !(experiment ? experiment.status?.timeline?.admitted : store)) return {};
+  try {
+    return await download(store, trial.uid, join(dir, trialFolder(trial)), { experiment, signal, addSources });
+  } catch (error) {
+    if (isFolderFailure(error)) throw error;
+    return { lost: messageOf(error) };
+  }
 }
 
 /** Completes the folder with the final receipt, and writes its report. */
@@ -105,7 +111,7 @@ export async function completeComparison(fetched: Fetched, comparison: Compariso
       if (experiment && !isTrue(experiment.status, 'CleanedUp'))
         await saveResult(join(folder, own), withStatus(result, cleanedUp(experiment)));
     }
-    await writeComparison(folder, comparison, fetched);
+    await saveFigures(folder, comparison, fetched.gate, 'final');
     return { folder, problem, failures: await firstFailure(folder, fetched.trials), report: await writeReport(folder) };
   } catch (error) {
     return { folder, problem: `The result folder could not be completed: ${messageOf(error)}` };
@@ -137,17 +143,4 @@ async function firstFailure(dir: string, trials: SavedTrial[]): Promise<FailureL
     .sort((a, b) => a.trial.number - b.trial.number);
   const logs = first ? await failureLogs(join(dir, first.folder)) : [];
   return logs.map((log) => ({ ...log, name: `${log.name} in trial ${first?.trial.number}` }));
-}
-
-function folderOf({ number, variant }: TrialStatus): string {
-  return `trials/${String(number).padStart(3, '0')}-${variant.replace(/[^\w.]+/g, '-').slice(0, 60)}`;
-}
-
-async function writeComparison(dir: string, comparison: Comparison, { trials, gate }: Fetched): Promise<void> {
-  const result = { ...resultOf(comparison, new Map(trials.map(({ trial, folder }) => [trial.number, folder]))), gate };
-  const text = JSON.stringify(redactAll(result, redactor()), null, 2);
-  const partial = join(dir, `${partialPrefix}${process.pid}`);
-  await mkdir(dir, { recursive: true });
-  await writeFile(partial, `${text}\n`, { flush: true });
-  await rename(partial, join(dir, comparisonFile));
 }

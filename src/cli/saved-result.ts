@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { analyse, samplesOf } from '../analysis/analyse.ts';
 import { comparisonFile, type ComparisonResult, comparisonResult } from '../analysis/result.ts';
 import { formatPath } from '../api/problems.ts';
 import { messageOf } from '../kube/errors.ts';
@@ -12,6 +13,9 @@ export type SavedResult =
   | { kind: 'run'; dir: string; result: Result }
   | { kind: 'comparison'; dir: string; result: ComparisonResult; runs: Map<number, Result> };
 
+/** The `reason` of a result that was saved while its run was under way. */
+export const unfinished = 'Unfinished';
+
 /** The path of result.json or comparison.json stands for its folder. */
 export function folderOf(path: string): string {
   return [resultFile, comparisonFile].includes(basename(path)) ? dirname(path) : path;
@@ -21,7 +25,7 @@ export function isResultFolder(dir: string): boolean {
   return [resultFile, comparisonFile].some((file) => existsSync(join(dir, file)));
 }
 
-async function readComparison(file: string): Promise<ComparisonResult> {
+export async function readComparison(file: string): Promise<ComparisonResult> {
   let data: { formatVersion?: unknown } | null;
   try {
     data = JSON.parse(await readFile(file, 'utf8')) as typeof data;
@@ -51,6 +55,13 @@ async function readTrials(dir: string, { trials }: ComparisonResult): Promise<Ma
   return runs;
 }
 
+/** An unfinished comparison is saved with its trials' values alone. */
+function withAnalysis(result: ComparisonResult): ComparisonResult {
+  if (result.reason !== unfinished) return result;
+  const { trials, metrics, variants, baseline } = result;
+  return { ...result, ...analyse(samplesOf(trials, metrics), metrics, { variants, baseline }) };
+}
+
 /** Throws an InputError. */
 export async function openSaved(path: string): Promise<SavedResult> {
   const dir = folderOf(path);
@@ -58,7 +69,7 @@ export async function openSaved(path: string): Promise<SavedResult> {
   if (!isResultFolder(dir))
     throw new InputError(`${dir} is not a result folder: it has neither ${resultFile} nor ${comparisonFile}.`);
   if (existsSync(join(dir, comparisonFile))) {
-    const result = await readComparison(join(dir, comparisonFile));
+    const result = withAnalysis(await readComparison(join(dir, comparisonFile)));
     return { kind: 'comparison', dir, result, runs: await readTrials(dir, result) };
   }
   try {

@@ -6,6 +6,7 @@ import { type Context, InputError, printJson } from './context.ts';
 import { flagsFor, type Hub } from './hub.ts';
 import { indented } from './summary.ts';
 import { painter, printable, table } from './terminal.ts';
+import { checkSecretsAllowed, type SecretValues, sendSecrets } from './workflow-secrets.ts';
 
 const unseen = 'The operator has not seen it yet. If that lasts, run `petri doctor`.';
 
@@ -13,14 +14,18 @@ const unseen = 'The operator has not seen it yet. If that lasts, run `petri doct
 export async function installSchedule(
   { context, options, hub, progress }: Conclusion,
   manifest: ScheduleManifest,
+  secrets: SecretValues,
 ): Promise<number> {
   const { name, namespace = 'default' } = manifest.metadata;
   if (name === undefined) throw new InputError('A Schedule needs metadata.name.');
   if (hub.credentials) await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
+  await checkSecretsAllowed(hub.kube, namespace, secrets);
+  hub.snapshots?.use(namespace, await hub.kube.get(schedules, { name, namespace }));
   const applied = await hub.kube.apply<KubeObject>({
     ...manifest,
     metadata: { ...manifest.metadata, name, namespace },
   });
+  await sendSecrets(hub.kube, applied, secrets);
   const { message, nextRunAt } = (await acknowledged(hub, applied)) ?? { message: unseen };
   progress.stop();
   const flags = flagsFor(options, namespace);

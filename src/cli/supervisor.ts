@@ -1,12 +1,17 @@
 // The process that owns the local lab, and runs its operator. Commands start it; users never do.
 import { destination, pino } from 'pino';
+import { ExistingRecords } from '../clusters/existing-records.ts';
+import { ExistingProvider } from '../clusters/existing.ts';
 import { remoteProviders } from '../clusters/registry.ts';
+import { Kube } from '../kube/client.ts';
 import { kindHost } from '../lab/kind-hub/host.ts';
 import { superviseKind } from '../lab/kind-hub/supervisor.ts';
 import { labSettings } from '../lab/settings.ts';
 import { type Hooks, supervise } from '../lab/supervisor.ts';
 import { hubManifests } from '../operator/installation.ts';
 import { Operator } from '../operator/operator.ts';
+import { ResultSaver } from './result-saver.ts';
+import { resultSource } from './result-source.ts';
 
 const { env } = process;
 const settings = labSettings(env);
@@ -16,18 +21,30 @@ const hooks: Hooks = {
   async startOperator({ connection, config, provider, logFile }) {
     const log = pino({ base: null }, destination(logFile));
     const kind = kindHost(settings, (text) => log.info(text));
+    const kube = new Kube(connection);
+    const saver = new ResultSaver(resultSource(kube, config, settings, 'local'), log);
+    const records = new ExistingRecords(settings.stateDir);
     const operator = new Operator({
       connection,
       config,
       log,
-      providers: (hub) => ({ ...remoteProviders({ hub, config, env, kind }), local: provider }),
+      providers: (hub) => ({
+        ...remoteProviders({ hub, config, env, kind }),
+        existing: new ExistingProvider(hub, config.namespaces.operator, records),
+        local: provider,
+      }),
+      beforeStatusWrite: (stored, next) => saver.beforeStatusWrite(stored, next),
     });
     await operator.start();
     return {
       busy: () => operator.busy(),
       onChange: (listener) => operator.onChange(listener),
-      // The hub goes next, so nothing under way is worth waiting for.
-      stop: () => operator.stop(0),
+      async stop() {
+        await saver.idle();
+        // The hub goes next, so nothing else under way is worth waiting for.
+        await operator.stop(0);
+        kube.close();
+      },
     };
   },
 };

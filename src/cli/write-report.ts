@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { comparisonPage, pageFile } from '../report/comparison-page.ts';
 import { runPage } from '../report/run-page.ts';
 import { trialsCsv } from '../report/trials-csv.ts';
+import { replaceFile } from '../results/folder-files.ts';
 import { readExcerpts } from './log-excerpts.ts';
 import { openSaved, type SavedResult } from './saved-result.ts';
 
@@ -13,27 +12,16 @@ export async function pageOf(saved: SavedResult): Promise<string> {
     : comparisonPage(saved.result, saved.runs);
 }
 
-/** By renaming, so that the file is never half written, and a link in its place is replaced rather than followed. */
-async function replace(file: string, text: string): Promise<void> {
-  const staged = `${file}.${randomUUID()}`;
-  try {
-    await writeFile(staged, text);
-    await rename(staged, file);
-  } finally {
-    await rm(staged, { force: true });
-  }
-}
-
 async function write(saved: SavedResult): Promise<string> {
   if (saved.kind === 'comparison') {
-    await replace(join(saved.dir, 'trials.csv'), trialsCsv(saved.result));
+    await replaceFile(join(saved.dir, 'trials.csv'), trialsCsv(saved.result));
     for (const { number, folder } of saved.result.trials) {
       const result = saved.runs.get(number);
       if (result && folder) await write({ kind: 'run', dir: join(saved.dir, folder), result });
     }
   }
   const page = join(saved.dir, pageFile);
-  await replace(page, await pageOf(saved));
+  await replaceFile(page, await pageOf(saved));
   return page;
 }
 

@@ -5,6 +5,7 @@ import { type Credentials, encode, formatKubeconfig, parseKubeconfig } from '../
 import { type KubeObject, namespaces, type Ref, type Secret, secrets, secretValue } from '../kube/objects.ts';
 import { Changes } from './changes.ts';
 import { accountOf, commonlyServed, discover, guestObjects, namespacesOf } from './existing-account.ts';
+import type { ExistingRecords } from './existing-records.ts';
 import { accountToken, inside, nodeAddresses, reachableFromPods } from './inside.ts';
 import * as marks from './marks.ts';
 import type { ClusterAccess, ClusterId, ClusterRequest, ClusterState, Provider } from './provider.ts';
@@ -21,10 +22,13 @@ export class ExistingProvider implements Provider {
   readonly leaksResources = false;
   readonly #connected: Kube | undefined;
   readonly #operatorNamespace: string;
+  readonly #records: ExistingRecords | undefined;
   readonly #changes = new Changes();
   readonly #known = new Map<string, { access: ClusterAccess; source: string }>();
 
-  constructor(hub: Kube | undefined, operatorNamespace: string) {
+  /** `records` is for a hub on this machine, which can die and take the operator's copies with it. */
+  constructor(hub: Kube | undefined, operatorNamespace: string, records?: ExistingRecords) {
+    this.#records = records;
     this.#connected = hub;
     this.#operatorNamespace = operatorNamespace;
   }
@@ -68,6 +72,9 @@ export class ExistingProvider implements Provider {
       const metadata = { ...this.#copyRef(request), ...marks.providerMarks(type, request) };
       const stringData = { kubeconfig: formatKubeconfig(type, connection) };
       await marks.createOwn(this.#hub, { apiVersion: 'v1', kind: 'Secret', metadata, stringData }, request);
+      const { owner, target } = request;
+      const secret = this.#copyRef(request);
+      await this.#records?.write({ owner, target, namespaces: namespacesOf(request), secret, ...stringData });
       for (const object of guestObjects(request, await discover(kube))) await marks.createOwn(kube, object, request);
     });
     this.#changes.report(request);
@@ -100,7 +107,10 @@ export class ExistingProvider implements Provider {
       const own = await this.#ownNamespaces(kube, id);
       return Promise.all(own.map((namespace) => marks.removeOwn(kube, namespaces, namespace)));
     });
-    if (gone.every(Boolean)) await marks.removeOwn(this.#hub, secrets, found.copy);
+    if (gone.every(Boolean)) {
+      await this.#records?.remove(id);
+      await marks.removeOwn(this.#hub, secrets, found.copy);
+    }
     this.#changes.reportSoon(id);
   }
 
@@ -154,6 +164,7 @@ export class ExistingProvider implements Provider {
     const newer = await this.#original(id).catch(() => connection);
     const text = formatKubeconfig(type, newer);
     if (newer.server !== connection.server || text === kept) return { copy, connection };
+    await this.#records?.rotate(id, newer);
     await this.#hub.patch(secrets, copy.metadata, { data: { kubeconfig: encode(text) } });
     return { copy, connection: newer };
   }

@@ -37,7 +37,9 @@ export async function attach(settings: LabSettings, options: AttachOptions): Pro
     if (session) return session;
     if (spawned?.exit) throw new LabError(`The lab's supervisor ${spawned.exit}:\n${logTail(state.supervisorLog)}`);
     if (!options.start) {
-      if (await removeDeadLab(settings, state)) return undefined;
+      const receipt = await removeDeadLab(settings, state);
+      if (receipt?.leftovers.length) options.leftBehind?.(receipt.leftovers);
+      if (receipt) return undefined;
     } else if (!spawned || spawned.exit === '') {
       // A lab can fail and go before this command has connected, and then only its log says why.
       if (starts === mostStarts) throw new LabError(`The local hub did not start:\n${logTail(state.supervisorLog)}`);

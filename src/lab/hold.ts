@@ -22,6 +22,8 @@ export type AttachOptions = {
   /** Keep the lab until `down`. */
   keep?: boolean;
   progress(text: string): void;
+  /** Told what could not be removed of a lab whose supervisor had died. */
+  leftBehind?: (leftovers: string[]) => void;
   signal?: AbortSignal;
   /** The `petri.local/...` images to assemble first. */
   images?: string[];

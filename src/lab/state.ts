@@ -1,7 +1,8 @@
 // The state folder. Whatever could outlast a crash is written here before it is made, so that removal needs no memory.
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import type { ClusterId } from '../clusters/provider.ts';
 import type { ProcessIdentity } from './processes.ts';
 
@@ -90,8 +91,7 @@ export class RecordFile<T> {
 
   write(record: T): void {
     mkdirSync(join(this.path, '..'), { recursive: true, mode: 0o700 });
-    writeFileSync(`${this.path}.new`, JSON.stringify(record), { mode: 0o600 });
-    renameSync(`${this.path}.new`, this.path);
+    writeFileAtomic.sync(this.path, JSON.stringify(record), { mode: 0o600, fsync: false });
   }
 
   amend(changes: Partial<T>): void {

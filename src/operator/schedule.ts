@@ -37,7 +37,8 @@ export function scheduleController(context: ParentContext): Parent<Schedule> {
     }
   }
 
-  return { cache, reconcile, live: ({ spec, status }) => (status ? status.nextRunAt !== undefined : !spec.suspend) };
+  // A suspended Schedule is paused, and would be lost if the local hub ended for want of work.
+  return { cache, reconcile, live: ({ spec, status }) => spec.suspend || !status || status.nextRunAt !== undefined };
 }
 
 /** Gives what status has to say instead, where a run was refused. */

@@ -7,7 +7,7 @@ import type { Experiment } from '../api/experiment.ts';
 import { messageOf } from '../kube/errors.ts';
 import { type Room, unpack } from './archive.ts';
 import { storedResult } from './collect.ts';
-import { checkResultDir, saveResult, writeFolder } from './folder.ts';
+import { isFolderFailure, resultIn, saveResult, writeFolder } from './folder.ts';
 import { type Artifact, type Result, ResultError } from './format.ts';
 import { inParallel } from './parallel.ts';
 import { capitalised } from './readings.ts';
@@ -20,6 +20,8 @@ export type DownloadOptions = {
   signal?: AbortSignal;
   /** How much the archives may unpack to. One that would pass it is kept packed. */
   room?: Room;
+  /** Writes the run's local sources into the folder as it is put together. */
+  addSources?: (result: Result, stage: string, experiment?: Experiment) => Promise<void>;
 };
 
 /** `lost` says why the folder holds less than the store should have given. */
@@ -33,28 +35,43 @@ export async function download(
   options: DownloadOptions = {},
 ): Promise<Download> {
   const { experiment, signal } = options;
-  const previous = await checkResultDir(dir);
+  const previous = await resultIn(dir);
+  const known = previous?.uid === uid && previous.collectedAt ? previous : undefined;
+  if (experiment && known && [...known.logs, ...known.artifacts].every(({ path }) => existsSync(join(dir, path)))) {
+    // An earlier download has brought the files, and only the status can be newer.
+    const result = withStatus(known, experiment);
+    await saveResult(dir, result);
+    return { result };
+  }
+  const write = (fill: (stage: string) => Promise<Result>): Promise<Result> =>
+    writeFolder(dir, async (stage) => {
+      const result = await fill(stage);
+      await options.addSources?.(result, stage, experiment).catch((error: unknown) => {
+        if (isFolderFailure(error) && (error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+        result.missing.push(`The local sources: ${messageOf(error)}`);
+      });
+      return result;
+    });
   let stored: Result | undefined;
   let lost: string | undefined;
   try {
     stored = store && (await storedResult(store, uid, signal));
     if (store && stored) {
       const current = experiment ? withStatus(stored, experiment) : stored;
-      return { result: await writeFolder(dir, (stage) => fetchFiles(store, uid, current, stage, options)) };
+      return { result: await write((stage) => fetchFiles(store, uid, current, stage, options)) };
     }
     if (!experiment || experiment.status?.resultsURL)
       throw new ResultError(store ? `there is no result at ${store.urlOf(uid)}` : 'the hub has no result store');
   } catch (error) {
-    if (!experiment) throw error;
+    if (!experiment || isFolderFailure(error)) throw error;
     lost = `the results could not be downloaded: ${messageOf(error)}`;
   }
-  const known = previous?.uid === uid && previous.collectedAt ? previous : undefined;
   const bare =
     known ?? (stored ? { ...stored, logs: [], artifacts: [], collectedAt: undefined } : resultOf(experiment));
   const result = withStatus(bare, experiment);
   const note = known ? undefined : (lost ?? (store ? undefined : 'logs and artifacts: the hub has no result store'));
   if (note) result.missing = [...result.missing, capitalised(note)];
-  await saveResult(dir, result);
+  await (known ? saveResult(dir, result) : write(() => Promise.resolve(result)));
   return { result, lost };
 }
 

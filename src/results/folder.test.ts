@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { experimentWith } from '../../test/support/result-samples.ts';
-import { saveResult, writeFolder } from './folder.ts';
+import { fileListName, filesIn } from './folder-files.ts';
+import { checkWritable, saveResult, writeFolder } from './folder.ts';
 import { parseResult, readResult } from './format.ts';
 import { resultOf, withStatus } from './record.ts';
 
@@ -34,14 +35,85 @@ test('a write that fails leaves nothing new, and the old result whole', async ()
   expect((await readResult(root)).uid).toBe(old.uid);
 });
 
-test("the same run keeps its files; another run's go, but not the user's own", async () => {
-  const first = fresh();
-  await saveResult(root, first);
-  for (const name of ['logs', 'sources', 'notes']) mkdirSync(join(root, name));
-  await saveResult(root, { ...first, verdict: 'passed' });
-  expect(existsSync(join(root, 'logs'))).toBe(true);
-  await saveResult(root, fresh());
-  expect(readdirSync(root)).toEqual(['notes', 'result.json']);
+/** Saves a run that has a log, a folder as an artifact, and a local source. */
+function saveRun(dir: string, commit: string) {
+  const result = {
+    ...fresh(),
+    logs: [{ kind: 'step' as const, name: 'load', path: `logs/steps/${commit[0]}.log`, bytes: 1 }],
+    artifacts: [{ name: 'out', path: 'artifacts/out', bytes: 1 }],
+    manifest: { targetRevision: commit },
+  };
+  return writeFolder(dir, async (stage) => {
+    write(stage, result.logs[0]!.path, `artifacts/out/${commit[0]}.csv`, `sources/${commit}/web.yaml`);
+    return result;
+  });
+}
+
+function write(dir: string, ...paths: string[]) {
+  for (const path of paths) {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), path);
+  }
+}
+
+const [first, second] = ['a'.repeat(40), 'b'.repeat(40)];
+
+test('the same run keeps its files', async () => {
+  const result = await saveRun(root, first);
+  const before = await filesIn(root);
+  await saveResult(root, { ...result, verdict: 'passed' });
+  expect(await filesIn(root)).toEqual(before);
+});
+
+test.for(['with', 'without'])(
+  "another run's files go, and the user's stay, in a folder %s a file list",
+  async (list) => {
+    await saveRun(root, first);
+    if (list === 'without') rmSync(join(root, fileListName));
+    const users = [
+      'artifacts/mine',
+      'artifacts/out/mine',
+      'logs/steps/mine.log',
+      `sources/${first}/mine`,
+      'sources/mine',
+    ];
+    // Until the file system's coarse clock has moved on from result.json.
+    do write(root, 'notes', ...users);
+    while (statSync(join(root, 'notes')).ctimeMs <= statSync(join(root, 'result.json')).ctimeMs);
+    await saveRun(root, second);
+    const written = ['artifacts/out/b.csv', 'logs/steps/b.log', `sources/${second}/web.yaml`];
+    expect((await filesIn(root)).sort()).toEqual([...users, ...written].sort());
+    await saveResult(root, fresh());
+    expect((await filesIn(root)).sort()).toEqual(users.toSorted());
+    expect(existsSync(join(root, 'notes'))).toBe(true);
+  },
+);
+
+test.for(['logs/steps/b.log', 'logs/steps/b.log/inner'])("the user's %s is not written over", async (path) => {
+  const { uid } = await saveRun(root, first);
+  write(root, path);
+  const before = await filesIn(root);
+  await expect(saveRun(root, second)).rejects.toThrow(`${path} is in the way`);
+  expect([await filesIn(root), (await readResult(root)).uid]).toEqual([before, uid]);
+});
+
+test('neither a link nor a file list leads a removal out of the folder', async () => {
+  const dir = join(root, 'result');
+  const { uid } = await saveRun(dir, first);
+  write(root, 'outside/steps/a.log', 'precious');
+  rmSync(join(dir, 'logs'), { recursive: true });
+  symlinkSync(join(root, 'outside'), join(dir, 'logs'));
+  writeFileSync(join(dir, fileListName), JSON.stringify({ uid, files: ['../precious', 'logs/steps/a.log'] }));
+  await saveResult(dir, fresh());
+  expect(['outside/steps/a.log', 'precious'].filter((path) => !existsSync(join(root, path)))).toEqual([]);
+});
+
+test('the check before a run names what is in the way, and leaves nothing', async () => {
+  write(root, 'results');
+  await expect(checkWritable(join(root, 'results/run'))).rejects.toThrow(`${root}/results is not a folder`);
+  await expect(checkWritable(join(root, 'x'.repeat(300)))).rejects.toThrow('cannot hold results');
+  await checkWritable(join(root, 'new/deep'));
+  expect(readdirSync(root)).toEqual(['results']);
 });
 
 test('a reader keeps added fields, and refuses a later format or a path that leaves the folder', () => {

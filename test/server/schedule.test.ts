@@ -70,7 +70,7 @@ test('a template that only an Experiment would refuse is reported in status', as
   expect(status?.lastSkipped?.reason).toContain('may depend only on other targets');
 });
 
-test('petri run returns once the operator has the Schedule, which then needs the hub until it is suspended', async () => {
+test('petri run returns once the operator has the Schedule, which then needs the hub even while it is suspended', async () => {
   const workspace = new Workspace();
   const parents = await startParents(server.kube, () => ({}));
   const { live } = scheduleController({} as ParentContext);
@@ -87,7 +87,7 @@ test('petri run returns once the operator has the Schedule, which then needs the
       );
       const { stdout, stderr } = await workspace.petri('run', file, '--kubeconfig', server.kubeconfigPath);
       expect(stdout, stderr).toMatch(suspend ? /No runs are started/ : /The next run is at \d+-01-01T00:00:00Z/);
-      expect(live((await server.kube.get(schedules, { name: 'yearly', namespace: 'default' }))!)).toBe(!suspend);
+      expect(live((await server.kube.get(schedules, { name: 'yearly', namespace: 'default' }))!)).toBe(true);
     }
   } finally {
     await Promise.all([parents.stop(), workspace.remove()]);

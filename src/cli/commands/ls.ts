@@ -3,9 +3,11 @@ import { conditionOf, isTrue } from '../../api/conditions.ts';
 import { costSoFar, formatCost } from '../../api/cost.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
-import { openHub } from '../hub.ts';
+import { isRemote, openHub, settingsFor } from '../hub.ts';
 import { type Stored, storedKinds } from '../records.ts';
 import { table } from '../terminal.ts';
+import { undownloadedJson, undownloadedText } from '../undownloaded-text.ts';
+import { listUndownloaded } from '../undownloaded.ts';
 
 type Row = {
   kind: string;
@@ -29,18 +31,25 @@ export async function ls(
   const hub = await openHub(context, options);
   const now = Date.now();
   const rows: Row[] = [];
+  const onHub = new Set<string>();
   try {
     // Only the rows are kept of each page, since a hub may hold many thousands of records.
     for (const kind of hub ? storedKinds : []) {
-      for await (const page of hub?.kube.pages(kind, { namespace }) ?? [])
+      for await (const page of hub?.kube.pages(kind, { namespace }) ?? []) {
         rows.push(...page.items.filter(isWorthALine).map((record) => rowOf(record, now)));
+        for (const { metadata } of hub?.credentials ? page.items : []) onHub.add(metadata.uid);
+      }
     }
   } finally {
     await hub?.close();
   }
   rows.sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+  const saved = (isRemote(options) ? [] : await listUndownloaded(settingsFor(context, options).stateDir)).filter(
+    (entry) => !onHub.has(entry.uid) && (namespace === undefined || entry.namespace === namespace),
+  );
 
-  if (options.json) printJson(context, { items: rows });
+  if (options.json)
+    printJson(context, { items: rows, ...(saved.length > 0 && { undownloaded: undownloadedJson(saved) }) });
   else if (rows.length > 0)
     context.stdout.write(
       table([header, ...rows.map((row) => cellsOf(row, now))].map((cells) => cells.slice(namespace ? 1 : 0))),
@@ -51,6 +60,7 @@ export async function ls(
         ? `There is nothing in ${namespace ? `the namespace "${namespace}"` : 'any namespace'}.\n`
         : 'No local hub is running.\n',
     );
+  if (!options.json) context.stdout.write(undownloadedText(saved));
   return 0;
 }
 

@@ -5,14 +5,17 @@ import { type Context, InputError } from '../context.ts';
 import { withHub } from '../hub.ts';
 import { Progress } from '../progress.ts';
 import { findExperiment } from '../records.ts';
+import { checkDestination } from '../run-saver.ts';
 import { see } from './run.ts';
 
 /** Runs the workflow of what `petri deploy` put up, and leaves it up. A run has one Workflow, so a second call repeats its outcome. */
 export function runWorkflow(context: Context, name: string, options: ConcludeOptions): Promise<number> {
   return withHub(context, options, async (hub) => {
     let experiment = await findExperiment(hub, name, options);
+    hub.snapshots?.use(experiment.metadata.namespace, experiment);
     const { uid, annotations: notes } = experiment.metadata;
     if (!experiment.spec.workflow) throw new InputError(`${name} has no workflow to run.`);
+    await checkDestination('Experiment', options.results);
     if (experiment.status?.timeline?.ended) {
       context.stderr.write(`${name} has had its run, and this is its outcome. To run it afresh, deploy it again.\n`);
     } else if (notes?.[annotations.pauseAfter] === 'deploy') {

@@ -6,22 +6,21 @@ import { annotations } from '../../api/names.ts';
 import { isHeld, isVacated } from '../../api/status.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
-import { checkResultDir } from '../../results/folder.ts';
-import { conclude, type ConcludeOptions, type Conclusion } from '../conclude.ts';
+import { gateRules } from '../comparison-gate.ts';
+import { conclude, type ConcludeOptions, type Conclusion, followAndSave } from '../conclude.ts';
 import { type Context, exitCodes, InputError, LeftoverError } from '../context.ts';
-import { followOrEnd } from '../follow.ts';
-import { type Hub, openHub, startHub } from '../hub.ts';
+import { type Hub, openHub, settingsFor, startHub } from '../hub.ts';
 import { loadForRun, type Project } from '../load.ts';
 import { Progress } from '../progress.ts';
-import { isResultDir, keepSources, manifestFromResult } from '../rerun.ts';
-import { comparisonFromResult } from '../run-comparison-again.ts';
-import { checkComparisonDir } from '../run-comparison-folder.ts';
-import { gateRules, seeComparison } from '../run-comparison.ts';
+import { runAgain } from '../run-again.ts';
+import { seeComparison } from '../run-comparison.ts';
+import { checkDestination } from '../run-saver.ts';
 import { isResultFolder } from '../saved-result.ts';
 import { submit } from '../submit.ts';
 import { printable } from '../terminal.ts';
+import { readSecrets } from '../workflow-secrets.ts';
 
-export type RunOptions = ConcludeOptions & { cluster?: ClusterType; failIf?: string[]; trials?: number };
+export type RunOptions = ConcludeOptions & { cluster?: ClusterType; trials?: number };
 
 /** `petri run`, and with `pauseAfter`, `petri deploy`. */
 export async function run(context: Context, path: string, options: RunOptions, pauseAfter?: 'deploy'): Promise<number> {
@@ -29,15 +28,9 @@ export async function run(context: Context, path: string, options: RunOptions, p
     ? await recorded(context, path, options)
     : await loadForRun(context, path, options);
   const { manifest } = project;
-  if (manifest.kind !== 'Experiment' && pauseAfter)
-    throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
-  if (manifest.kind !== 'Comparison' && options.failIf?.length)
-    throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
-  if (manifest.kind !== 'Comparison' && options.trials) throw new InputError('--trials is for a Comparison.');
-  if (options.results && manifest.kind === 'Experiment') await checkResultDir(options.results);
-  if (options.results && manifest.kind === 'Comparison') await checkComparisonDir(options.results);
-  const rules = manifest.kind === 'Comparison' ? gateRules(manifest.spec, options.failIf) : [];
+  await checkFlags(path, manifest, options, pauseAfter);
   await check(context, options, project);
+  const secrets = await readSecrets(context, manifest);
 
   const signal = context.interruption();
   const progress = new Progress(context);
@@ -57,26 +50,29 @@ export async function run(context: Context, path: string, options: RunOptions, p
       signal,
       progress: (text) => progress.show(text),
     }).catch(unlessInterrupted);
-    const sources = keepSources(hub.snapshot);
-    const prepared = await project.prepare(sources.snapshot).catch(unlessInterrupted);
+    hub.snapshots?.use(manifest.metadata.namespace ?? 'default');
+    const prepared = await project.prepare(hub.snapshot).catch(unlessInterrupted);
+    if (hub.credentials) {
+      const { buildNeededAddons } = await import('../../lab/addons/foresight.ts');
+      const installer = {
+        settings: settingsFor(context, options),
+        progress: (text: string) => progress.show(text),
+        signal,
+      };
+      await buildNeededAddons(installer, prepared).catch(unlessInterrupted);
+    }
     prepared.metadata.annotations = {
       ...prepared.metadata.annotations,
+      ...hub.snapshots?.annotations(),
       ...(project.images.length > 0 && { [annotations.images]: project.images.join(',') }),
       ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
     };
-    const conclusion = {
-      context,
-      options,
-      hub,
-      progress,
-      interrupted: signal,
-      keepSources: (folder: string) => sources.saveTo(folder),
-    };
+    const conclusion = { context, options, hub, progress, interrupted: signal };
     if (prepared.kind === 'Schedule')
-      return await (await import('../schedule.ts')).installSchedule(conclusion, prepared);
+      return await (await import('../schedule.ts')).installSchedule(conclusion, prepared, secrets);
     if (prepared.kind === 'Comparison')
-      return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal), rules);
-    return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal));
+      return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal, secrets));
+    return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal, secrets));
   } catch (error) {
     if (error !== signal.reason) throw hub?.lost.aborted && !(error instanceof LeftoverError) ? hub.lost.reason : error;
     return exitCodes.interrupted;
@@ -84,6 +80,23 @@ export async function run(context: Context, path: string, options: RunOptions, p
     await hub?.close();
     progress.stop();
   }
+}
+
+async function checkFlags(
+  path: string,
+  manifest: Project['manifest'],
+  options: RunOptions,
+  pauseAfter?: 'deploy',
+): Promise<void> {
+  if (manifest.kind !== 'Experiment' && pauseAfter)
+    throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
+  if (manifest.kind !== 'Comparison' && options.failIf?.length)
+    throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
+  if (manifest.kind !== 'Comparison' && options.trials) throw new InputError('--trials is for a Comparison.');
+  const measures = manifest.kind === 'Comparison' || (manifest.kind === 'Experiment' && manifest.spec.workflow);
+  if (manifest.kind !== 'Schedule' && (options.results !== undefined || (measures && !pauseAfter)))
+    await checkDestination(manifest.kind, options.results);
+  if (manifest.kind === 'Comparison') gateRules(manifest.spec, options.failIf);
 }
 
 /** Follows a run until its outcome is known. Ctrl-C ends the run, and the cleanup is awaited. */
@@ -94,14 +107,15 @@ export async function see(conclusion: Conclusion, experiment: Experiment): Promi
     const staying = isHeld(status) && !interrupted?.aborted && (paused || status?.verdict !== undefined);
     return isVacated(status) || staying;
   };
-  return conclude(conclusion, await followOrEnd(conclusion, experiment, done));
+  const { saver, seen } = await followAndSave(conclusion, experiment, done);
+  return conclude(conclusion, saver, seen);
 }
 
 /** A saved run, pinned to what it recorded. */
-async function recorded({ stderr }: Context, folder: string, options: RunOptions): Promise<Project> {
-  const rerun = await (isResultDir(folder) ? manifestFromResult(folder) : comparisonFromResult(folder));
+async function recorded(context: Context, folder: string, options: RunOptions): Promise<Project> {
+  const rerun = await runAgain(context, folder);
   const { manifest, images, unpinned } = rerun;
-  for (const each of unpinned) stderr.write(`Not pinned: ${printable(each)}\n`);
+  for (const each of unpinned) context.stderr.write(`Not pinned: ${printable(each)}\n`);
   const adapt = (saved: typeof manifest): typeof manifest => {
     const copy = structuredClone(saved);
     copy.metadata.namespace = options.namespace ?? copy.metadata.namespace;

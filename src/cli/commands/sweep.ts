@@ -20,6 +20,7 @@ export async function sweep(context: Context, options: SweepOptions): Promise<nu
   let left = found;
   try {
     if (hub) {
+      if (options.delete) hub.snapshots?.use(options.namespace ?? 'default');
       const providers = remoteProviders({ hub: hub.kube, config: await hub.config(), env: context.env });
       left = found = await findOrphans(hub.kube, providers);
       for (let round = 1; options.delete && left.orphans.length > 0 && Date.now() < deadline; round++) {
