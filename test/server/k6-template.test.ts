@@ -1,150 +1,189 @@
-// The programs of `k6-http` under the real k6, against a server on loopback. The test fills in Argo's three tags.
-import { execFile } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+// The programs of `k6-http` under the real k6, against a server on loopback: what a test means, and what it measures.
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { labSettings } from '../../src/lab/settings.ts';
 import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
-import { outputReadings } from '../../src/results/outputs.ts';
-import { k6Template } from '../../src/workflows/k6.ts';
+import { loadWindows } from '../../src/results/k6-load-window.ts';
+import { type K6Step, runK6Step } from '../support/k6-pod.ts';
+import { type K6Target, k6Target } from '../support/k6-target.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'petri-k6-'));
-const seen: { method?: string; url?: string; note: unknown; body: string }[] = [];
-const server = createServer((request, response) => {
-  void text(request).then((body) => {
-    const { method, url, headers } = request;
-    seen.push({ method, url, note: headers['x-note'], body });
-    const starting = url === '/late' && seen.filter((each) => each.url === url).length < 4;
-    response.writeHead(starting || url === '/never' ? 503 : url === '/broken' ? 500 : 200).end('hello');
-  });
-});
 let env: Record<string, string>;
+let target: K6Target;
 
 beforeAll(async () => {
   ({ env } = await ensureServerTools(labSettings(process.env), () => undefined));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  target = await k6Target();
 });
 
-afterAll(() => {
-  server.close();
-  rmSync(root, { recursive: true });
-});
+afterAll(() => target.close());
 
-async function load(given: Record<string, string>) {
-  const dir = mkdtempSync(join(root, 'pod-'));
-  const params: Record<string, string> = { port: `${(server.address() as AddressInfo).port}`, ...given };
-  const { inputs, container } = k6Template({});
-  const tags: Record<string, string> = {
-    'workflow.parameters.json': JSON.stringify([{ name: 'target-address', value: '127.0.0.1' }]),
-    'inputs.parameters': JSON.stringify(
-      inputs!.parameters!.map((each) => ({ name: each.name, value: params[each.name] ?? each.default })),
-    ),
-    'inputs.parameters.script': params.script ?? '',
-  };
-  const moved = (script: string) => script.replace(/\/(petri|tmp|dev)\//g, `${dir}/`);
-  for (const { path, raw } of inputs!.artifacts!)
-    writeFileSync(
-      moved(path as string),
-      (raw as { data: string }).data.replace(/\{\{(.*?)\}\}/g, (_, tag: string) => tags[tag]!),
-    );
-  const script = moved((container as { command: string[] }).command[2]!);
-  const code = await new Promise((resolve) =>
-    execFile('sh', ['-c', script], { env, cwd: dir }, (error) => resolve(error?.code ?? 0)),
-  );
-  const read = (name: string) => (existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : '');
-  const { metrics, breaches, gaps } = outputReadings({ 'k6-summary': read('summary.json') });
-  return {
-    code,
-    breaches,
-    gaps,
-    message: read('termination-log'),
-    metrics: Object.fromEntries(metrics.map(({ name, value }) => [name, value])),
-  };
-}
+const load = (params: Record<string, string>, more: Partial<K6Step> = {}) =>
+  runK6Step({ params: { port: target.port, ...params }, ...more, env: { ...env, ...more.env } });
 
+const imports = `import http from 'k6/http'; import { check, group, sleep } from 'k6';
+  import { Counter, Gauge, Rate, Trend } from 'k6/metrics';\n`;
+const script = (text: string, params: Record<string, string> = {}) => load({ script: imports + text, ...params });
 const brief = { duration: '1s', rate: '10' };
+const passed = { code: 0, message: '', breaches: [], gaps: [] };
 
 test.concurrent('the wait and the warm-up are not measured', async () => {
-  const { code, metrics } = await load({ ...brief, path: '/late', warmup: '1s', users: '1', thresholds: 'p95<60000' });
-  expect(code).toBe(0);
-  expect(metrics).toMatchObject({ error_rate: 0, p99: expect.any(Number) });
-  expect(metrics.requests).toBeLessThanOrEqual(11);
-  expect(seen.filter(({ url }) => url === '/late').length).toBeGreaterThan(metrics.requests! + 4);
+  const outcome = await load({ ...brief, path: '/late', warmup: '1s', thresholds: 'p95<60000' });
+  expect(outcome).toMatchObject({ ...passed, metrics: { error_rate: 0, p99: expect.any(Number) } });
+  expect(outcome.metrics.requests).toBeLessThanOrEqual(11);
+  expect(target.seen.filter(({ url }) => url === '/late').length).toBeGreaterThan(outcome.metrics.requests! + 4);
 });
 
 test.concurrent('a URL that never answers fails, and is named', async () => {
   expect(await load({ path: '/never', wait: '1s' })).toMatchObject({
     code: 1,
-    message: expect.stringContaining('/never did not answer within 1s: HTTP 503'),
+    message: `http://127.0.0.1:${target.port}/never did not answer within 1s: HTTP 503`,
   });
 });
 
-test.concurrent('a failed request fails the step, unless a threshold allows for it', async () => {
-  const [strict, lenient] = await Promise.all(
-    ['', 'error_rate<=1'].map((thresholds) => load({ ...brief, path: '/broken', thresholds })),
-  );
-  expect(strict).toMatchObject({
-    code: 99,
-    breaches: ['The k6 threshold http_req_failed rate==0 was breached: it was 1'],
-  });
-  expect(lenient).toMatchObject({ code: 0, breaches: [] });
+test.concurrent('parameters stay text, and secrets are filled in', async () => {
+  const odd = `'"; exit 3; $(false) \`false\` \${1} $$ {{item}} {{ é \\`;
+  const params = {
+    path: "/text';$(false)",
+    method: 'POST',
+    body: odd,
+    headers: `X-Note: {{secrets.TOKEN}}${odd.replace('é', '')}`,
+  };
+  expect(await load({ ...brief, ...params }, { env: { TOKEN: '$&abc' } })).toMatchObject(passed);
+  const note = `$&abc${odd.replace('é', '')}`;
+  expect(target.seen).toContainEqual({ method: 'POST', url: "/text';$(false)", note, body: odd });
 });
 
-test.concurrent('parameters stay text', async () => {
-  const odd = `'"; exit 3; $(false) \`false\` \${1} \\`;
-  expect(
-    (await load({ ...brief, path: "/text';$(false)", method: 'POST', body: odd, headers: `X-Note: ${odd}` })).code,
-  ).toBe(0);
-  expect(seen).toContainEqual({ method: 'POST', url: "/text';$(false)", note: odd, body: odd });
+test.concurrent('a secret that the workflow lacks is named', async () => {
+  const { message } = await load({ headers: 'X-Note: {{secrets.ABSENT}}' });
+  expect(message).toBe('the workflow has no secret ABSENT');
 });
 
-test.concurrent("a user's script keeps its setup, scenarios and metrics, and gets the URL", async () => {
-  const script = `
-    import http from 'k6/http';
-    import { check } from 'k6';
-    import { Trend } from 'k6/metrics';
-    const mine = new Trend('mine');
-    export const options = { scenarios: { once: { executor: 'shared-iterations', exec: 'visit' } } };
+test.concurrent('a script keeps its setup, scenarios, tags and metrics, and gets the URL', async () => {
+  const outcome = await script(`
+    const [mine, never, requests] = [new Trend('mine'), new Counter('ne' + 'ver'), new Counter('requests')];
+    export const options = {
+      scenarios: {
+        once: { executor: 'shared-iterations', exec: 'visit', tags: { page: 'front page' } },
+        twice: { executor: 'per-vu-iterations', iterations: 2 },
+      },
+      thresholds: {
+        'http_req_duration{page:front page}': ['p(99.9)<60000'],
+        'http_reqs{scenario:twice}': ['count==2'],
+        'http_req_duration{page:unvisited}': ['max>=0'],
+        'http_req_failed{page:front page}': ['rate>=0'],
+        'http_reqs{status:500}': ['count==0'],
+      },
+    };
     export const setup = () => 4;
     export function visit(data) {
       mine.add(data);
+      requests.add(70);
       check(http.get(__ENV.URL), { greets: ({ body }) => body === 'hello' });
-    }`;
-  expect(await load({ script })).toMatchObject({ code: 0, metrics: { requests: 1, checks: 1, 'mine.p95': 4 } });
+    }
+    export default () => void http.get(__ENV.URL);`);
+  expect(outcome).toMatchObject(passed);
+  expect(outcome.metrics).toMatchObject({
+    requests: 3,
+    checks: 1,
+    never: 0,
+    dropped_iterations: 0,
+    'mine.p95': 4,
+    'script.requests': 70,
+    'page.front_page.p95': expect.any(Number),
+    'page.front_page.error_rate': 0,
+    'scenario.twice.requests': 2,
+    'status.500.requests': 0,
+  });
+  expect(Object.keys(outcome.metrics).filter((name) => /unvisited|petri|once/.test(name))).toEqual([]);
 });
 
-test.concurrent('a script that sends nothing fails', async () => {
-  const script = 'export const options = { iterations: 1 }; export default () => {};';
-  expect(await load({ script })).toMatchObject({ code: 99, gaps: ['k6 sent no request'] });
+test.concurrent('a script with no options runs once, as under k6 alone', async () => {
+  const outcome = await script("export default () => { console.error('Uncaught nothing'); http.get(__ENV.URL); };");
+  expect(outcome).toMatchObject({ ...passed, metrics: { iterations: 1 } });
 });
 
-test.concurrent.for([
-  [
-    'throws',
-    "export default () => { http.get(__ENV.URL); throw new Error('boom'); };",
-    'the script threw Error: boom\n',
-  ],
-  ['throws in setup', 'export const setup = () => nothing(); export default () => {};', 'ReferenceError'],
-  [
-    'fails a check',
-    'export default () => check(http.get(__ENV.URL), { never: () => false });',
-    'threshold was breached',
-  ],
-  ['does not parse', 'export default ((', 'Unexpected'],
-])('a script that %s fails, and says why', async ([, body, cause]) => {
-  const script = `import http from 'k6/http'; import { check } from 'k6'; export const options = { iterations: 1 }; ${body}`;
-  const { code, message } = await load({ script });
-  expect(message).toContain(cause);
-  expect(code).not.toBe(0);
+test.concurrent('setup and teardown are not part of the load', async () => {
+  const text = `
+    const took = new Trend('took');
+    const left = new Counter('left');
+    export const options = { thresholds: { 'http_req_duration{api:yes}': ['max>=0'] } };
+    const get = (path) => took.add(http.get(__ENV.URL + path, { tags: { api: 'yes' } }).timings.duration);
+    export function setup() { get('slow/1500'); get('broken'); return { token: 'from-setup', end: Date.now() }; }
+    export default () => void get('');
+    export function teardown({ end }) { console.log('times', end, Date.now()); get('slow/1500'); left.add(2); }`;
+  const outcome = await script(text, { ...brief, thresholds: 'max<1500' });
+  const { metrics, summary, log } = outcome;
+  expect(outcome).toMatchObject({ ...passed, metrics: { error_rate: 0, requests: metrics.iterations, left: 2 } });
+  expect(Math.max(metrics.max!, metrics['took.max']!, metrics['api.yes.max']!)).toBeLessThan(1500);
+  const [setupEnd, teardownStart] = /times (\d+) (\d+)/.exec(log)!.slice(1).map(Number);
+  const { start, end } = loadWindows({ summary })[0]!;
+  expect(Math.round(start * 1000)).toBeGreaterThanOrEqual(setupEnd!);
+  expect(Math.round(end * 1000)).toBeLessThanOrEqual(teardownStart!);
+  expect(metrics.rps).toBeCloseTo(metrics.requests! / (end - start), 2);
+  expect(summary).not.toContain('from-setup');
 });
 
-test.concurrent('a script with no check passes', async () => {
-  const script =
-    "import http from 'k6/http'; export const options = { iterations: 1 }; export default () => http.get(__ENV.URL);";
-  expect(await load({ script })).toMatchObject({ code: 0, breaches: [] });
+test.concurrent("handleSummary and the summary's options stay the script's, and change no figure", async () => {
+  const outcome = await script(`
+    export const options = { summaryTrendStats: ['p(75)'], summaryTimeUnit: 's' };
+    export const setup = () => 1;
+    export default () => void http.get(__ENV.URL + 'slow/200');
+    export function handleSummary({ metrics }) {
+      const seen = Object.keys(metrics.http_req_duration.values) + ' ' + Object.keys(metrics).filter((name) => /petri|ws_/.test(name));
+      for (const name in metrics) for (const each in metrics[name].values) metrics[name].values[each] = 0;
+      return { stdout: 'saw ' + seen + '.', 'summary.json': '{}' };
+    }`);
+  expect(outcome).toMatchObject({ ...passed, log: expect.stringContaining('saw p(75) .'), metrics: { requests: 1 } });
+  expect(outcome.metrics.p95).toBeGreaterThan(190);
+});
+
+test.concurrent('a script that uses only WebSocket passes, and has no figures for HTTP', async () => {
+  const outcome = await script(`
+    import ws from 'k6/ws';
+    export const setup = () => 1;
+    export default () => void ws.connect(__ENV.URL.replace('http', 'ws'), (socket) => socket.on('message', () => socket.close()));`);
+  expect(outcome).toMatchObject({ ...passed, metrics: { ws_sessions: 1, 'ws_connecting.p95': expect.any(Number) } });
+  expect(Object.keys(outcome.metrics).filter((name) => /^(p95|rps|error_rate|checks|grpc.*)$/.test(name))).toEqual([]);
+});
+
+test.concurrent('a CommonJS script runs', async () => {
+  const text = `const http = require('k6/http');
+    module.exports = { options: { iterations: 3 }, default: () => void http.get(__ENV.URL) };`;
+  expect(await load({ script: text })).toMatchObject({ ...passed, metrics: { requests: 3 } });
+});
+
+test.concurrent('a test in several files and languages arrives byte for byte', async () => {
+  const bytes = Buffer.from(Array.from({ length: 256 }, (_, index) => index));
+  const odd = '\ufeff$$ $(HOME) {{workflow.name}} é\r\n';
+  const files = {
+    'project/load tests/main.ts': `
+      import http from 'k6/http';
+      import { check } from 'k6';
+      import { SharedArray } from 'k6/data';
+      import { open as openFile } from 'k6/experimental/fs';
+      import { Client } from 'k6/net/grpc';
+      import { Page } from './types';
+      import { pages } from '../../shared/pages.js';
+      const image = new Uint8Array(open('../data/image.bin', 'b'));
+      const users = new SharedArray('users', () => [1, 2].map((n: number) => open('../data/users-' + n + '.csv')));
+      const big = await openFile('big.txt');
+      new Client().load(['protos'], 'shop.proto');
+      export default async function (): Promise<void> {
+        const { size } = await big.stat();
+        const page: Page = { body: pages };
+        http.post(__ENV.URL + 'files', [page.body, image.join(), ...users, size].join('|'));
+      }`,
+    'project/load tests/big.txt': 'x'.repeat(2_000_000),
+    'project/load tests/protos/shop.proto': 'syntax = "proto3";\nimport "item.proto";\nmessage Cart { Item item = 1; }',
+    'project/load tests/protos/item.proto': 'syntax = "proto3";\nmessage Item { string name = 1; }',
+    'project/data/image.bin': bytes,
+    'project/data/users-1.csv': 'ann',
+    'project/data/users-2.csv': 'bob',
+    'shared/pages.js': "exports.pages = require('./read.js').text;",
+    'shared/read.js': "exports.text = open('./odd.txt');",
+    'shared/odd.txt': odd,
+  };
+  expect(await load({ file: 'load tests/main.ts' }, { files })).toMatchObject(passed);
+  const { body } = target.seen.find(({ url }) => url === '/files')!;
+  // The server's decoder takes off the byte order mark.
+  expect(body).toBe(`${odd.slice(1)}|${bytes.join()}|ann|bob|2000000`);
 });
