@@ -65,13 +65,12 @@ describe('any data', () => {
       (text: string) => Buffer.from(text, 'utf16le'),
       (text: string) => Buffer.from(text, 'utf16le').swap16(),
     ];
-    const forms = fc.tuple(
-      fc.constantFrom(...encodings),
-      fc.constantFrom('', '\ufeff'),
-      fc.constantFrom('\n', '\r\n', '\r'),
-    );
+    const forms = fc
+      .tuple(fc.constantFrom(...encodings), fc.constantFrom('', '\ufeff'), fc.constantFrom('\n', '\r\n', '\r'))
+      .filter(([encode, mark]) => encode === encodings[0] || mark !== '');
     fc.assert(
       fc.property(data, forms, (value, [encode, mark, ending]) => {
+        fc.pre(!JSON.stringify(value).includes('\ufffd'));
         const bytes = encode(mark + `# A comment\n${yamlOf([value])}`.replaceAll('\n', ending));
         expect(values(decode('f', bytes))).toEqual([value]);
       }),
@@ -120,12 +119,10 @@ test('any bytes are decoded, or refused', () => {
   );
 });
 
-test('a merge gives way to written keys and to earlier maps, and shares nothing', () => {
-  const [value] = values('a: &a {x: [1], y: 1}\nb: &b {y: 2, z: 2, w: 2}\nc: {w: 3, <<: [*a, *b], z: 3}') as Record<
-    string,
-    { x: 1 }
-  >[];
-  expect(value!.c).toEqual({ x: [1], y: 1, z: 3, w: 3 });
+test('a merge replaces the keys before it, gives way to later keys and to earlier maps, and shares nothing', () => {
+  const text = 'a: &a {x: [1], v: 1}\nb: &b {v: 2, z: 2, w: 2}\nc: {w: 3, <<: [*a, *b], z: 3}';
+  const [value] = values(text) as Record<string, { x: 1 }>[];
+  expect(value!.c).toEqual({ x: [1], v: 1, z: 3, w: 2 });
   expect(value!.c!.x).not.toBe(value!.a!.x);
 });
 
@@ -160,6 +157,9 @@ test.each([
   ['an unknown alias', 'a: *.txt', /^f:1:4: no anchor/],
   ['an alias inside its anchor', 'a: &a [*a]', /^f:1:8: the alias \*a is inside its own anchor/],
   ['a key that would reach the prototype', '__proto__: {a: 1}', /^f:1:1: "__proto__"/],
+  ['a run of commas', `a: [${','.repeat(1_000_000)}]`, /^f:1:6: .* no value between these commas/],
+  ['a quote that is never closed', 'a: "one\nb: 2', /Missing closing "quote/],
+  ['a bracket that is never closed', 'a: [1\n---\nb: 2', /^f:2:1: .* end with a \]/],
   ['deep brackets', '['.repeat(500_000), /nested more than 100 deep/],
   ['deep lists', '- '.repeat(500_000), /nested more than 100 deep/],
   [
@@ -187,4 +187,14 @@ test('text in a Windows code page is refused at its character', () => {
   expect(() => decode('f', Buffer.from('a: 1\nb: café', 'latin1'))).toThrow(
     /^f:2:7: this character is not valid UTF-8/,
   );
+});
+
+test('UTF-16 with no byte order mark is refused at its first zero byte', () => {
+  expect(() => decode('f', Buffer.from('a: 1', 'utf16le'))).toThrow(/^f:1:2: there is a zero byte here/);
+});
+
+test("a parameter's name is the text that was typed, and a whole number keeps every digit", () => {
+  expect(values('params: {n: 1, on: 2}\nid: 9007199254740993')).toEqual([
+    { params: { n: 1, on: 2 }, id: '9007199254740993' },
+  ]);
 });

@@ -1,22 +1,12 @@
 // YAML and JSON as kubectl reads them, within limits, and remembering where each value was written.
 // The library parses. Values are built here, because its own checks for duplicate keys and aliases take quadratic time.
-import {
-  Composer,
-  CST,
-  isAlias,
-  isMap,
-  isScalar,
-  Lexer,
-  type ParsedNode,
-  Parser,
-  type Scalar,
-  type YAMLMap,
-} from 'yaml';
+import { Composer, CST, isAlias, isMap, isScalar, type ParsedNode, Parser, type Scalar, type YAMLMap } from 'yaml';
 import type { Path } from '../api/problems.ts';
 import { type Diagnostic, type Place, Refusal } from './diagnostics.ts';
 import { mebibyte, placesIn } from './files.ts';
-import { plainValue } from './scalars.ts';
+import { plainKey, plainValue } from './scalars.ts';
 import { badIndent, syntaxRefusal } from './syntax-messages.ts';
+import { lexemesOf } from './yaml-lexer.ts';
 
 export const limits = {
   depth: 100,
@@ -29,14 +19,18 @@ export const limits = {
 const maxDuplicates = 200;
 
 /** Offsets of one entry of a map or list, and a scalar's text as it was typed. */
-type Spot = { key: number; value: number; text?: string };
+type Spot = { key: number; value: number; text?: string; isNull?: boolean };
 
 export type Document = {
   /** Plain data that shares nothing, even where the file has aliases. */
   value: unknown;
+  /** Where a whole document starts in its file's text. */
+  start?: number;
   /** Of the value at `path`, or of as much of the path as exists. */
   locate(path: Path, part?: 'key' | 'value'): Place;
   textAt(path: Path): string | undefined;
+  /** Whether the file has an unquoted `null` or `~` there, even if the value has since been read as text. */
+  hasNullAt?(path: Path): boolean;
   /** Moves a map's entry together with its place. */
   rename(path: Path, key: string): void;
 };
@@ -44,6 +38,7 @@ export type Document = {
 export type ScalarVisitor = (scalar: Scalar.Parsed, path: Path, isKey: boolean) => void;
 
 type Reading = {
+  text: string;
   placeOf: (offset: number) => Place;
   spots: WeakMap<object, Map<string | number, Spot>>;
   duplicates: Diagnostic[];
@@ -74,8 +69,8 @@ export function readYaml(
   visit?: ScalarVisitor,
 ): { documents: Document[]; duplicates: Diagnostic[] } {
   const placeOf = placesIn(file, text);
-  const shared = { placeOf, spots: new WeakMap(), duplicates: [], aliased: { values: 0, bytes: 0 }, visit };
-  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
+  const shared = { text, placeOf, spots: new WeakMap(), duplicates: [], aliased: { values: 0, bytes: 0 }, visit };
+  const composer = composerFor(text, placeOf);
   const documents: Document[] = [];
   for (const { contents, errors } of composer.compose(tokensOf(text, placeOf))) {
     if (errors[0]) throw syntaxRefusal(errors[0], text, placeOf);
@@ -88,27 +83,52 @@ export function readYaml(
   return { documents, duplicates: shared.duplicates };
 }
 
+/** What YAML 1.2 forbids and kubectl takes: `"text"# comment`, and `\'` within double quotes. */
+const tolerated = /^Comments must be separated|^Invalid escape sequence \\'/;
+
+/** Stops at the first error. The library would go on and build an Error with its stack for each, and for each warning. */
+function composerFor(text: string, placeOf: Reading['placeOf']): Composer {
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
+  let first: Refusal | undefined;
+  function onError(at: number | number[] | { offset: number }, _code: string, message: string, warning = false): void {
+    if (warning || tolerated.test(message)) return;
+    const offset = typeof at === 'number' ? at : Array.isArray(at) ? (at[0] ?? 0) : at.offset;
+    // The library catches what is thrown within a collection, and reports it again.
+    throw (first ??= syntaxRefusal({ message, pos: [offset, offset] }, text, placeOf));
+  }
+  return Object.assign(composer, { onError });
+}
+
 function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Token> {
   const parser = new Parser();
-  let [aliases, previous] = [0, ''];
-  for (const lexeme of new Lexer().lex(text)) {
+  let [aliases, previous, isText] = [0, '', false];
+  for (const lexeme of lexemesOf(text)) {
     for (const token of parser.next(lexeme)) {
       // Each costs an Error with its stack, and a file of rubbish has one per character.
       if (token.type === 'error') throw syntaxRefusal({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
       yield token;
     }
-    if (lexeme.startsWith('*') && previous !== CST.SCALAR && ++aliases > limits.aliases)
+    if (lexeme.startsWith('*') && !isText && ++aliases > limits.aliases)
       throw new Refusal(placeOf(parser.offset - lexeme.length), `a file may have at most ${limits.aliases} aliases`);
-    previous = lexeme;
+    if (lexeme === ',' && previous === ',' && !isText)
+      throw new Refusal(placeOf(parser.offset - 1), 'this is not valid YAML: there is no value between these commas');
+    isText = lexeme === CST.SCALAR;
+    if (lexeme.trim()) previous = lexeme;
     // kubectl takes JSON objects one after another, as `jq` prints them, with nothing in between.
     const endsDocument = lexeme === '}' && parser.stack.length === 2 && parser.stack[1]?.type === 'flow-collection';
-    if (endsDocument && /^\s*\{/.test(text.slice(parser.offset, parser.offset + 100))) yield* nextDocument(parser);
+    if (endsDocument && startsObject(text, parser.offset)) yield* nextDocument(parser);
     const open = parser.stack.findLast((token) => 'items' in token);
     if (open && 'items' in open && open.items.length > limits.entries + 1)
       throw new Refusal(placeOf(open.offset), `a list or map may have at most ${limits.entries} entries`);
     if (parser.stack.length > limits.depth + 2) throw tooDeep(placeOf(parser.offset));
   }
   yield* parser.end();
+}
+
+function startsObject(text: string, offset: number): boolean {
+  const opening = /\s*\{/y;
+  opening.lastIndex = offset;
+  return opening.test(text);
 }
 
 function* nextDocument(parser: Parser): Generator<CST.Token> {
@@ -136,15 +156,32 @@ function build(node: ParsedNode | null, path: Path, reading: Reading, isKey = fa
   }
   if (node.anchor && !reading.alias) reading.anchors.set(node.anchor, node);
   if (isScalar(node)) {
+    if (node.type === 'QUOTE_DOUBLE' && !reading.alias) node.source = doubleQuoted(node, reading.text);
     if (!reading.alias) reading.visit?.(node, path, isKey);
-    const text = node.source;
-    const isTyped = node.tag ? /:(int|float|bool|null)$/.test(node.tag) : node.type === 'PLAIN';
-    return isTyped && !isKey ? plainValue(text) : text;
+    if (node.tag?.endsWith(':binary')) return Buffer.from(node.source, 'base64').toString();
+    if (!isTyped(node)) return node.source;
+    if (!isKey) return plainValue(node.source);
+    // A parameter's name is the text that was typed, as its value is.
+    return /^(params|workflowParams)$/.test(String(path.at(-1))) ? node.source : plainKey(node.source);
   }
   if (isMap(node)) return buildMap(node, path, reading);
   const list = node.items.map((item, index) => build(item, [...path, index], reading));
   reading.spots.set(list, new Map(node.items.map((item, index) => [index, spotOf(item, item, reading)])));
   return list;
+}
+
+function isTyped({ tag, type }: Scalar.Parsed): boolean {
+  return tag ? /:(int|float|bool|null)$/.test(tag) : type === 'PLAIN';
+}
+
+/** The library keeps the backslash in `\'`, and drops the empty lines that follow an escaped line break. */
+function doubleQuoted({ range: [start, end], source: value }: Scalar.Parsed, text: string): string {
+  const written = text.slice(start, end);
+  if (!/\\['\n]/.test(written)) return value;
+  const source = written.replace(/\\\n[ \t\n]*|\\./g, (escape) =>
+    escape[1] === '\n' ? `${'\\n'.repeat(escape.split('\n').length - 2)}\\\n` : escape.replace("\\'", "'"),
+  );
+  return CST.resolveAsScalar({ type: 'double-quoted-scalar', offset: start, indent: 0, source }).value;
 }
 
 function charge(node: ParsedNode, alias: ParsedNode, { aliased, placeOf }: Reading): void {
@@ -158,8 +195,9 @@ function charge(node: ParsedNode, alias: ParsedNode, { aliased, placeOf }: Readi
 function spotOf(key: ParsedNode, value: ParsedNode | null, { targets }: Reading): Spot {
   const target = value && (targets.get(value) ?? value);
   const text = !target ? '' : isScalar(target) ? target.source : undefined;
+  const isNull = Boolean(text && isScalar(target) && isTyped(target) && plainValue(text) === null);
   // A map or list starts on a later line than its key, which says better what is meant.
-  return { key: key.range[0], value: (text && value ? value : key).range[0], text };
+  return { key: key.range[0], value: (text && value ? value : key).range[0], text, isNull };
 }
 
 function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<string, unknown> {
@@ -177,9 +215,10 @@ function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<st
     if (key === '__proto__') throw new Refusal(here(), '"__proto__" cannot be a key');
 
     if (key === '<<' && isScalar(keyNode) && keyNode.type === 'PLAIN') {
-      for (const merged of [build(valueNode, path, reading)].flat()) {
+      // As in kubectl, a merge replaces the keys written before it, and the first map of a list wins.
+      for (const merged of [build(valueNode, path, reading)].flat().reverse()) {
         if (!isRecord(merged)) throw new Refusal(here(), '"<<" merges a map, or a list of maps');
-        for (const [name, spot] of [...(reading.spots.get(merged) ?? [])].filter(([each]) => !spots.has(each))) {
+        for (const [name, spot] of reading.spots.get(merged) ?? []) {
           map[name] = merged[name];
           spots.set(name, spot);
         }
@@ -202,6 +241,7 @@ function documentOf(value: unknown, start: number, { spots, placeOf }: Reading):
   const spotAt = (path: Path): Spot | undefined => spotsAbove(path)?.get(path.at(-1) ?? '');
   return {
     value,
+    start,
     locate(path, part = 'value') {
       for (let length = path.length; length > 0; length--) {
         const spot = spotAt(path.slice(0, length));
@@ -210,6 +250,7 @@ function documentOf(value: unknown, start: number, { spots, placeOf }: Reading):
       return placeOf(start);
     },
     textAt: (path) => spotAt(path)?.text,
+    hasNullAt: (path) => spotAt(path)?.isNull ?? false,
     rename(path, key) {
       const [map, spot] = [valueAt(value, path.slice(0, -1)), spotAt(path)];
       if (!isRecord(map)) return;
@@ -226,6 +267,7 @@ export function partOf(document: Document, root: Path): Document {
     value: valueAt(document.value, root),
     locate: (path, part) => document.locate([...root, ...path], part),
     textAt: (path) => document.textAt([...root, ...path]),
+    hasNullAt: (path) => document.hasNullAt?.([...root, ...path]) ?? false,
     rename: (path, key) => document.rename([...root, ...path], key),
   };
 }
