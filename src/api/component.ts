@@ -97,6 +97,13 @@ export const componentSpec = z.strictObject({
   namespace: dnsLabel().optional().describe('Where it deploys, unless the Experiment says otherwise.'),
   sources: z.array(source).min(1).max(20),
   parameters: keyedList(parameter, 'name', 200).optional(),
+  secretParameters: z
+    .array(z.string().max(253))
+    .max(500)
+    .optional()
+    .describe(
+      'Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.',
+    ),
   syncOptions: z.array(z.string()).max(20).optional().describe('Added to the Argo CD sync options.'),
   ignoreDifferences: z.array(opaque).max(50).optional().describe('Passed to Argo CD.'),
   observability: z

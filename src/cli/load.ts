@@ -51,7 +51,7 @@ export async function loadForRun(context: Context, path: string, options: Overri
 
 /** The lab's own Kustomize if it is installed, so that a snapshot is the same everywhere; else the user's. */
 export function kustomizeFor(context: Context, { install }: { install: boolean }): Kustomize {
-  return async (folder, needed) => {
+  return async (folder, { needed, usesHelm }) => {
     const [{ labSettings }, { ensureServerTools, pendingInstalls }, programs] = await Promise.all([
       import('../lab/settings.ts'),
       import('../lab/tools/toolbox.ts'),
@@ -60,11 +60,14 @@ export function kustomizeFor(context: Context, { install }: { install: boolean }
     const settings = labSettings(context.env);
     const find = (name: string): string | undefined => programs.findProgram(name, programs.systemFolders(context.env));
     const isInstalled = !pendingInstalls(settings).some((name) => name.includes('conda'));
-    const own = isInstalled ? undefined : (find('kustomize') ?? find('kubectl'));
-    if (!own && !isInstalled && !(install && needed)) return undefined;
+    const [ownKustomize, ownHelm] = isInstalled ? [] : [find('kustomize') ?? find('kubectl'), find('helm')];
+    const hasOwn = ownKustomize && (ownHelm || !usesHelm);
+    if (!hasOwn && !isInstalled && !(install && needed)) return undefined;
     const progress = (text: string): void => void context.stderr.write(`${printable(text)}\n`);
-    const program = own ?? (await ensureServerTools(settings, progress)).path('kustomize');
-    const args = [program.endsWith('kubectl') ? 'kustomize' : 'build', folder];
+    const tools = hasOwn ? undefined : await ensureServerTools(settings, progress);
+    const [program = '', helm = ''] = tools ? [tools.path('kustomize'), tools.path('helm')] : [ownKustomize, ownHelm];
+    const withHelm = usesHelm ? ['--enable-helm', '--helm-command', helm] : [];
+    const args = [program.endsWith('kubectl') ? 'kustomize' : 'build', ...withHelm, folder];
     return programs.runProgram(program, args, { env: context.env }).catch((error: unknown) => {
       if (!(error instanceof programs.ProgramFailed)) throw error;
       throw new Refusal({ file: folder }, `Kustomize cannot build this: ${error.output.trim()}`);

@@ -3,8 +3,8 @@ import { posix } from 'node:path';
 import type { ComponentSpec, Source } from '../api/component.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { optionName } from './deliveries.ts';
-import { isChart, typeMismatch } from './parameters.ts';
-import { placeholderStart } from './placeholders.ts';
+import { isChart, placedNames, typeMismatch } from './parameters.ts';
+import { malformedIn, placeholdersIn, placeholderStart } from './placeholders.ts';
 import { refOf, withImpliedRef } from './sources.ts';
 
 const syncOptionNames = [
@@ -122,6 +122,36 @@ function syncOptionFinding(option: string, index: number): Finding {
   return near && [`Argo CD has no sync option "${name}".${near}`, index];
 }
 
+/** Placeholders are filled in the values of a source's fields, and nowhere else in a Component. */
+function placeholderFindings(spec: ComponentSpec): Finding[] {
+  const names = new Set([...placedNames(spec), ...(spec.parameters ?? []).map(({ name }) => name)]);
+  const unfilled = (text: string, path: Path, where: string): Finding => {
+    const [first] = placeholdersIn(text);
+    return first && [`${placeholderStart}${first.name}) would not be filled in ${where}`, ...path];
+  };
+  function visit(data: unknown, path: Path): Finding[] {
+    if (typeof data === 'object' && data)
+      return Object.entries(data).flatMap(([key, item]) => {
+        const at = [...path, Array.isArray(data) ? Number(key) : key];
+        return [unfilled(key, at, 'a key'), ...visit(item, at)];
+      });
+    if (typeof data !== 'string') return [];
+    if (path[0] !== 'sources') return [unfilled(data, path, String(path[0]))];
+    if (path[3] === 'parameters' && path[5] === 'name') return [unfilled(data, path, "a Helm parameter's name")];
+    const malformed = malformedIn(data, names);
+    return [malformed && [malformed.message, ...path]];
+  }
+  const { sources, ignoreDifferences, observability, parameters = [] } = spec;
+  return [
+    ...visit({ sources, ignoreDifferences, observability }, []),
+    ...parameters.map(
+      ({ default: text = '' }, index) =>
+        placeholdersIn(text).some(({ name }) => names.has(name)) &&
+        unfilled(text, ['parameters', index, 'default'], "another parameter's default"),
+    ),
+  ];
+}
+
 export function componentProblems(name: string, spec: ComponentSpec): Problem[] {
   const sources = withImpliedRef(spec.sources);
   return [
@@ -149,6 +179,7 @@ export function componentProblems(name: string, spec: ComponentSpec): Problem[] 
         ),
       ],
     ),
+    ...found(['spec'], placeholderFindings(spec)),
     ...found(['spec', 'syncOptions'], (spec.syncOptions ?? []).map(syncOptionFinding)),
   ].map((problem) => ({ ...problem, within: { kind: 'Component', name } }));
 }

@@ -1,5 +1,6 @@
 // Which values one use of a Component has, and where each of them goes.
 import type { ComponentSpec, Parameter, Source } from '../api/component.ts';
+import { isCredentialName } from '../api/credential-names.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { sortedEntries } from './ordering.ts';
 import { fitsType, placeholdersIn, type Value, type Values } from './placeholders.ts';
@@ -10,6 +11,9 @@ export type Params = Record<string, string>;
 const helmKey = /^(?:\\.|[^\\.[\],=\s])+(?:\[[0-9]{1,4}\])*(?:\.(?:\\.|[^\\.[\],=\s])+(?:\[[0-9]{1,4}\])*)*$/;
 
 const typeNames = { string: 'text', int: 'a whole number', number: 'a number', bool: 'true or false' } as const;
+
+/** Each suggestion compares a name with all others. */
+const maxSuggestions = 200;
 
 export function isChart(source: Source): boolean {
   return source.chart !== undefined || source.helm !== undefined;
@@ -35,7 +39,8 @@ export function valuesOf({ parameters = [] }: ComponentSpec, given: Params): Val
 
 export function typeMismatch({ name, type = 'string' }: Parameter, text: string | undefined): string | undefined {
   if (text === undefined || fitsType(text, type)) return undefined;
-  return `parameter "${name}" must be ${typeNames[type]}, not ${JSON.stringify(text)}`;
+  const actual = isCredentialName(name) ? '' : `, not ${JSON.stringify(text)}`;
+  return `parameter "${name}" must be ${typeNames[type]}${actual}`;
 }
 
 /** `path` leads to the entry in a target's `components`. */
@@ -46,12 +51,12 @@ export function parameterProblems(component: string, spec: ComponentSpec, given:
   const hasChart = spec.sources.some(isChart);
   const problems: Problem[] = [];
 
-  for (const [name, text] of Object.entries(given)) {
+  for (const [position, [name, text]] of Object.entries(given).entries()) {
     const at = [...path, 'params', name];
     const mismatch = typeMismatch(declared.get(name) ?? { name }, text);
     if (mismatch) problems.push({ path: at, message: mismatch });
     if (placed.has(name)) continue;
-    const near = declared.has(name) ? '' : didYouMean(name, known);
+    const near = declared.has(name) || position >= maxSuggestions ? '' : didYouMean(name, known);
     if (!hasChart) {
       const advice = near || ` ${howToPlace(name, spec)}`;
       problems.push({

@@ -9,7 +9,10 @@ export type Piece = { literal: string } | { name: string };
 
 export const placeholderStart = '$(params.';
 
-const placeholder = /\$(\$?)\(params\.([^\s()$]{1,253})\)/g;
+const placeholder = /\$(\$)\(params\.|\$\(params\.([^\s()$]{1,253})\)/g;
+
+/** The start of a placeholder with no proper end, or a placeholder in a spelling that is nearly right. */
+const nearlyPlaceholder = /(?<!\$)\$\( {0,4}params? {0,4}\. {0,4}([^\s()$]{0,253}) {0,4}\)?/gi;
 
 /** What each type accepts: only forms that print again as they were written. */
 export const typePatterns = {
@@ -29,6 +32,17 @@ export function piecesOf(text: string): Piece[] {
   }
   if (end < text.length) pieces.push({ literal: text.slice(end) });
   return pieces;
+}
+
+/** The first thing in a text that was meant as a placeholder and is none. `names` are the Component's parameters. */
+export function malformedIn(text: string, names: ReadonlySet<string>): { index: number; message: string } | undefined {
+  for (const { 0: whole, 1: name = '', index } of text.matchAll(nearlyPlaceholder)) {
+    const startsRight = whole.startsWith(placeholderStart);
+    if (soleName(whole) !== undefined || !(startsRight || names.has(name))) continue;
+    const escape = startsRight ? `, or $${placeholderStart} for that text itself` : '';
+    return { index, message: `"${whole.trim()}" is not a placeholder. Write ${placeholderStart}NAME)${escape}.` };
+  }
+  return undefined;
 }
 
 /** The parameter's name, where the text is one placeholder and nothing else. */
@@ -74,7 +88,8 @@ const textFields = new Set(['name', 'namespace', 'image', 'path', 'host']);
 export function fieldKind(path: Path): 'expanded' | 'text' | 'any' {
   const [field = '', parent = '', grandparent = ''] = path.slice(-3).reverse().map(String);
   const isEnv = field === 'value' && grandparent === 'env';
-  const owner = String(path.at(isEnv ? -5 : -4));
+  const isProbe = grandparent === 'exec' && String(path.at(-4)).endsWith('Probe');
+  const owner = String(path.at(isEnv ? -5 : isProbe ? -6 : -4));
   if ((isEnv || parent === 'args' || parent === 'command') && /^(initC|c)ontainers$/.test(owner)) return 'expanded';
   const isText =
     textFields.has(field) ||

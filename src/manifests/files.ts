@@ -1,19 +1,21 @@
 // Users' files, as bytes and as text. Reading is synchronous: the files are small, and nothing else is waiting.
-import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { encodingOf } from '../api/encoding.ts';
+import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { Refusal } from './diagnostics.ts';
 
 export const mebibyte = 1024 * 1024;
 
 /** etcd takes no object much larger than this. */
 const maxManifestBytes = mebibyte;
+const maxDataBytes = 256 * mebibyte;
+
+export const maxSourceFileBytes = 10 * mebibyte;
 
 const causes: Record<string, string> = {
   ENOENT: 'there is no such file or folder',
   ENOTDIR: 'there is no such file or folder',
   EACCES: 'permission to read it is denied',
-  ELOOP: 'it is a symbolic link that leads to itself',
 };
 
 function attempt<T>(file: string, action: () => T): T {
@@ -21,7 +23,7 @@ function attempt<T>(file: string, action: () => T): T {
     return action();
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new Refusal({ file }, causes[code] ?? message);
+    throw brokenLinkIn(file) ?? new Refusal({ file }, causes[code] ?? message);
   }
 }
 
@@ -34,6 +36,23 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
+/** Where the path, or a folder on the way to it, is a symbolic link that leads nowhere. */
+export function brokenLinkIn(path: string): Refusal | undefined {
+  if (statOf(path) || dirname(path) === path) return undefined;
+  try {
+    return new Refusal({ file: path }, `this is a symbolic link to "${readlinkSync(path)}", which leads nowhere`);
+  } catch {
+    return brokenLinkIn(dirname(path));
+  }
+}
+
+export function refuseBrokenLinks(paths: string[]): void {
+  for (const path of paths) {
+    const refusal = brokenLinkIn(path);
+    if (refusal) throw refusal;
+  }
+}
+
 export function isFolder(path: string): boolean {
   return statOf(path)?.isDirectory() ?? false;
 }
@@ -42,9 +61,17 @@ export function isManifestName(name: string): boolean {
   return /\.(ya?ml|json)$/i.test(name);
 }
 
+/** JSON that names no API, such as a load test's data or `package.json`. The limits of a manifest do not apply to it. */
+export function isDataFile(file: string, manifestMark = /apiVersion|illm\.io\/|argoproj\.io\//i): boolean {
+  const isReadable = /\.json$/i.test(file) && (statOf(file)?.size ?? Infinity) <= maxDataBytes;
+  return isReadable && !manifestMark.test(legacyHookDecode(readBytes(file, maxDataBytes)).replaceAll('\0', ''));
+}
+
+export type Listing = { files: string[]; folders: string[]; brokenLinks: string[] };
+
 /** Whole paths, sorted. Hidden entries, which editors and archivers leave about, come only when asked for. */
-export function listFolder(folder: string, { hidden = false } = {}): { files: string[]; folders: string[] } {
-  const listing = { files: [] as string[], folders: [] as string[] };
+export function listFolder(folder: string, { hidden = false } = {}): Listing {
+  const listing: Listing = { files: [], folders: [], brokenLinks: [] };
   for (const entry of attempt(folder, () => readdirSync(folder, { withFileTypes: true }))) {
     if (entry.name.startsWith('.') && !hidden) continue;
     if (['.git', '.DS_Store', 'node_modules'].includes(entry.name)) continue;
@@ -52,8 +79,9 @@ export function listFolder(folder: string, { hidden = false } = {}): { files: st
     const kind = entry.isSymbolicLink() ? statOf(path) : entry;
     if (kind?.isFile()) listing.files.push(path);
     if (kind?.isDirectory()) listing.folders.push(path);
+    if (!kind) listing.brokenLinks.push(path);
   }
-  return { files: listing.files.sort(), folders: listing.folders.sort() };
+  return { files: listing.files.sort(), folders: listing.folders.sort(), brokenLinks: listing.brokenLinks.sort() };
 }
 
 function tooLarge(file: string, limit: number): Refusal {
@@ -80,21 +108,18 @@ export async function readStream(file: string, stream: AsyncIterable<Buffer | st
   return decode(file, Buffer.concat(chunks));
 }
 
-/** UTF-8 or UTF-16, with every kind of line ending as `\n`. Other bytes are refused, since a guess could change a value. */
+/** UTF-8, or UTF-16 with a byte order mark. Every kind of line ending becomes `\n`. */
 export function decode(file: string, bytes: Buffer): string {
-  const encoding = encodingOf(bytes);
-  const lines = (text: string): string =>
-    text.replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : ends.replace(/\r/g, '\n')));
-  let text: string;
-  try {
-    text = lines(new TextDecoder(encoding, { fatal: true }).decode(bytes));
-  } catch {
-    const rough = lines(new TextDecoder(encoding).decode(bytes));
-    const message = 'this character is not valid UTF-8 or UTF-16. Save the file as UTF-8.';
-    throw new Refusal(placesIn(file, rough)(rough.indexOf('\ufffd')), message);
-  }
-  if (text.includes('\0'))
-    throw new Refusal(placesIn(file, text)(text.indexOf('\0')), 'there is a zero byte here. Save the file as UTF-8.');
+  const text = legacyHookDecode(bytes).replace(/\r+\n?/g, (ends) =>
+    ends.endsWith('\n') ? '\n' : ends.replace(/\r/g, '\n'),
+  );
+  const faults = [
+    ['\0', 'there is a zero byte here'],
+    ['\ufffd', 'this character is not valid UTF-8 or UTF-16'],
+  ] as const;
+  for (const [character, cause] of faults)
+    if (text.includes(character))
+      throw new Refusal(placesIn(file, text)(text.indexOf(character)), `${cause}. Save the file as UTF-8.`);
   // Joining files, as with `cat`, leaves their byte order marks at the starts of lines.
   return text.replace(/^\ufeff/gm, '');
 }

@@ -1,5 +1,5 @@
 // Finds, in the user's files, what a run's manifest names.
-import type { Bundle, BundledTemplate } from '../api/bundle.ts';
+import { type Bundle, bundledConfigMap, type BundledTemplate } from '../api/bundle.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
 import { componentName } from '../api/target.ts';
 import { type Diagnostic, formatPlace } from './diagnostics.ts';
@@ -54,8 +54,12 @@ export class Surroundings {
     const refs = specs.flatMap(({ targets }) => targets.flatMap((target) => target.components ?? []));
     for (const name of lacking(refs.map(componentName), components))
       for (const entry of this.#take(found, ['Component'], name)) {
-        const component = await this.component(entry);
-        found.components.push(component);
+        const uses = refs.filter((ref) => componentName(ref) === name).map(({ params = {} }) => params);
+        const shared = await this.component(entry);
+        const component = shared.dependsOnValues ? await readComponent(entry, this.#kustomize, uses) : shared;
+        found.components.push({ ...component, spec: component.charts?.typedFor(uses) ?? component.spec });
+        for (const use of new Map(uses.map((each) => [JSON.stringify(each), each])).values())
+          found.diagnostics.push(...((await component.check?.(use)) ?? []));
         found.diagnostics.push(...component.diagnostics);
       }
 
@@ -75,8 +79,7 @@ export class Surroundings {
     const workflows = [specs.map(({ workflow }) => workflow?.params), found.templates, workflowTemplates];
     for (const name of lacking(this.#configMapNames(workflows), configMaps))
       for (const { manifest } of this.#take(found, ['ConfigMap'], name))
-        if (manifest?.kind === 'ConfigMap')
-          found.configMaps.push({ name, data: manifest.data, binaryData: manifest.binaryData });
+        if (manifest?.kind === 'ConfigMap') found.configMaps.push(bundledConfigMap(manifest));
     return found;
   }
 

@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { group } from '../api/names.ts';
 import { type Diagnostic, diagnosticOf, Refusal } from './diagnostics.ts';
-import { isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
-import { hasChart, isSavedResult } from './folder-files.ts';
+import { isDataFile, isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
+import { hasChart } from './folder-files.ts';
+import { isSavedResult } from './folder-walk.ts';
 import { writeFiles } from './local-component.ts';
 import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
 
@@ -35,14 +36,20 @@ export function olderTargetFolders(root: string): string[] {
   });
 }
 
+/** Links that lead nowhere are among them, so that reading them reports them. */
+function manifestsIn(folder: string): string[] {
+  const { files, brokenLinks } = listFolder(folder);
+  return [...files, ...brokenLinks].filter((file) => isManifestName(file) && !isDataFile(file));
+}
+
 /** PATH itself, unless it is a folder such as `examples`, which has manifests only further down. */
 export function foldersToCheck(path: string): string[] {
   const isOwn = (text: string): boolean =>
     text.includes(group) || /kind["']?\s*:\s*["']?(Cluster)?WorkflowTemplate/.test(text);
   function search(folder: string, depth: number): string[] {
     try {
-      const { files, folders } = listFolder(folder);
-      const hasOwn = files.filter(isManifestName).some((file) => isOwn(readText(file)));
+      const { folders } = listFolder(folder);
+      const hasOwn = manifestsIn(folder).some((file) => isOwn(readText(file)));
       if (hasOwn || olderTargetFolders(folder).length) return [folder];
       return depth
         ? folders.filter((each) => !hasChart(each) && !isSavedResult(each)).flatMap((each) => search(each, depth - 1))
@@ -100,7 +107,6 @@ async function readInput(path: string, stdin?: Stdin): Promise<Input> {
     const [folder, text] = [dirname(whole), readText(whole)];
     return { ...readContents(whole, folder, () => text), path: whole, folder, isFolder: false };
   }
-  const files = listFolder(whole).files.filter(isManifestName);
-  const contents = mergeContents(files.map((file) => readContents(file, whole, () => readText(file))));
+  const contents = mergeContents(manifestsIn(whole).map((file) => readContents(file, whole, () => readText(file))));
   return { ...contents, path: whole, folder: whole, isFolder: true };
 }

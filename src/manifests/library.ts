@@ -1,9 +1,9 @@
 // The Components and templates that lie near a manifest. A file is parsed only once a name that it contains is
 // wanted, so a large folder costs little, and a mistake in a file that is not used stops nothing.
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative, sep } from 'node:path';
 import { apiVersion, group } from '../api/names.ts';
 import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
-import { isFolder, isManifestName, listFolder, readText } from './files.ts';
+import { brokenLinkIn, isFolder, isManifestName, listFolder, readText, refuseBrokenLinks } from './files.ts';
 import { type Contents, type Entry, type Kind, readContents } from './objects.ts';
 
 /** `components/apps/web/component.yaml` is as deep as a Component lies. */
@@ -54,37 +54,63 @@ function orElse<T>(action: () => T, fallback: T): T {
   }
 }
 
-function manifestFiles(folder: string, depth: number): string[] {
-  const { files, folders } = orElse(() => listFolder(folder), { files: [], folders: [] });
+type Indexed = Contents & { shelf: Shelf };
+
+type Found = { files: string[]; brokenLinks: string[] };
+
+function manifestFiles(folder: string, depth: number): Found {
+  const { files, folders, brokenLinks } = orElse(() => listFolder(folder), { files: [], folders: [], brokenLinks: [] });
   if (files.includes(join(folder, 'Chart.yaml'))) depth = 0;
-  return [...files.filter(isManifestName), ...(depth ? folders.flatMap((each) => manifestFiles(each, depth - 1)) : [])];
+  const below = depth ? folders.map((each) => manifestFiles(each, depth - 1)) : [];
+  return {
+    files: [...files.filter(isManifestName), ...below.flatMap((each) => each.files)],
+    brokenLinks: [...brokenLinks, ...below.flatMap((each) => each.brokenLinks)],
+  };
 }
 
 /** A ConfigMap counts only beside the manifest or in a template's own file: any other is a Component's to deploy. */
 function folderShelf(folder: string, depth: number): Shelf {
   const wanted = depth ? [group, 'WorkflowTemplate'] : [group, 'WorkflowTemplate', 'ConfigMap'];
+  const listing = once(() => manifestFiles(folder, depth));
+  // Without this, a link to a file that has moved would silently give way to another definition, such as the hub's.
+  const linksTo = (name: string): Diagnostic[] =>
+    listing()
+      .brokenLinks.filter((link) =>
+        depth
+          ? relative(folder, link)
+              .split(sep)
+              .some((part) => part.replace(/\.(ya?ml|json)$/, '') === name)
+          : isManifestName(link),
+      )
+      .flatMap((link) => brokenLinkIn(link)?.diagnostic ?? []);
   const index = once(() => {
-    const byWord = new Map<string, (() => Contents)[]>();
-    for (const file of manifestFiles(folder, depth)) {
+    const byWord = new Map<string, (() => Indexed)[]>();
+    for (const file of listing().files) {
       const text = orElse(() => readText(file), '');
       if (!wanted.some((word) => text.includes(word))) continue;
-      const contents = once(() => readContents(file, dirname(file), () => text));
+      const contents = once(() => {
+        const read = readContents(file, dirname(file), () => text);
+        return { ...read, shelf: shelfOf(read.entries) };
+      });
       for (const word of ['', ...wordsIn(text)]) append(byWord, word, contents);
     }
     return byWord;
   });
-  const filesWith = (word: string): Contents[] => (index().get(word) ?? []).map((contents) => contents());
+  const filesWith = (word: string): Indexed[] => (index().get(word) ?? []).map((contents) => contents());
   const found = new Map<string, ReturnType<Shelf['find']>>();
   return {
     find(kinds, name) {
       const key = `${kinds.join()} ${name}`;
-      const isIt = (entry: Entry): boolean => entry.name === name && kinds.includes(entry.kind);
+      const matches = ({ shelf }: Indexed): Entry[] => shelf.find(kinds, name).entries;
       const search = (): ReturnType<Shelf['find']> => {
-        const holders = filesWith(name).filter(({ entries }) => entries.some(isIt));
+        const holders = filesWith(name).filter((file) => matches(file).length);
         const suspects = holders.length ? holders : filesWith(name).filter(({ entries }) => !entries.length);
         return {
-          entries: holders.flatMap(({ entries }) => entries.filter(isIt)),
-          diagnostics: suspects.flatMap(({ diagnostics }) => diagnostics),
+          entries: holders.flatMap(matches),
+          diagnostics: [
+            ...suspects.flatMap(({ diagnostics }) => diagnostics),
+            ...(holders.length ? [] : linksTo(name)),
+          ],
         };
       };
       const result = found.get(key) ?? search();
@@ -101,7 +127,7 @@ function conventionShelf(root: string): Shelf {
   const folders = once(() =>
     parents
       .flatMap((parent) => orElse(() => listFolder(parent).folders, []))
-      .filter((folder) => !parents.includes(folder) && manifestFiles(folder, 0).length),
+      .filter((folder) => !parents.includes(folder) && manifestFiles(folder, 0).files.length),
   );
   const entries = once(() =>
     folders().map((folder): Entry => {
@@ -120,6 +146,7 @@ function conventionShelf(root: string): Shelf {
 
 function componentsFolderAbove(folder: string): string | undefined {
   const candidate = join(folder, 'components');
+  refuseBrokenLinks([candidate]);
   if (isFolder(candidate)) return candidate;
   return dirname(folder) === folder ? undefined : componentsFolderAbove(dirname(folder));
 }

@@ -1,13 +1,18 @@
 // A Component from the user's files, with its local folders gathered into one snapshot.
 import { createHash } from 'node:crypto';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join, posix } from 'node:path';
+import { posix } from 'node:path';
 import type { ComponentSpec, Source } from '../api/component.ts';
+import { secretParametersOf } from '../api/secret-files.ts';
+import { type Params, valuesOf } from '../delivery/parameters.ts';
 import { refOf, withImpliedRef } from '../delivery/sources.ts';
+import type { ComponentCharts } from './chart-parameters.ts';
 import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
-import { type Kustomize, type LocalSource, readLocalSource, type SnapshotFile } from './local-source.ts';
-import type { Entry } from './objects.ts';
+import { type Kustomize, type LocalSource, readLocalSource } from './local-source.ts';
+import { nullDefaults } from './null-parameters.ts';
+import { type Entry, placed } from './objects.ts';
+import { type SnapshotFile, withFiles, writeFiles } from './snapshot-files.ts';
+
+export { writeFiles };
 
 /** Commits all that is in a folder to a repository that Argo CD can read. The folder is gone afterwards. */
 export type Snapshot = (folder: string) => Promise<{ repoURL: string; revision: string }>;
@@ -22,21 +27,30 @@ export type LocalComponent = {
   /** The lines of those files that name a `petri.local` image. */
   imageLines: string;
   diagnostics: Diagnostic[];
+  /** Present if a local source is a chart. */
+  charts?: ComponentCharts;
+  /** Whether the files depend on the values of the parameters, so that each run has to read them again. */
+  dependsOnValues?: boolean;
+  /** What is wrong with one use, where only a build with its values can tell. */
+  check?: (given: Params) => Promise<Diagnostic[]>;
 };
 
-const pendingRepository = 'snapshot://local';
+export const pendingRepository = 'snapshot://local';
 
 /** Stands in for a Component whose own errors are reported. It takes any parameter, so that no others follow from them. */
 function permissive(name: string): ComponentSpec {
   return { type: 'app', sources: [{ repoURL: pendingRepository, path: name, helm: {} }] };
 }
 
-export async function readComponent(entry: Entry, kustomize?: Kustomize): Promise<LocalComponent> {
+/** `uses` are the parameters that a run gives the Component. */
+export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: Params[] = []): Promise<LocalComponent> {
   const empty = { entry, files: new Map(), origins: [], imageLines: '' };
   if (entry.manifest?.kind !== 'Component') return { ...empty, spec: permissive(entry.name), diagnostics: [] };
   const { spec } = entry.manifest;
   const sources = withImpliedRef(spec.sources);
   const valuesFiles = sources.flatMap(({ helm }) => helm?.valuesFiles ?? []);
+  const defaults = (spec.parameters ?? []).flatMap((parameter) => parameter.default ?? []);
+  const values = [...new Set([...defaults, ...uses.flatMap((use) => Object.values(use))])];
   const locals = new Map<number, LocalSource>();
   const errors: Diagnostic[] = [];
   for (const [index, source] of sources.entries()) {
@@ -45,6 +59,7 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize): Promis
     await readLocalSource(source, {
       folder: entry.folder,
       parameters: spec.parameters ?? [],
+      values,
       lent: valuesFiles.filter((file) => source.ref && refOf(file) === source.ref).map(withoutRef),
       locate: (path) => entry.document.locate(['spec', 'sources', index, ...path]),
       kustomize,
@@ -54,20 +69,43 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize): Promis
     );
   }
   if (errors.length) return { ...empty, spec: permissive(entry.name), diagnostics: errors };
-  if (!locals.size) return { ...empty, spec, diagnostics: [] };
+  const nullsIn = (each: ComponentSpec): Diagnostic[] =>
+    nullDefaults(each, entry).map((problem) => placed(entry.document, problem));
+  if (!locals.size) return { ...empty, spec, diagnostics: nullsIn(spec) };
 
   const files = new Map<string, SnapshotFile>();
   for (const [index, local] of locals)
     for (const [path, file] of local.files) files.set(`${shelf(index)}/${path}`, file);
   const origins = [...locals.values()].flatMap((local) => local.origins);
+  const secretParameters = [...new Set([...(spec.secretParameters ?? []), ...secretParametersOf(files)])].slice(0, 500);
+  const relocated = {
+    ...spec,
+    ...(secretParameters.length > 0 && { secretParameters }),
+    sources: relocate(sources, locals, digestOf(files)),
+  };
   return {
     entry,
-    spec: { ...spec, sources: relocate(sources, locals, digestOf(files)) },
+    spec: relocated,
     files,
     origins,
     imageLines: [...locals.values()].map((local) => local.imageLines).join('\n'),
-    diagnostics: [...locals.values()].flatMap(({ warnings }) => warnings),
+    diagnostics: [...nullsIn(relocated), ...[...locals.values()].flatMap(({ warnings }) => warnings)],
+    charts: await chartsOf(relocated, files),
+    dependsOnValues: [...locals.values()].some((local) => local.dependsOnValues),
+    async check(given) {
+      const checks = [...locals.values()].map(
+        async ({ check }) => check?.(valuesOf(spec, given)).catch((error: unknown) => [diagnosticOf(error)]) ?? [],
+      );
+      return (await Promise.all(checks)).flat();
+    },
   };
+}
+
+async function chartsOf(spec: ComponentSpec, files: Map<string, SnapshotFile>): Promise<ComponentCharts | undefined> {
+  const isLocal = ({ repoURL }: Source): boolean => repoURL === pendingRepository;
+  if (!spec.sources.some((source) => source.helm && isLocal(source))) return undefined;
+  const { ComponentCharts: Charts } = await import('./chart-parameters.ts');
+  return Charts.of(spec, new Map([...files].map(([path, { content }]) => [path, content])), isLocal);
 }
 
 function withoutRef(valuesFile: string): string {
@@ -107,25 +145,12 @@ function digestOf(files: Map<string, SnapshotFile>): string {
   return hash.digest('hex').slice(0, 12);
 }
 
-export async function writeFiles(folder: string, files: Map<string, SnapshotFile>): Promise<void> {
-  for (const [path, { content, executable }] of files) {
-    await mkdir(dirname(join(folder, path)), { recursive: true });
-    await writeFile(join(folder, path), content, { mode: executable ? 0o755 : 0o644, flag: 'wx' });
-  }
-}
-
 /** The spec as a hub can use it. */
 export async function publish({ spec, files }: LocalComponent, snapshot: Snapshot): Promise<ComponentSpec> {
   if (!files.size) return spec;
-  const folder = await mkdtemp(join(tmpdir(), 'petri-snapshot-'));
-  try {
-    await writeFiles(folder, files);
-    const { repoURL, revision } = await snapshot(folder);
-    const sources = spec.sources.map((source) =>
-      source.repoURL === pendingRepository ? { ...source, repoURL, targetRevision: revision } : source,
-    );
-    return { ...spec, sources };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  const { repoURL, revision } = await withFiles(files, snapshot);
+  const sources = spec.sources.map((source) =>
+    source.repoURL === pendingRepository ? { ...source, repoURL, targetRevision: revision } : source,
+  );
+  return { ...spec, sources };
 }

@@ -1,4 +1,5 @@
 // The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
+import type { Problem } from '../api/problems.ts';
 import { dependencyProblems } from '../api/target.ts';
 import { componentProblems } from '../delivery/component-checks.ts';
 import { type Diagnostic, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
@@ -7,7 +8,7 @@ import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
 import { foldersToCheck, type Input, type Stdin, withInput } from './input.ts';
 import { Library } from './library.ts';
 import type { Kustomize } from './local-source.ts';
-import { type Entry, isRun, isRunKind, placed } from './objects.ts';
+import { type Entry, isRun, isRunKind, placed, type RunManifest } from './objects.ts';
 import { type Hub, locate, type Overrides, type Run, runOf } from './run.ts';
 
 export type LoadOptions = Overrides & { stdin?: Stdin; kustomize?: Kustomize };
@@ -43,6 +44,8 @@ async function loadInput(input: Input, options: LoadOptions): Promise<Loaded> {
 export type CheckOptions = LoadOptions & {
   /** Absent to check each file by itself, following no reference. */
   hubFor?: (namespace: string) => Promise<Hub>;
+  /** What the hub's policy would refuse. Each is a warning, since the manifest may be meant for another hub. */
+  denied?: (manifest: RunManifest, hub: Hub) => Promise<Problem[]>;
 };
 
 export type Checked = { objects: { kind: string; name: string; file: string }[]; diagnostics: Diagnostic[] };
@@ -79,7 +82,15 @@ async function checkInput(input: Input, library: Library, options: CheckOptions)
   for (const entry of input.entries) {
     if (isRun(entry.manifest)) {
       const run = await runOf(entry, entry.manifest, near, options);
-      found.push(run.diagnostics, await run.diagnose(await options.hubFor(run.manifest.metadata.namespace ?? '')));
+      const hub = await options.hubFor(run.manifest.metadata.namespace ?? '');
+      const own = [...run.diagnostics, ...(await run.diagnose(hub))];
+      const denied = hasErrors([...own, ...entry.diagnostics])
+        ? []
+        : ((await options.denied?.(run.manifest, hub)) ?? []);
+      found.push(
+        own,
+        denied.flatMap((problem) => locate({ ...problem, warning: true }, entry)),
+      );
       gathered.push(run.gathered);
     } else if (entry.kind === 'Component') {
       const component = await near.component(entry);

@@ -13,6 +13,7 @@ import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
 import { wordsIn } from './library.ts';
 import { publish, type Snapshot } from './local-component.ts';
 import { componentImages, localImagesIn } from './local-images.ts';
+import { nullParameters } from './null-parameters.ts';
 import { type Entry, placed, type RunManifest } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
 import { startsWith } from './schema-check.ts';
@@ -102,8 +103,12 @@ export async function runOf(
     async diagnose({ lookup, config, preview }) {
       const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };
       const found = variants.map(async ({ spec, pathOf }) => {
-        const { problems } = await resolveExperiment(spec, options);
-        return problems.flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries));
+        const { frozen, problems } = await resolveExperiment(spec, options);
+        const ofCharts = chartProblems({ spec, pathOf }, frozen, entry, gathered);
+        // A warning that a name may be misspelt adds nothing to the error that no chart reads the name.
+        const refused = new Set(ofCharts.map(({ path }) => path.join()));
+        const others = problems.filter(({ path, warning }) => !warning || !refused.has(path.join()));
+        return [...others, ...ofCharts].flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries));
       });
       return (await Promise.all(found)).flat();
     },
@@ -113,6 +118,24 @@ export async function runOf(
       return withBundle(base, { components: published, workflowTemplates, configMaps });
     },
   };
+}
+
+/** What only the user's files show: a null that was written for a chart, and the values that a local chart reads. */
+function chartProblems({ spec, pathOf }: Variant, frozen: Bundle, entry: Entry, gathered: Gathered): Problem[] {
+  const known = mergeBundles(spec.bundle, frozen).components;
+  return spec.targets.flatMap(({ components = [] }, target) =>
+    components.flatMap((ref, index) => {
+      const [name, given] = [componentName(ref), ref.params ?? {}];
+      const path = ['spec', 'targets', target, 'components', index];
+      const used = known.find((each) => each.name === name);
+      const local = gathered.components.find((each) => each.entry.name === name);
+      if (!used) return [];
+      return [
+        ...nullParameters(used.spec, given, path, entry, pathOf),
+        ...(local?.charts?.problems(name, given, path) ?? []),
+      ];
+    }),
+  );
 }
 
 async function ownProblems(manifest: RunManifest): Promise<Problem[]> {

@@ -30,23 +30,45 @@ function literally(text: string): string {
   return text.replace(/\{\{+/g, (braces) => `{{${quoted(braces)}}}`);
 }
 
+type Edit = { start: number; end: number; expression: string };
+
+/**
+ * Helm trims each document, cuts at any line that starts with `---`, and reads JSON as YAML. A value that this would
+ * change is written as an expression too.
+ */
+function isChangedByHelm({ source, type }: Scalar.Parsed, written: string): boolean {
+  if (source.includes(noValue) || written.includes('\n---')) return true;
+  if (type === 'QUOTE_DOUBLE') return /\\(\/|u[dD][89abAB])/.test(written);
+  return Boolean(type?.startsWith('BLOCK')) && /\s/.test(source.replace(/\n$/, '').slice(-1));
+}
+
+/** A comment keeps a document's first line indented, and JSON objects that follow each other need `---` between them. */
+function documentEdits(text: string, { start = 0 }: Document, index: number): Edit[] {
+  let last = start - 1;
+  while (/\s/.test(text[last] ?? '')) last--;
+  if (index && text[start] === '{' && text[last] === '}') return [{ start, end: start, expression: '\n---\n' }];
+  const line = last + 1 + text.slice(last + 1, start).lastIndexOf('\n') + 1;
+  return line < start && (line === 0 || text[line - 1] === '\n') ? [{ start: line, end: line, expression: '#\n' }] : [];
+}
+
 export function templateOf(file: string, text: string, parameters: Parameter[]): Template {
-  const edits: { start: number; end: number; expression: string }[] = [];
+  const edits: Edit[] = [];
   const names = new Set<string>();
   let substitutes = false;
   const read = readYaml(file, text, (scalar, path, isKey) => {
     const value = scalar.source;
-    if (!value.includes(placeholderStart) && !value.includes(noValue)) return;
+    const [start, end] = scalar.range;
+    if (!value.includes(placeholderStart) && !isChangedByHelm(scalar, text.slice(start, end))) return;
     substitutes ||= value.includes(placeholderStart);
     const pieces = piecesOf(value);
     for (const piece of pieces) if ('name' in piece) names.add(piece.name);
-    const [start, end] = scalar.range;
     // A block scalar's range takes in the line break that ends it.
     const tail = scalar.type?.startsWith('BLOCK') ? '\n' : '';
     edits.push({ start, end, expression: expressionOf(scalar, pieces, isKey ? ['name'] : path, parameters) + tail });
   });
+  const ofDocuments = read.documents.flatMap((document, index) => documentEdits(text, document, index));
   let [result, position] = ['', 0];
-  for (const { start, end, expression } of edits) {
+  for (const { start, end, expression } of [...ofDocuments, ...edits].sort((a, b) => a.start - b.start)) {
     result += literally(text.slice(position, start)).replace(/\{$/, '{ ') + expression;
     position = end;
   }

@@ -15,7 +15,6 @@ import {
   trialExperiment,
   trialName,
 } from '../../lifecycle/comparison/children.ts';
-import { policyProblems } from '../../lifecycle/policy.ts';
 import { maskCredentials } from '../../manifests/mask.ts';
 import type { RunManifest } from '../../manifests/objects.ts';
 import { nothingOnHub, resolveExperiment } from '../../manifests/resolve.ts';
@@ -25,6 +24,7 @@ import { hubLookup } from '../../operator/lookup.ts';
 import { previewRun } from '../../operator/preview.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
 import { openHub } from '../hub.ts';
+import { hubPolicyProblems } from '../hub-policy.ts';
 import { loadForRun } from '../load.ts';
 import { painter, printable } from '../terminal.ts';
 
@@ -46,7 +46,7 @@ export async function plan(context: Context, path: string, options: PlanOptions)
     await project.check({ lookup, config, preview: true });
 
     const providers = remoteProviders({ hub: hub?.kube, config, env: context.env });
-    const warnings = new Set(policyProblems(experimentSpecOf(manifest), namespace, config).map(formatProblem));
+    const warnings = new Set((await hubPolicyProblems(manifest, { lookup, config })).map(formatProblem));
     const sections = [{ title: `The ${manifest.kind}, as it is sent`, objects: [manifest] as object[] }];
     for (const { title, experiment } of partsOf(manifest)) {
       const { frozen } = await resolveExperiment(experiment.spec, { lookup, config });

@@ -6,6 +6,7 @@ import { type Lookup, nothingOnHub } from '../../manifests/resolve.ts';
 import { builtInNames } from '../../workflows/built-in.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
 import type { Hub } from '../hub.ts';
+import { hubPolicyProblems } from '../hub-policy.ts';
 import { kustomizeFor } from '../load.ts';
 import { painter, printable } from '../terminal.ts';
 
@@ -20,6 +21,7 @@ export async function validate(context: Context, paths: string[], options: Valid
       stdin: () => context.stdin,
       kustomize: kustomizeFor(context, { install: false }),
       hubFor: options.schemaOnly ? undefined : reference.hubFor,
+      denied: hubPolicyProblems,
     });
     return report(context, checked, options);
   } finally {
