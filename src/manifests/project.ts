@@ -134,17 +134,18 @@ function unused({ others, entries }: Input, gathered: Pick<Gathered, 'components
     });
 }
 
-/** The files of every Component, template and ConfigMap that the runs at PATH use. */
+/** The files of every Component, template, ConfigMap and k6 test that the runs at PATH use. */
 export async function filesUsedBy(path: string): Promise<string[]> {
   const { files = [] } = await withInput(path, undefined, async (input) => {
     const near = new Surroundings(input, new Library());
     const used: string[] = [];
     for (const entry of input.entries) {
       if (!isRun(entry.manifest)) continue;
-      const { entries, components } = (await runOf(entry, entry.manifest, near, {})).gathered;
+      const { gathered, k6Files } = await runOf(entry, entry.manifest, near, {});
       used.push(
-        ...entries.map(({ document }) => document.locate([]).file),
-        ...components.flatMap(({ origins }) => origins),
+        ...gathered.entries.map(({ document }) => document.locate([]).file),
+        ...gathered.components.flatMap(({ origins }) => origins),
+        ...k6Files,
       );
     }
     return { files: used.filter((file) => !isFolder(file)), diagnostics: [] };

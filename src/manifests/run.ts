@@ -10,6 +10,7 @@ import { componentName, type Target } from '../api/target.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
 import type { Diagnostic } from './diagnostics.ts';
 import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
+import { gatherK6Files } from './k6-files.ts';
 import { wordsIn } from './library.ts';
 import { publish, type Snapshot } from './local-component.ts';
 import { componentImages, localImagesIn } from './local-images.ts';
@@ -32,6 +33,8 @@ export type Run = {
   /** What was found in the files that it uses, without following references to a hub. */
   diagnostics: Diagnostic[];
   gathered: Gathered;
+  /** The scripts that `file` parameters name, with their modules and data. */
+  k6Files: string[];
   /** Follows every reference, and checks the whole. */
   diagnose(hub: Hub): Promise<Diagnostic[]>;
   /** The manifest to send. */
@@ -80,7 +83,9 @@ export async function runOf(
   if (base.kind === 'Comparison' && overrides.trials) base.spec = { ...base.spec, trials: overrides.trials };
   base.metadata.namespace ??= overrides.namespace ?? 'default';
   const gathered = await near.gather(variantsOf(base).map(({ spec }) => spec));
-  const { components, templates: workflowTemplates, configMaps } = gathered;
+  const { components, templates: workflowTemplates } = gathered;
+  const k6 = await gatherK6Files(variantsOf(base), entry, gathered);
+  const configMaps = [...gathered.configMaps, ...k6.configMaps];
   const manifest = withBundle(base, {
     components: components.map(({ entry: { name }, spec }) => ({ name, spec })),
     workflowTemplates,
@@ -97,9 +102,10 @@ export async function runOf(
   return {
     manifest,
     gathered,
+    k6Files: k6.files,
     images: imagesOn(() => true),
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
-    diagnostics: [...gathered.diagnostics, ...own],
+    diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...own],
     async diagnose({ lookup, config, preview }) {
       const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };
       const found = variants.map(async ({ spec, pathOf }) => {
