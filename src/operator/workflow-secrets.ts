@@ -72,8 +72,12 @@ async function valuesOf(hub: Reader, owner: Owned, { workflow }: Pick<Experiment
 }
 
 /** For admission, so that no cluster is created for a workflow that cannot have its secrets. */
-export async function workflowSecretProblems(hub: Reader, experiment: Experiment): Promise<Problem[]> {
-  return (await valuesOf(hub, experiment, experiment.spec)).problems;
+export async function workflowSecretProblems(
+  hub: Reader,
+  owner: Owned,
+  spec: Pick<ExperimentSpec, 'workflow'>,
+): Promise<Problem[]> {
+  return (await valuesOf(hub, owner, spec)).problems;
 }
 
 /** The Secret that the steps' variables refer to. It goes with the run's namespace. */
