@@ -45,8 +45,12 @@ rules:
     verbs: [bind]
   # The results: what ran where, and why it failed.
   - apiGroups: ['']
-    resources: [pods, events, nodes]
+    resources: [pods, events, nodes, services]
     verbs: [list]
+  # What a workflow leaves running in the run's namespace must not wait for that namespace to go.
+  - apiGroups: ['']
+    resources: [pods, services]
+    verbs: [delete]
   - apiGroups: ['']
     resources: [pods/log]
     verbs: [get]
@@ -55,6 +59,28 @@ rules:
   - apiGroups: ['']
     resources: [services, services/proxy]
     verbs: [get]
+  # Why a deployment is stuck, what crashes during the workflow, and which Jobs have a TTL.
+  - apiGroups: ['']
+    resources: [pods, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, patch]
+  # Whether a run's NetworkPolicies and autoscalers are in force.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  {{- end }}
+  {{- if or $vcluster $config.policy.hubTargetNamespaces }}
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
   {{- end }}
   {{- if .Values.rbac.kubeletStats }}
   - apiGroups: ['']

@@ -9,7 +9,46 @@ export type Destination = { name: string } | { server: string };
 /** Argo CD knows this address without a Secret, and a Secret for it would change it for every Application. */
 export const hubServer = 'https://kubernetes.default.svc';
 
-export const refreshPatch = { metadata: { annotations: { 'argocd.argoproj.io/refresh': 'hard' } } };
+/** Argo CD removes this annotation once it has looked at the Application again. */
+export const refreshAnnotation = 'argocd.argoproj.io/refresh';
+
+/** A hard refresh renders the sources again. A normal one only compares them with the cluster. */
+export function refreshPatch(kind: 'hard' | 'normal'): { metadata: object } {
+  return { metadata: { annotations: { [refreshAnnotation]: kind } } };
+}
+
+/** Turns off self-heal, and syncs of new commits. */
+export const manualSyncPatch = { spec: { syncPolicy: { automated: null } } };
+
+/** What `argocd app terminate-op` writes. Argo CD deletes no Application while its sync runs. */
+export const terminatePatch = { status: { operationState: { phase: 'Terminating' } } };
+
+/** Argo CD adds these for a chart's pre-delete and post-delete hooks. */
+export function isDeleteHookFinalizer(finalizer: string): boolean {
+  return /^(pre|post)-delete-finalizer\.argocd\.argoproj\.io/.test(finalizer);
+}
+
+export function isArgoFinalizer(finalizer: string): boolean {
+  return finalizer === resourcesFinalizer || isDeleteHookFinalizer(finalizer);
+}
+
+/** Without this finalizer, deleting an Application would leave its workloads running. */
+const resourcesFinalizer = 'resources-finalizer.argocd.argoproj.io';
+
+const longestRetrySeconds = 10;
+
+/** Self-heal must not fight over these fields. */
+const expectedDifferences = [
+  // An autoscaler sets `replicas`, and role aggregation sets `rules`.
+  { group: 'apps', kind: '*', managedFieldsManagers: ['kube-controller-manager'] },
+  {
+    group: 'rbac.authorization.k8s.io',
+    kind: 'ClusterRole',
+    managedFieldsManagers: ['clusterrole-aggregation-controller'],
+  },
+  // The operator takes the TTL off each Job: see `keepJobs`.
+  { group: 'batch', kind: 'Job', jsonPointers: ['/spec/ttlSecondsAfterFinished'] },
+];
 
 export type ApplicationOptions = {
   metadata: ObjectMeta;
@@ -20,6 +59,8 @@ export type ApplicationOptions = {
   selfHeal: boolean;
   /** False on a shared cluster, where Petri makes the namespaces so that it can remove them. */
   createNamespace: boolean;
+  /** The deploy deadline, until which a failed sync is tried again. */
+  timeoutMs: number;
 };
 
 export function renderApplication({
@@ -30,22 +71,31 @@ export function renderApplication({
   delivery,
   selfHeal,
   createNamespace,
+  timeoutMs,
 }: ApplicationOptions): KubeObject {
   return {
     apiVersion: applications.apiVersion,
     kind: applications.kind,
-    // Without this finalizer, deleting the Application would leave its workloads running.
-    metadata: { ...metadata, finalizers: ['resources-finalizer.argocd.argoproj.io'] },
+    metadata: {
+      ...metadata,
+      // Only the API server knows which fields it fills in, such as those of a StatefulSet's claim templates.
+      annotations: { ...metadata.annotations, 'argocd.argoproj.io/compare-options': 'ServerSideDiff=true' },
+      finalizers: [resourcesFinalizer],
+    },
     spec: {
       project,
       destination: { ...destination, namespace },
       sources: delivery.sources,
-      ...(delivery.ignoreDifferences.length > 0 && { ignoreDifferences: delivery.ignoreDifferences }),
+      ignoreDifferences: [...delivery.ignoreDifferences, ...expectedDifferences],
       syncPolicy: {
         automated: { prune: true, selfHeal },
         syncOptions: delivery.syncOptions.filter((option) => createNamespace || !option.startsWith('CreateNamespace=')),
-        // A first sync often fails until a CRD or webhook of the same chart is up. These tries span about two minutes.
-        retry: { limit: 8, backoff: { duration: '1s', factor: 2, maxDuration: '30s' } },
+        // A first sync often fails until a CRD or webhook of the same chart is up.
+        retry: {
+          // The first four waits are shorter than the longest.
+          limit: Math.ceil(timeoutMs / 1000 / longestRetrySeconds) + 4,
+          backoff: { duration: '1s', factor: 2, maxDuration: `${longestRetrySeconds}s` },
+        },
       },
     },
   };

@@ -60,6 +60,11 @@ export function deliveryOf(namespace: string | undefined, uses: Use[]): Delivery
   };
 }
 
+/** What one Application would deploy, as one Delivery for each of its Components. */
+export function separateDeliveries(target: Target, components: Components, namespace: string | undefined): Delivery[] {
+  return (usesByNamespace(target, components).get(namespace) ?? []).map((use) => deliveryOf(namespace, [use]));
+}
+
 /** One per Application: the default namespace's first, then the others in the order that they are named. */
 export function deliveriesOf(target: Target, components: Components): Delivery[] {
   return [...usesByNamespace(target, components)]

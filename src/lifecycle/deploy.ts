@@ -1,14 +1,18 @@
 import { clip } from '../api/conditions.ts';
 import { formatDuration } from '../api/duration.ts';
 import { timeoutOf } from '../api/experiment.ts';
+import { deployApplications } from './applications.ts';
 import type { Draft } from './draft.ts';
 import { type Ending, sentence } from './ending.ts';
-import type { Child, TargetView } from './observed.ts';
+import type { TargetView } from './observed.ts';
+import { ensure, type Progress, ready, worstOf } from './progress.ts';
 
-/** `refused` is the hub's doing, and `failed` the application's. */
-type Progress = { state: 'ready' } | { state: 'waiting' | 'failed' | 'refused'; message: string };
-
-const ready: Progress = { state: 'ready' };
+const endings = {
+  failed: { verdict: 'failed', reason: 'DeploymentFailed' },
+  refused: { verdict: 'error', reason: 'HubRefused' },
+  unreachable: { verdict: 'error', reason: 'SourceUnreachable' },
+  unsupported: { verdict: 'error', reason: 'ClusterUnsupported' },
+} as const;
 
 /** Deploys each target once its cluster is up and the targets that it depends on are healthy. */
 export function deploy(draft: Draft): Ending | undefined {
@@ -36,9 +40,7 @@ export function deploy(draft: Draft): Ending | undefined {
     return undefined;
   }
   if (state === 'waiting') return wait(draft, messages.join(' '));
-  const [verdict, reason] =
-    state === 'failed' ? (['failed', 'DeploymentFailed'] as const) : (['error', 'HubRefused'] as const);
-  return { verdict, reason, message: messages.join(' '), condition: 'Deployed' };
+  return { ...endings[state], message: messages.join(' '), condition: 'Deployed' };
 }
 
 export function keepCredentialsFresh(draft: Draft): void {
@@ -49,13 +51,16 @@ export function keepCredentialsFresh(draft: Draft): void {
 function wait(draft: Draft, message: string): Ending | undefined {
   if (!draft.reached('provisioned')) return undefined;
   const timeout = timeoutOf(draft.experiment.spec, 'deploy');
-  if (!draft.reached('deployed') && draft.due(draft.reach('provisioned') + timeout)) {
+  // Separate Applications start again from nothing, so they get the whole time.
+  const began = Math.max(draft.reach('provisioned'), ...(draft.status.separated ?? []).map(({ at }) => Date.parse(at)));
+  if (!draft.reached('deployed') && draft.due(began + timeout + (draft.observed.addonBuildMs ?? 0))) {
     const refused = draft.observed.children.some(
       (child) => child.state === 'absent' && draft.lastAttempt({ type: 'create', child })?.error !== undefined,
     );
+    const unreachable = draft.children('application').some(({ readiness }) => readiness?.stall?.cause === 'source');
+    const late = { verdict: 'failed', reason: 'DeploymentTimedOut' } as const;
     return {
-      verdict: refused ? 'error' : 'failed',
-      reason: refused ? 'HubRefused' : 'DeploymentTimedOut',
+      ...(refused ? endings.refused : unreachable ? endings.unreachable : late),
       message: `Not healthy after ${formatDuration(timeout)}. ${message}`,
       condition: 'Deployed',
     };
@@ -74,38 +79,21 @@ function deployTarget(draft: Draft, target: TargetView, groundwork: Progress, bl
   if (secrets.state !== 'ready') return secrets;
   if (blockers.length > 0)
     return { state: 'waiting', message: `waiting for ${blockers.map((name) => `"${name}"`).join(' and ')}` };
-  const applications = draft.children('application', target.name);
-  return worstOf(
-    applications.map((child) => (child.state === 'present' ? readinessOf(draft, child) : ensure(draft, [child]))),
-  );
+  const inventory = recordInventory(draft, target);
+  if (inventory.state !== 'ready') return inventory;
+  const applications = deployApplications(draft, target);
+  const { features } = target;
+  if (applications.state !== 'ready' || !features || features.state === 'ready') return applications;
+  return { state: features.state === 'refused' ? 'unsupported' : 'waiting', message: features.message };
 }
 
-function readinessOf(draft: Draft, child: Child): Progress {
-  const { state = 'waiting', message = 'waiting for Argo CD' } = child.readiness ?? {};
-  if (state === 'stalled') draft.attempt({ type: 'refresh', child });
-  return state === 'ready' ? ready : { state: state === 'failed' ? 'failed' : 'waiting', message };
-}
-
-function ensure(draft: Draft, children: Child[]): Progress {
-  return worstOf(
-    children.map((child): Progress => {
-      const what = `${child.kind} ${child.name}`;
-      if (child.state === 'present') return ready;
-      if (child.state === 'deleting')
-        return { state: 'refused', message: `${what} is being deleted by something else` };
-      const last = draft.attempt({ type: 'create', child });
-      if (last?.error === undefined) return { state: 'waiting', message: `creating ${what}` };
-      return { state: last.terminal ? 'refused' : 'waiting', message: `${what} could not be created: ${last.error}` };
-    }),
-  );
-}
-
-function worstOf(all: Progress[]): Progress {
-  for (const state of ['refused', 'failed', 'waiting'] as const) {
-    const messages = all.flatMap((each) => (each.state === state ? [each.message] : []));
-    if (messages.length > 0) return { state, message: [...new Set(messages)].join('; ') };
-  }
-  return ready;
+/** Notes what a borrowed cluster holds before the trial adds anything, so that teardown can tell the difference. */
+function recordInventory(draft: Draft, { name, needsReset }: TargetView): Progress {
+  const untouched = draft.children('application', name).every(({ state }) => state === 'absent');
+  const action = { type: 'recordInventory', target: name } as const;
+  if (!needsReset || !untouched || draft.reached('deployed') || draft.accomplish(action)) return ready;
+  const error = draft.lastAttempt(action)?.error;
+  return { state: 'waiting', message: `listing what the cluster holds${error ? `: ${error}` : ''}` };
 }
 
 function report(draft: Draft, { name, components }: TargetView, progress: Progress): void {

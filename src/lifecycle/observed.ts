@@ -1,7 +1,7 @@
 // What the planner is told of the world, and what it may ask for.
 import type { Bundle } from '../api/bundle.ts';
 import type { Findings } from '../api/measurements.ts';
-import type { ComponentStatus, Cost, WorkflowStatus } from '../api/status.ts';
+import type { ComponentStatus, Cost, ExperimentStatus, WorkflowStatus } from '../api/status.ts';
 
 export type Admission =
   | { kind: 'granted'; frozen: Bundle; cost?: Cost; namespace: string }
@@ -16,9 +16,34 @@ export type Role = 'namespace' | 'project' | 'registration' | 'kubeconfig' | 'ap
 export type ChildId = { role: Role; kind: string; name: string; namespace?: string; target?: string };
 
 export type Readiness = {
-  /** `stalled` is an error that may pass, which Argo CD would not look at again for minutes. */
+  /** `stalled` is a state that may pass, which Argo CD would not look at again for minutes. */
   state: 'ready' | 'waiting' | 'stalled' | 'failed';
   message: string;
+  stall?: Stall;
+};
+
+export type Stall = {
+  /** `source`: a repository was not reached. `render`: the manifests have an error. `drift`: the comparison is old. */
+  cause: 'source' | 'render' | 'drift' | 'other';
+  /** After this many refreshes the error is believed. Without a limit, the deadline decides. */
+  refreshes?: number;
+  /** Argo CD has yet to answer the last refresh. */
+  refreshing: boolean;
+};
+
+/** What Argo CD is doing with an Application. */
+export type Sync = {
+  /** Whether Argo CD starts syncs by itself. */
+  automated: boolean;
+  /** Whether a sync is under way that nobody has asked to end. */
+  running: boolean;
+  /** Set while a pre-sync hook holds up the sync. */
+  preSync?: { since: number; failed: boolean };
+  /** Set where the Application has Jobs. It changes whenever the Application does. */
+  jobsVersion?: string;
+  /** Whether any of Argo CD's finalizers is on the Application, and whether one is for delete hooks. */
+  finalized: boolean;
+  deleteHooks: boolean;
 };
 
 /** An object on the hub that the run should have, or that carries its label. */
@@ -30,6 +55,11 @@ export type Child = ChildId & {
   /** A Secret whose credentials have since been rotated. */
   outdated?: boolean;
   readiness?: Readiness;
+  sync?: Sync;
+  /** How many Components an Application deploys. */
+  components?: number;
+  /** The Application that this one and its siblings replace. */
+  replaces?: string;
 };
 
 export type ClusterView =
@@ -51,20 +81,37 @@ export type TargetView = {
   needsDrain: boolean;
   /** They would outlive even the cluster. */
   leaksResources: boolean;
+  /** True for a trial's borrowed cluster, which the next trial must find as this one did. */
+  needsReset?: boolean;
+  /** Why the cluster could not be reset. */
+  tainted?: string;
+  /** Whether the cluster does what the deployed objects ask for. Known once the Applications are ready. */
+  features?: { state: 'ready' } | { state: 'waiting' | 'refused'; message: string };
   components: ComponentStatus[];
 };
 
 export type WorkflowView = WorkflowStatus & { uid: string; stopping: boolean };
 
 export type Action =
-  | { type: 'claim' | 'release' | 'expire' | 'stopWorkflow' }
-  | { type: 'create' | 'update' | 'refresh' | 'remove'; child: ChildId }
-  | { type: 'createCluster' | 'drainCluster' | 'deleteCluster'; target: string }
+  | { type: 'claim' | 'release' | 'expire' | 'stopWorkflow' | 'emptyNamespaces' }
+  | { type: 'create' | 'update' | 'remove' | 'terminateSync' | 'skipDeleteHooks' | 'abandonWorkloads'; child: ChildId }
+  /** `abandon` saves a write later, where the workloads will go with their cluster. */
+  | { type: 'stopAutomatedSync'; child: ChildId; abandon: boolean }
+  | { type: 'refresh'; child: ChildId; cause: Stall['cause'] }
+  | { type: 'keepJobs'; child: ChildId; cause: string }
+  | { type: 'createCluster' | 'drainCluster' | 'deleteCluster' | 'recordInventory' | 'shortenGrace'; target: string }
   | { type: 'collect'; deadline: number }
   | { type: 'record'; stage: 'leftovers' | 'final' };
 
 /** The last try at an action. The operator keeps these in memory only, so a restart just tries again. */
-export type Attempt = { notBefore: number; error?: string; terminal?: boolean };
+export type Attempt = { notBefore: number; count?: number; error?: string; terminal?: boolean };
+
+/** What the targets showed when the workflow had ended. */
+export type Inspection = {
+  crashed: boolean;
+  /** Only for a trial, as in status. */
+  trial?: Required<Pick<ExperimentStatus, 'sources' | 'images' | 'tainted'>>;
+};
 
 export type Observed = {
   /** Only until the run is admitted. */
@@ -75,13 +122,22 @@ export type Observed = {
   children: Child[];
   workflow?: WorkflowView;
   findings?: Findings;
+  inspection?: Inspection;
+  /** How long the lab has spent building an add-on for the run. The deploy deadline leaves that time out. */
+  addonBuildMs?: number;
   attempts: ReadonlyMap<string, Attempt>;
   /** When to observe again, for what no watch reports. */
   lookAgainAt?: number;
 };
 
 export function actionKey(action: Action): string {
+  if ('cause' in action) return `${action.type} ${action.child.name} ${action.cause}`;
   if ('child' in action) return `${action.type} ${action.child.role} ${action.child.name}`;
   if ('target' in action) return `${action.type} ${action.target}`;
   return 'stage' in action ? `${action.type} ${action.stage}` : action.type;
+}
+
+/** Whether all that runs on the target goes when its cluster does, so that nothing there needs removing first. */
+export function goesWithCluster({ footprint, leaksResources }: TargetView): boolean {
+  return footprint === 'cluster' && !leaksResources;
 }

@@ -8,6 +8,8 @@ const nothingFound = { metrics: {}, breaches: [], gaps: [] };
 const workflow = (phase: string, uid = 'w') => ({ workflow: { name: 'workflow', uid, phase, stopping: false } });
 const unhealthy = { application: { readiness: { state: 'waiting', message: 'Pod web: ImagePullBackOff' } } } as const;
 
+const tearsDown = ['remove application', 'remove registration', 'deleteCluster app'];
+
 describe('on the way up', () => {
   test('the finalizer comes before anything else', () => {
     expect(
@@ -150,7 +152,7 @@ describe('the verdict', () => {
       observed: { ...workflow('Succeeded'), hasStore: true },
     });
     expect(result).toMatchObject({
-      does: ['remove application'],
+      does: tearsDown,
       status: { verdict: 'error', reason: 'ResultsMissing' },
     });
   });
@@ -167,13 +169,13 @@ describe('lifetime', () => {
       cleanup: { reason: 'Held' },
       status: { phase: 'Failed' },
     });
-    expect(planned({ ...failed, spec, now: 30 * minute }).does).toEqual(['remove application']);
-    expect(planned({ past: 'collected', status: { verdict: 'passed' }, spec }).does).toEqual(['remove application']);
+    expect(planned({ ...failed, spec, now: 30 * minute }).does).toEqual(tearsDown);
+    expect(planned({ past: 'collected', status: { verdict: 'passed' }, spec }).does).toEqual(tearsDown);
   });
 
   test('keepOnFailure never outlasts the TTL', () => {
     expect(planned({ ...failed, spec: { keepOnFailure: '2h', ttl: '1h' }, now: hour }).does).toEqual([
-      'remove application',
+      ...tearsDown,
       'expire',
     ]);
   });
@@ -181,7 +183,7 @@ describe('lifetime', () => {
   test('a held run that lost its finalizer, as by kubectl replace, gets it back before it can expire', () => {
     const stripped = { ...failed, spec: { keepOnFailure: '2h', ttl: '1h' }, metadata: { finalizers: [] } };
     expect(planned(stripped).does).toEqual(['claim']);
-    expect(planned({ ...stripped, now: hour }).does).toEqual(['remove application', 'claim']);
+    expect(planned({ ...stripped, now: hour }).does).toEqual([...tearsDown, 'claim']);
   });
 
   test.for([undefined, ...milestones])('the TTL is enforced to the millisecond after %s', (past) => {

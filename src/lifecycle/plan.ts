@@ -25,7 +25,10 @@ export function plan(experiment: Experiment, observed: Observed, now: number): P
     if (!draft.reached('ended')) advance(draft, interruption);
     // What was observed before the end came from caches. Collection and teardown wait for a look that reads live.
     const looked = experiment.status?.timeline?.ended !== undefined || !draft.reached('admitted');
-    if (looked && draft.reached('ended') && !draft.reached('collected')) collect(draft);
+    if (looked && draft.reached('ended') && !draft.reached('collected')) {
+      collect(draft);
+      if (draft.reached('collected')) recordInspection(draft);
+    }
     if (draft.reached('collected') && (draft.reached('teardown') || interruption || !hold(draft))) tearDown(draft);
     if (!draft.reached('teardown')) keepCredentialsFresh(draft);
     if (observed.lookAgainAt !== undefined) draft.wakeAt = Math.min(draft.wakeAt, observed.lookAgainAt);
@@ -51,6 +54,7 @@ export function mustWriteFirst(stored: ExperimentStatus | undefined, { status, a
   const commitments = ['admitted', 'ended', 'collected', 'teardown', 'cleanedUp'] as const;
   return (
     commitments.some((milestone) => stored?.timeline?.[milestone] !== status.timeline?.[milestone]) ||
+    stored?.separated?.length !== status.separated?.length ||
     abandonedCount(stored) !== abandonedCount(status) ||
     actions.some(({ type }) => type === 'release' || type === 'expire' || type === 'record')
   );
@@ -70,6 +74,11 @@ function advance(draft: Draft, interruption: Interruption | undefined): void {
   Object.assign(draft.status, { verdict: ending.verdict, reason: ending.reason, message: clip(ending.message) });
   if (ending.condition) draft.condition(ending.condition, false, ending.reason, ending.message);
   draft.condition('CleanedUp', false, 'Collecting', 'Results are collected first.');
+}
+
+function recordInspection({ status, observed: { inspection } }: Draft): void {
+  if (inspection?.crashed && status.reason === 'CriterionFailed') status.reason = 'ContainerCrashed';
+  Object.assign(status, inspection?.trial);
 }
 
 function isClaimed({ experiment }: Draft): boolean {

@@ -1,13 +1,22 @@
 // Applications with their workloads; then the Secrets, the project and the namespaces; then the clusters.
-import { conditionOf } from '../api/conditions.ts';
+// A cluster that owns nothing outside itself skips the queue, and takes its workloads with it.
+import { isTrial } from '../api/trials.ts';
+import { clip, conditionOf } from '../api/conditions.ts';
 import { formatDuration, hour, minute } from '../api/duration.ts';
 import { timeoutOf } from '../api/experiment.ts';
 import { finalizer } from '../api/names.ts';
 import type { ReceiptItem } from '../api/status.ts';
+import { undeploy } from './applications.ts';
 import type { Draft } from './draft.ts';
 import { sentence } from './ending.ts';
-import type { Child, Role, TargetView } from './observed.ts';
+import { type Child, goesWithCluster, type Role, type TargetView } from './observed.ts';
 import { abandonedKind, describeItems, remainingItems, updateReceipt } from './receipt.ts';
+
+/** A chart's delete hooks get this long, since one that never ends would keep its workloads running. */
+const deleteHookTimeout = 20_000;
+
+/** After this long, the next trial is better served by a new cluster than by waiting for the borrowed one. */
+const resetTimeout = minute;
 
 export function tearDown(draft: Draft): void {
   const began = draft.reach('teardown');
@@ -15,8 +24,15 @@ export function tearDown(draft: Draft): void {
   const grace = Math.min(timeout / 4, 5 * minute);
 
   const applications = existing(draft, 'application');
-  remove(draft, applications);
-  const abandoned = draft.observed.targets.flatMap((target) => clearTarget(draft, target, began + grace, grace));
+  for (const child of applications) {
+    const target = targetOf(draft, child);
+    const abandon = target !== undefined && (goesWithCluster(target) || isTainted(draft, target));
+    const skipHooks = child.sync?.deleteHooks === true && draft.due(began + Math.min(grace, deleteHookTimeout));
+    undeploy(draft, child, abandon ? 'nothing' : skipHooks ? 'workloads' : 'everything');
+  }
+  const abandoned = draft.observed.targets.flatMap((target) =>
+    goesWithCluster(target) ? destroyTarget(draft, target) : clearTarget(draft, target, began, grace),
+  );
   // Argo CD cannot delete an Application whose project is gone, so the project waits however long that takes.
   if (applications.length === 0) {
     draft.reach('undeployed');
@@ -29,6 +45,7 @@ export function tearDown(draft: Draft): void {
   // The Workflow and the kubeconfigs go with the run's namespace.
   if (existing(draft, 'namespace').length === 0)
     remove(draft, [...existing(draft, 'workflow'), ...existing(draft, 'kubeconfig')]);
+  const emptied = emptyNamespaces(draft);
 
   if (draft.observed.targets.every(isGone)) stopBilling(draft);
   const remaining = remainingItems(draft);
@@ -42,7 +59,7 @@ export function tearDown(draft: Draft): void {
   } else if (remaining.length === 0) {
     draft.condition('CleanedUp', true, 'Removed', 'Everything that the run made is confirmed gone.');
   } else {
-    const lastStep = leftovers.length === 0 && onlyNamespacesRemain(draft);
+    const lastStep = leftovers.length === 0 && emptied && onlyNamespacesRemain(draft);
     draft.condition(
       'CleanedUp',
       false,
@@ -72,9 +89,40 @@ export function closeRecord(draft: Draft): void {
   draft.attempt({ type: 'release' });
 }
 
+/**
+ * Kubernetes waits five seconds before it empties a deleted namespace, and then gives pods their grace. Meanwhile
+ * what a workflow made there would run beside the next trial, and keep its node ports.
+ */
+function emptyNamespaces(draft: Draft): boolean {
+  const { spec } = draft.experiment;
+  const namespaces = existing(draft, 'namespace');
+  const matters = isTrial(draft.experiment) || spec.targets.some(({ cluster }) => cluster.type === 'hub');
+  if (!matters || namespaces.length === 0) return true;
+  return namespaces.every(({ state }) => state === 'deleting') && draft.accomplish({ type: 'emptyNamespaces' });
+}
+
+function destroyTarget(draft: Draft, target: TargetView): ReceiptItem[] {
+  const { name } = target;
+  draft.target(name, { phase: isGone(target) ? 'Deleted' : 'Deleting', message: undefined });
+  remove(draft, existing(draft, 'registration', name));
+  if (!isGone(target)) draft.attempt({ type: 'deleteCluster', target: name });
+  return [];
+}
+
+/** Whether the trial has spoilt its borrowed cluster. The Comparison then destroys that cluster, with all that is on it. */
+function isTainted({ status }: Draft, { name, needsReset }: TargetView): boolean {
+  return needsReset === true && (status.tainted?.some(({ target }) => target === name) ?? false);
+}
+
+function taint(draft: Draft, target: TargetView, reason: string): void {
+  if (!isTainted(draft, target))
+    draft.status.tainted = [...(draft.status.tainted ?? []), { target: target.name, reason: clip(reason, 500) }];
+}
+
 /** Takes one target through its steps, and names what had to be abandoned on the way. */
-function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, grace: number): ReceiptItem[] {
+function clearTarget(draft: Draft, target: TargetView, began: number, grace: number): ReceiptItem[] {
   const { name, cluster } = target;
+  const patienceEnds = began + grace;
   const applications = existing(draft, 'application', name);
   const drain = { type: 'drainCluster', target: name } as const;
   const reachable = cluster.kind === 'ready' || cluster.kind === 'unknown' || cluster.kind === 'creating';
@@ -85,8 +133,17 @@ function clearTarget(draft: Draft, target: TargetView, patienceEnds: number, gra
   const registered = existing(draft, 'registration', name);
   // The registration goes after the drain, so without it the drain is over or there was never anything to drain.
   const undrained = target.needsDrain && (target.footprint === 'none' ? reachable && occupied : registered.length > 0);
+  if (target.tainted) taint(draft, target, target.tainted);
+  const resetting = target.needsReset && undrained && !draft.accomplished(drain) && !isTainted(draft, target);
+  if (resetting && draft.due(began + Math.min(grace, resetTimeout))) {
+    const cause = applications[0]?.blocker ?? draft.lastAttempt(drain)?.error ?? 'its Application was not deleted';
+    taint(draft, target, `its objects did not go in time (${cause})`);
+  }
   const vacated =
-    applications.length === 0 && (!undrained || (reachable ? draft.accomplish(drain) : draft.accomplished(drain)));
+    applications.length === 0 &&
+    (!undrained || isTainted(draft, target) || (reachable ? draft.accomplish(drain) : draft.accomplished(drain)));
+  if (cluster.kind === 'ready' && applications.some(({ state }) => state === 'deleting') && !draft.due(patienceEnds))
+    draft.attempt({ type: 'shortenGrace', target: name });
 
   draft.target(name, { phase: isGone(target) && vacated ? 'Deleted' : 'Deleting', message: undefined });
   if (!vacated && reachable && !draft.due(patienceEnds)) return [];

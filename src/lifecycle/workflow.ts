@@ -5,7 +5,7 @@ import { annotations } from '../api/names.ts';
 import type { Draft } from './draft.ts';
 import { type Ending, sentence } from './ending.ts';
 import { holdUntil } from './lifetime.ts';
-import type { Child, WorkflowView } from './observed.ts';
+import { type Attempt, type Child, goesWithCluster, type WorkflowView } from './observed.ts';
 
 export function isFinal({ phase }: { phase?: string }): boolean {
   return phase === 'Succeeded' || phase === 'Failed' || phase === 'Error';
@@ -96,7 +96,8 @@ function submit(draft: Draft, child: Child): Ending | undefined {
     const message = `No longer healthy. ${conditionOf(draft.status, 'Deployed')?.message}`;
     return late ? { verdict: 'failed', reason: 'DeploymentTimedOut', message, condition: 'Deployed' } : undefined;
   }
-  const last = draft.attempt({ type: 'create', child });
+  const automated = draft.children('application').filter(({ sync }) => sync?.automated);
+  const last = automated.length > 0 ? stopAutomatedSync(draft, automated) : draft.attempt({ type: 'create', child });
   const message =
     last?.error === undefined
       ? 'Submitting the workflow.'
@@ -105,4 +106,13 @@ function submit(draft: Draft, child: Child): Ending | undefined {
     return { verdict: 'error', reason: 'HubRefused', message, condition: 'WorkflowSucceeded' };
   draft.waiting('WorkflowSucceeded', 'Submitting', message);
   return undefined;
+}
+
+/** Argo CD would undo the workflow's changes, or deploy a new commit under it. Gives a try that failed, if any did. */
+function stopAutomatedSync(draft: Draft, applications: Child[]): Attempt | undefined {
+  const tries = applications.map((child) => {
+    const abandon = draft.observed.targets.some((target) => target.name === child.target && goesWithCluster(target));
+    return draft.attempt({ type: 'stopAutomatedSync', child, abandon });
+  });
+  return tries.find((last) => last?.error !== undefined);
 }

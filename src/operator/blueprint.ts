@@ -2,12 +2,19 @@
 import { isShared } from '../api/cluster.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import { bundleOf, type Experiment, ownerFor } from '../api/experiment.ts';
-import { childName, type Owner, runNamespace } from '../api/names.ts';
+import { annotations, childName, type Owner, runNamespace } from '../api/names.ts';
 import type { Target } from '../api/target.ts';
-import { deliveriesOf, type Delivery } from '../delivery/deliveries.ts';
+import { type Components, deliveriesOf, type Delivery, separateDeliveries } from '../delivery/deliveries.ts';
+import { pinned } from '../delivery/pins.ts';
 import type { ChildId } from '../lifecycle/observed.ts';
 
-export type ApplicationPlan = { name: string; namespace: string; delivery: Delivery };
+export type ApplicationPlan = {
+  name: string;
+  namespace: string;
+  delivery: Delivery;
+  /** The Application that this one and its siblings replace. */
+  replaces?: string;
+};
 
 export type TargetPlan = {
   spec: Target;
@@ -27,7 +34,9 @@ export function blueprintOf(experiment: Experiment, config: OperatorConfig): Blu
   const owner = ownerFor(experiment);
   const namespace = runNamespace(owner);
   const { components } = bundleOf(experiment);
-  const targets = experiment.spec.targets.map((spec) => planTarget(owner, spec, deliveriesOf(spec, components)));
+  const separated = experiment.status?.separated?.map(({ application }) => application) ?? [];
+  const pins = experiment.metadata.annotations?.[annotations.pins];
+  const targets = experiment.spec.targets.map((spec) => planTarget(owner, spec, { components, separated, pins }));
   const argocd = config.namespaces.argocd;
 
   const onHub = targets.filter(({ spec }) => spec.cluster.type === 'hub').flatMap((target) => target.namespaces);
@@ -53,7 +62,7 @@ export function blueprintOf(experiment: Experiment, config: OperatorConfig): Blu
       });
     }
     children.push({ role: 'kubeconfig', kind: 'Secret', name: kubeconfigName(target), namespace, target });
-    for (const { name } of applications)
+    for (const name of new Set(applications.flatMap((each) => [each.replaces ?? each.name, each.name])))
       children.push({ role: 'application', kind: 'Application', name, namespace: argocd, target });
   }
   if (experiment.spec.workflow)
@@ -85,22 +94,27 @@ export function repositoriesOf(targets: TargetPlan[]): string[] {
   ];
 }
 
-function planTarget(owner: Owner, spec: Target, deliveries: Delivery[]): TargetPlan {
+type Choices = { components: Components; separated: string[]; pins: string | undefined };
+
+function planTarget(owner: Owner, spec: Target, { components, separated, pins }: Choices): TargetPlan {
   const { type } = spec.cluster;
   const shared = isShared(type);
   const home = type === 'hub' ? runNamespace(owner) : shared ? childName(owner, [spec.name]) : 'default';
   // On a shared cluster the name that a component asks for may be anyone's, so it gets one of the run's own.
   const place = (wanted: string | undefined): string =>
     wanted === undefined ? home : shared ? childName(owner, [spec.name, wanted]) : wanted;
-  const applications = deliveries.map((delivery, index) => ({
-    name: childName(
-      owner,
-      index === 0 ? [spec.name] : [spec.name, `${delivery.namespace ?? 'default'}-${index}`],
-      applicationNameLimit,
-    ),
-    namespace: place(delivery.namespace),
-    delivery,
-  }));
+  const applications = deliveriesOf(spec, components).flatMap((delivery, index): ApplicationPlan[] => {
+    const group = `${delivery.namespace ?? 'default'}-${index}`;
+    const name = childName(owner, index === 0 ? [spec.name] : [spec.name, group], applicationNameLimit);
+    const namespace = place(delivery.namespace);
+    if (!separated.includes(name)) return [{ name, namespace, delivery: pinned(delivery, pins) }];
+    return separateDeliveries(spec, components, delivery.namespace).map((part, position) => ({
+      name: childName(owner, [spec.name, group, String(position)], applicationNameLimit),
+      namespace,
+      delivery: pinned(part, pins),
+      replaces: name,
+    }));
+  });
   const others = new Set(applications.map(({ namespace }) => namespace).filter((namespace) => namespace !== home));
   return {
     spec,

@@ -1,7 +1,7 @@
 import { labels, shortHash } from '../api/names.ts';
 import { applications } from '../delivery/application.ts';
 import { appProjects } from '../delivery/project.ts';
-import { type ApplicationView, readinessOf } from '../delivery/readiness.ts';
+import { type ApplicationView, applicationView } from '../delivery/view.ts';
 import { type KubeObject, namespaces, type Resource, secrets } from '../kube/objects.ts';
 import type { ChildId, Role, WorkflowView } from '../lifecycle/observed.ts';
 import { Cache } from '../runtime/cache.ts';
@@ -80,7 +80,7 @@ export function idOf({ kind, metadata }: KubeObject): ChildId | undefined {
 
 export function digest(object: KubeObject): Digest {
   const { apiVersion, kind, metadata } = object;
-  const application = kind === 'Application' ? readinessOf(object) : undefined;
+  const application = kind === 'Application' ? applicationView(object) : undefined;
   const workflow = kind === 'Workflow' ? viewOf(object) : undefined;
   return {
     apiVersion,

@@ -2,7 +2,9 @@ import type { ClusterType } from '../api/cluster.ts';
 import { type Experiment, ownerFor, ttlOf } from '../api/experiment.ts';
 import { annotations, type Owner } from '../api/names.ts';
 import { borrowedProvider, type Loan } from '../clusters/borrowed.ts';
+import type { FeatureOptions } from '../clusters/features.ts';
 import type { ClusterRequest, Provider } from '../clusters/provider.ts';
+import type { Kube } from '../kube/client.ts';
 import type { Ref } from '../kube/objects.ts';
 import type { TargetPlan } from './blueprint.ts';
 
@@ -66,5 +68,14 @@ export function requestFor(
     expiresAt: new Date(Date.parse(creationTimestamp) + ttlOf(experiment.spec)),
     namespaces,
     images: notes?.[annotations.images]?.split(',').filter(Boolean) ?? [],
+  };
+}
+
+export function featureOptions({ spec, shared, namespaces }: TargetPlan, hub: Kube): FeatureOptions {
+  return {
+    type: spec.cluster.type,
+    namespaces: shared ? namespaces : undefined,
+    waiveNetworkPolicy: spec.networkPolicy === 'optional',
+    hub,
   };
 }

@@ -13,12 +13,14 @@ import { nextStep, type Script } from '../../test/support/scripted-experiment.ts
 import type { Comparison } from '../api/comparison.ts';
 import { componentSpec } from '../api/component.ts';
 import { conditionOf } from '../api/conditions.ts';
-import type { OperatorConfigInput } from '../api/config.ts';
+import { localDefaults, type OperatorConfigInput } from '../api/config.ts';
 import { type Experiment, experimentSpec } from '../api/experiment.ts';
 import { annotations, finalizer } from '../api/names.ts';
+import { pinsOf } from '../delivery/pins.ts';
 import { ApiError } from '../kube/errors.ts';
 import { isFinished, wasAskedToEnd } from '../lifecycle/offspring.ts';
 import { nothingOnHub } from '../manifests/resolve.ts';
+import { blueprintOf } from './blueprint.ts';
 import { comparisonController } from './comparison.ts';
 
 function start(changes: SpecInput = {}, config: OperatorConfigInput = {}) {
@@ -42,6 +44,50 @@ function start(changes: SpecInput = {}, config: OperatorConfigInput = {}) {
 
 const crashed: Script = { verdict: 'failed', message: 'The pod crashed.' };
 const priced = { prices: { clusters: { local: 3600 } } };
+
+describe('trials run under equal conditions', () => {
+  const recording = (number: number, record: Script['record']) => (child: Experiment) =>
+    numberOf(child) === number && { ...measured(child), record };
+
+  test('after one that spoilt the shared cluster, each gets its own, and the shared one goes first', async () => {
+    const { world, run } = start();
+    const script = recording(2, { tainted: [{ target: 'app', reason: 'Node n was changed' }] });
+    await run(script, () => world.created.length === 4);
+    expect(world.children[0]?.status?.timeline?.clustersGone).toBeDefined();
+    const status = await run(script);
+    const borrows = world.created.slice(1).map(({ spec }) => spec.targets[0]?.cluster.borrowFrom !== undefined);
+    expect(borrows).toEqual([true, true, false, false, false, false, false, false]);
+    expect(status).toMatchObject({ verdict: 'passed', message: expect.stringContaining('Node n was changed') });
+  });
+
+  test('or the comparison does not pass, where no new cluster can be had', async () => {
+    const targets = template.targets.map((each) => ({ ...each, cluster: { type: 'hub' as const } }));
+    const { run } = start({ template: { ...template, targets } }, { policy: { hubTargetNamespaces: ['*'] } });
+    const status = await run(recording(1, { tainted: [{ target: 'app', reason: 'Pod db can write to /srv' }] }));
+    expect(status).toMatchObject({ verdict: 'inconclusive', reason: 'TrialsNotIsolated' });
+  });
+
+  test('each later one deploys the commit that the first did', async () => {
+    const { world, run } = start();
+    const deliveryOf = (child: Experiment) => blueprintOf(child, localDefaults()).targets[0]!.applications[0]!.delivery;
+    await run(
+      (child) =>
+        numberOf(child) === 1 && { ...measured(child), record: { sources: pinsOf(deliveryOf(child), ['abc123']) } },
+    );
+    const revisions = world.created.slice(1).map((child) => deliveryOf(child).sources[0]?.targetRevision);
+    expect(revisions).toEqual(['HEAD', ...Array.from({ length: 7 }, () => 'abc123')]);
+  });
+
+  test('an image that changes, even under the last trial, keeps the comparison from passing', async () => {
+    const { run } = start();
+    const status = await run((child) => {
+      const images = { 'web:latest': numberOf(child) === 8 ? 'sha256:new' : 'sha256:old' };
+      return numberOf(child) > 0 && { ...measured(child), record: { images } };
+    });
+    expect(status).toMatchObject({ verdict: 'inconclusive', reason: 'ImageChanged' });
+    expect(status?.message).toContain('web:latest');
+  });
+});
 
 describe('trials', () => {
   test('borrow the clusters of a holder that deploys nothing, and are valid Experiments', async () => {

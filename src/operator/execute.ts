@@ -1,9 +1,14 @@
 import type { Experiment } from '../api/experiment.ts';
 import { finalizer } from '../api/names.ts';
 import { redactor } from '../api/redact.ts';
-import { drain } from '../clusters/drain.ts';
 import { type ClusterAccess, TerminalError } from '../clusters/provider.ts';
-import { refreshPatch } from '../delivery/application.ts';
+import {
+  isArgoFinalizer,
+  isDeleteHookFinalizer,
+  manualSyncPatch,
+  refreshPatch,
+  terminatePatch,
+} from '../delivery/application.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { type Action, actionKey, type ChildId } from '../lifecycle/observed.ts';
@@ -13,6 +18,7 @@ import { stopPatch } from '../workflows/view.ts';
 import { type TargetPlan, targetPlan } from './blueprint.ts';
 import { belongsTo } from './children.ts';
 import { requestFor } from './clusters.ts';
+import { InsideTargets } from './inside-targets.ts';
 import { renderChild, type Scene } from './render.ts';
 import type { Run, World } from './run.ts';
 
@@ -46,7 +52,7 @@ export class Executor {
         terminal: error instanceof TerminalError || hasStatus(error, 400, 413, 422),
       };
     }
-    attempts.set(key, { count, notBefore: this.#world.now() + backoffMs(count), ...failure });
+    attempts.set(key, { count, notBefore: this.#world.now() + delayAfter(action, count), ...failure });
   }
 
   async #perform(action: Action): Promise<void> {
@@ -64,18 +70,38 @@ export class Executor {
       case 'update':
         return this.#patch(action.child, renderChild(this.#scene(), action.child).object);
       case 'refresh':
-        return this.#patch(action.child, refreshPatch);
+        return this.#patch(action.child, refreshPatch(action.cause === 'drift' ? 'normal' : 'hard'));
+      case 'stopAutomatedSync':
+        return this.#patch(action.child, {
+          ...manualSyncPatch,
+          ...(action.abandon && this.#withoutFinalizers(action.child, isArgoFinalizer)),
+        });
+      case 'terminateSync':
+        return this.#patch(action.child, terminatePatch);
+      case 'skipDeleteHooks':
+        return this.#patch(action.child, this.#withoutFinalizers(action.child, isDeleteHookFinalizer));
+      case 'abandonWorkloads':
+        return this.#patch(action.child, this.#withoutFinalizers(action.child, isArgoFinalizer));
       case 'remove':
         return this.#remove(action.child);
       case 'stopWorkflow':
         return this.#stopWorkflow();
       case 'createCluster':
       case 'deleteCluster':
-      case 'drainCluster':
         return within(
           patienceMs,
           'the provider',
           this.#onCluster(action.type, targetPlan(this.#run.blueprint(this.#experiment), action.target)),
+        );
+      case 'drainCluster':
+      case 'recordInventory':
+      case 'shortenGrace':
+      case 'keepJobs':
+      case 'emptyNamespaces':
+        return within(
+          patienceMs,
+          'the cluster',
+          new InsideTargets(this.#world, this.#run, this.#experiment).perform(action),
         );
       case 'collect': {
         // The collector is told to stop a little early, so that it can hand over what it has.
@@ -151,9 +177,22 @@ export class Executor {
   async #patch(child: ChildId, patch: { metadata?: object; [field: string]: unknown }): Promise<void> {
     const { hub, children } = this.#world;
     const cache = children.cacheFor(child.role);
-    const uid = children.find(this.#experiment.metadata.uid, child)?.metadata.uid;
+    const object = children.find(this.#experiment.metadata.uid, child);
+    if (!object) return;
     // The server refuses a patch whose UID is not the object's, so this cannot hit a namesake.
-    if (uid) cache.remember(await hub.patch(cache.resource, child, { ...patch, metadata: { ...patch.metadata, uid } }));
+    const metadata = { ...patch.metadata, uid: object.metadata.uid };
+    const patched = await hub.patch(cache.resource, child, { ...patch, metadata }).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+    const gone = !patched || (patched.metadata.deletionTimestamp && !patched.metadata.finalizers?.length);
+    if (gone) cache.forget(object);
+    else cache.remember(patched);
+  }
+
+  /** A patch that takes some of Argo CD's finalizers off an Application. Anyone else's stay. */
+  #withoutFinalizers(child: ChildId, drops: (finalizer: string) => boolean): { metadata: object } {
+    const { finalizers = [] } = this.#world.children.find(this.#experiment.metadata.uid, child)?.metadata ?? {};
+    return { metadata: { finalizers: finalizers.filter((each) => !drops(each)) } };
   }
 
   async #stopWorkflow(): Promise<void> {
@@ -171,21 +210,12 @@ export class Executor {
     else cache.forget(object);
   }
 
-  async #onCluster(verb: 'createCluster' | 'deleteCluster' | 'drainCluster', target: TargetPlan): Promise<void> {
+  async #onCluster(verb: 'createCluster' | 'deleteCluster', target: TargetPlan): Promise<void> {
     const provider = this.#world.clusters.providerFor(this.#experiment, target);
     const request = requestFor(this.#experiment, target);
     if (verb === 'deleteCluster') return provider.delete(request);
-    if (verb === 'drainCluster') return this.#drain(target, provider.ownsCluster);
     this.#run.creating.add(request.target);
     await provider.create(request).finally(() => this.#run.creating.delete(request.target));
-  }
-
-  async #drain(target: TargetPlan, whole: boolean): Promise<void> {
-    const cluster = this.#run.cluster(target);
-    if (!cluster) throw new Error('the cluster cannot be reached');
-    const since = Date.parse(this.#experiment.metadata.creationTimestamp);
-    const remaining = await drain(cluster, whole ? undefined : { namespaces: target.namespaces, since });
-    if (remaining.length > 0) throw new Error(`still there: ${remaining.join(', ')}`);
   }
 
   #scene(): Scene {
@@ -207,6 +237,12 @@ export class Executor {
     if (!access) throw new Error(`the cluster of target "${target}" is not ready`);
     return access;
   }
+}
+
+/** Nothing watches a target, so the actions that wait for its objects to go are repeated at a steady pace. */
+function delayAfter({ type }: Action, count: number): number {
+  const polls = type === 'drainCluster' || type === 'shortenGrace' || type === 'emptyNamespaces';
+  return polls ? Math.min(backoffMs(count), 50 * (count + 1)) : backoffMs(count);
 }
 
 /** Like Promise.all, but leaves no write in flight behind it. */

@@ -3,14 +3,17 @@ import type { Experiment } from '../api/experiment.ts';
 import { finalizer } from '../api/names.ts';
 import { redactor } from '../api/redact.ts';
 import type { ComponentStatus } from '../api/status.ts';
+import { isTrial } from '../api/trials.ts';
 import { diagnose } from '../clusters/diagnose.ts';
+import { checkFeatures } from '../clusters/features.ts';
 import { type ClusterState, type Provider, TerminalError } from '../clusters/provider.ts';
+import type { ApplicationView } from '../delivery/view.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Admission, Child, ChildId, ClusterView, Observed, TargetView } from '../lifecycle/observed.ts';
 import { within } from '../runtime/deadline.ts';
 import type { ApplicationPlan, TargetPlan } from './blueprint.ts';
 import { belongsTo, type Digest, digest, idOf } from './children.ts';
-import { requestFor } from './clusters.ts';
+import { featureOptions, requestFor } from './clusters.ts';
 import { credentialsAnnotation } from './render.ts';
 import type { Run, World } from './run.ts';
 
@@ -18,6 +21,7 @@ const redact = redactor();
 const providerPatienceMs = 20_000;
 const retryMs = 2000;
 const diagnoseEveryMs = 2000;
+const featuresEveryMs = 500;
 
 type Sighting = { id: ChildId; object: Digest | undefined };
 
@@ -36,10 +40,18 @@ export class Observer {
 
   async observe(): Promise<Observed> {
     const { config, results } = this.#world;
-    const { attempts, findings } = this.#run;
+    const { attempts, findings, inspection } = this.#run;
     const timeline = this.#experiment.status?.timeline ?? {};
     const maxTtl = config.policy.maxTtl === undefined ? undefined : parseDuration(config.policy.maxTtl);
-    const observed: Observed = { maxTtl, hasStore: results.hasStore, targets: [], children: [], attempts, findings };
+    const observed: Observed = {
+      maxTtl,
+      hasStore: results.hasStore,
+      targets: [],
+      children: [],
+      attempts,
+      findings,
+      inspection,
+    };
 
     if (timeline.admitted && !timeline.cleanedUp) {
       const { targets, children } = this.#run.blueprint(this.#experiment);
@@ -55,6 +67,7 @@ export class Observer {
     } else if (!timeline.ended) {
       observed.admission = await this.#admission();
     }
+    observed.addonBuildMs = this.#run.addonBuildMs;
     observed.lookAgainAt = this.#lookAgainAt;
     return observed;
   }
@@ -112,12 +125,21 @@ export class Observer {
   }
 
   #child({ id: { role, kind, name, namespace, target }, object }: Sighting): Child {
-    const state = !object ? 'absent' : object.metadata.deletionTimestamp ? 'deleting' : 'present';
+    const state: Child['state'] = !object ? 'absent' : object.metadata.deletionTimestamp ? 'deleting' : 'present';
     const fingerprint = object && kind === 'Secret' ? this.#run.fingerprint(target ?? '') : undefined;
     const outdated = fingerprint !== undefined && object?.metadata.annotations?.[credentialsAnnotation] !== fingerprint;
     const view = object?.application;
-    const readiness = view && { state: view.state, message: this.#explain(name, view) };
-    return { role, kind, name, namespace, target, state, blocker: object?.blocker, outdated, readiness };
+    const child = { role, kind, name, namespace, target, state, blocker: object?.blocker, outdated } as const;
+    if (role !== 'application') return child;
+    const { targets } = this.#run.blueprint(this.#experiment);
+    const plan = targets.flatMap(({ applications }) => applications).find((each) => each.name === name);
+    return {
+      ...child,
+      readiness: view && { state: view.state, message: this.#explain(name, view), stall: view.stall },
+      sync: view?.sync,
+      components: plan?.delivery.components.length,
+      replaces: plan?.replaces,
+    };
   }
 
   async #target(target: TargetPlan): Promise<TargetView> {
@@ -135,7 +157,9 @@ export class Observer {
       cluster = { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: redact(messageOf(error)) };
     }
     const components: ComponentStatus[] = [];
-    for (const application of target.applications) components.push(...(await this.#components(target, application)));
+    const applications = this.#run.applications(this.#experiment, target);
+    for (const { plan, view } of applications) components.push(...(await this.#components(target, plan, view)));
+    const deployed = cluster.kind === 'ready' && applications.every(({ view }) => view?.state === 'ready');
     const { ownsCluster = true, leaksResources = false } = provider ?? {};
     return {
       name,
@@ -144,8 +168,30 @@ export class Observer {
       footprint: ownsCluster ? 'cluster' : spec.type === 'existing' ? 'namespaces' : 'none',
       needsDrain: leaksResources || spec.borrowFrom !== undefined,
       leaksResources,
+      needsReset: spec.borrowFrom !== undefined && isTrial(this.#experiment),
+      tainted: this.#run.tainted.get(name),
+      features: deployed && applications.length > 0 ? await this.#features(target) : undefined,
       components,
     };
+  }
+
+  /** Asked until the answer is `ready`, and only before the workflow. */
+  async #features(target: TargetPlan): Promise<TargetView['features']> {
+    const { name } = target.spec;
+    const { workflowStatus, timeline } = this.#experiment.status ?? {};
+    const cluster = this.#run.cluster(target);
+    if (!cluster || workflowStatus || timeline?.ended || this.#run.featuresReady.has(name)) return undefined;
+    const options = featureOptions(target, this.#world.hubCluster);
+    const features = await within(providerPatienceMs, 'the cluster', checkFeatures(cluster, options)).catch(
+      (error: unknown) => ({
+        state: 'waiting' as const,
+        message: `its cluster cannot be read: ${redact(messageOf(error))}`,
+      }),
+    );
+    if ('buildMs' in features) this.#run.addonBuildMs = Math.max(this.#run.addonBuildMs, features.buildMs ?? 0);
+    if (features.state === 'ready') this.#run.featuresReady.add(name);
+    else this.#lookAgainIn(featuresEveryMs);
+    return features;
   }
 
   #clusterView(target: string, state: ClusterState): ClusterView {
@@ -159,15 +205,8 @@ export class Observer {
     return { kind: 'creating', waitingFor: 'its provider to answer' };
   }
 
-  async #components(target: TargetPlan, planned: ApplicationPlan): Promise<ComponentStatus[]> {
-    const { config, children } = this.#world;
+  async #components(target: TargetPlan, planned: ApplicationPlan, view?: ApplicationView): Promise<ComponentStatus[]> {
     const { name, namespace, delivery } = planned;
-    const view = children.find(this.#experiment.metadata.uid, {
-      role: 'application',
-      kind: 'Application',
-      name,
-      namespace: config.namespaces.argocd,
-    })?.application;
     const timeline = this.#experiment.status?.timeline ?? {};
     if (view?.state === 'waiting' && !timeline.ended && !this.#experiment.status?.workflowStatus)
       await this.#diagnose(target, planned);
@@ -196,7 +235,7 @@ export class Observer {
     this.#lookAgainIn(diagnosis.nextAt - now);
   }
 
-  #explain(application: string, { state, message }: NonNullable<Digest['application']>): string {
+  #explain(application: string, { state, message }: ApplicationView): string {
     const cause = state === 'waiting' ? this.#run.diagnoses.get(application)?.cause : undefined;
     return cause ? `${message}: ${redact(cause)}` : message;
   }

@@ -78,6 +78,7 @@ export class Operator {
     ));
     this.#reconciler = new Reconciler({
       hub: writer,
+      hubCluster: hub,
       config,
       experiments: this.#experiments,
       children: this.#children,

@@ -1,6 +1,6 @@
 // The objects that a run creates on the hub. `petri plan` prints the very same.
 import { type OperatorConfig, workflowRole } from '../api/config.ts';
-import { bundleOf, type Experiment } from '../api/experiment.ts';
+import { bundleOf, type Experiment, timeoutOf } from '../api/experiment.ts';
 import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../api/names.ts';
 import { type ClusterAccess, type Provider, TerminalError } from '../clusters/provider.ts';
 import { type Destination, hubServer, renderApplication } from '../delivery/application.ts';
@@ -84,7 +84,9 @@ function project(scene: Scene, metadata: ObjectMeta): KubeObject {
   );
   const workloadsOnly =
     scene.config.policy.podSecurity !== 'privileged' && targets.some(({ spec }) => spec.cluster.type === 'hub');
-  return renderProject({ metadata, repositories: repositoriesOf(targets), destinations, shared, workloadsOnly });
+  // Argo CD lends a repository's credentials to `helm dependency build` only if the project allows that repository.
+  const repositories = [...new Set([...repositoriesOf(targets), ...scene.config.policy.dependencyRepositories])];
+  return renderProject({ metadata, repositories, destinations, shared, workloadsOnly });
 }
 
 function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {
@@ -133,6 +135,7 @@ function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Re
     delivery: planned.delivery,
     selfHeal: target.spec.selfHeal,
     createNamespace: !target.shared,
+    timeoutMs: timeoutOf(scene.experiment.spec, 'deploy'),
   });
   return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
 }

@@ -4,6 +4,7 @@ import { localDefaults } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
 import type { ClusterAccess } from '../clusters/provider.ts';
 import type { Kube } from '../kube/client.ts';
+import { Children } from './children.ts';
 import { storedResults } from './results.ts';
 import { Run, type World } from './run.ts';
 
@@ -12,8 +13,9 @@ test("CPU and memory are still sampled after a cluster's credentials are rotated
   const asked = new Set<unknown>();
   const connect = ({ credentials: { token } }: ClusterAccess) => ({
     transport: { json: async () => (asked.add(token), { items: [] }) },
+    async *pages() {},
   });
-  const run = new Run({ config, connect, disconnect() {} } as unknown as World);
+  const run = new Run({ config, connect, children: new Children(), disconnect() {} } as unknown as World);
   const signIn = (token: string) => run.reached('app', { credentials: { token } } as ClusterAccess);
   const manifest = manifestOf('run', { targets: [target('app', 'local', { observability: { enabled: true } })] });
   const results = storedResults({} as Kube, config);

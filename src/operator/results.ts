@@ -5,16 +5,25 @@ import type { Kube } from '../kube/client.ts';
 import { collect, type CollectTarget, finish } from '../results/collect.ts';
 import { openStore } from '../results/store.ts';
 import { type Sampler, sampleUsage } from '../results/usage.ts';
+import { TargetInspector } from './inspection.ts';
 import type { Results, Run } from './run.ts';
 
 /** Connects the reconciler with the result store and the collectors. */
 export function storedResults(hub: Kube, config: OperatorConfig): Results {
   const store = openStore(hub, config);
   const samplers = new Map<string, Sampler>();
+  const inspectors = new Map<string, TargetInspector>();
+  function inspectorFor(experiment: Experiment, run: Run): TargetInspector {
+    const { uid } = experiment.metadata;
+    const inspector = inspectors.get(uid) ?? new TargetInspector(experiment, run, targetsOf(experiment, run), hub);
+    inspectors.set(uid, inspector);
+    return inspector;
+  }
   return {
     hasStore: store !== undefined,
     support: async (experiment, signal) => (store ? [await store.artifactSecret(experiment, signal)] : []),
     measure(experiment, run) {
+      inspectorFor(experiment, run);
       const { uid } = experiment.metadata;
       if (samplers.has(uid) || !experiment.spec.targets.some(({ observability }) => observability?.enabled)) return;
       const observed = new Set(
@@ -31,7 +40,10 @@ export function storedResults(hub: Kube, config: OperatorConfig): Results {
         status?.verdict === 'error' ||
         (workflow !== undefined && !isTrue(status, 'WorkflowSucceeded'));
       const usage = samplers.get(metadata.uid)?.stop();
-      return collect({ experiment, hub, store, workflow, failed, targets: targetsOf(experiment, run), usage, signal });
+      const seen = workflow && (await inspectorFor(experiment, run).finish(experiment, signal));
+      run.inspection = seen?.inspection;
+      const targets = targetsOf(experiment, run);
+      return collect({ experiment, hub, store, workflow, failed, targets, usage, observed: seen?.readings, signal });
     },
     async record(experiment, signal) {
       if (store) await finish(store, experiment, signal);
@@ -39,6 +51,8 @@ export function storedResults(hub: Kube, config: OperatorConfig): Results {
     forget(uid) {
       samplers.get(uid)?.stop();
       samplers.delete(uid);
+      inspectors.get(uid)?.stop();
+      inspectors.delete(uid);
     },
   };
 }

@@ -4,12 +4,13 @@ import type { Experiment } from '../api/experiment.ts';
 import type { Findings } from '../api/measurements.ts';
 import type { Owner } from '../api/names.ts';
 import type { ClusterAccess } from '../clusters/provider.ts';
+import type { ApplicationView } from '../delivery/view.ts';
 import type { Kube, Objects } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Notice } from '../lifecycle/events.ts';
-import type { Admission, Attempt, ChildId } from '../lifecycle/observed.ts';
+import type { Admission, Attempt, ChildId, Inspection } from '../lifecycle/observed.ts';
 import type { Cache } from '../runtime/cache.ts';
-import { type Blueprint, blueprintOf, type TargetPlan } from './blueprint.ts';
+import { type ApplicationPlan, type Blueprint, blueprintOf, type TargetPlan } from './blueprint.ts';
 import type { Children } from './children.ts';
 import type { Clusters } from './clusters.ts';
 import { fingerprintOf } from './render.ts';
@@ -20,6 +21,8 @@ export type BeforeStatusWrite = <T extends Experiment | Comparison>(stored: T, n
 /** Everything outside the reconciler. The simulation swaps these, and runs the rest as it is. */
 export type World = {
   hub: Objects;
+  /** The hub, for what is done to the pods in a run's namespaces. */
+  hubCluster: Kube;
   config: OperatorConfig;
   experiments: Cache<Experiment>;
   children: Children;
@@ -55,7 +58,13 @@ export class Run {
   readonly creating = new Set<string>();
   readonly supportMade = new Set<string>();
   readonly diagnoses = new Map<string, { nextAt: number; looks: number; cause?: string }>();
+  /** Targets whose clusters were found to do what the deployed objects ask for. */
+  readonly featuresReady = new Set<string>();
+  /** By target, why its borrowed cluster could not be reset. */
+  readonly tainted = new Map<string, string>();
+  addonBuildMs = 0;
   findings: Findings | undefined;
+  inspection: Inspection | undefined;
   /** A write of ours may or may not have landed. */
   inDoubt = false;
 
@@ -65,7 +74,7 @@ export class Run {
     string,
     { access: ClusterAccess; signIn: string; fingerprint: string; cluster?: Kube }
   >();
-  #blueprint: Blueprint | undefined;
+  #blueprint: { separated: number; value: Blueprint } | undefined;
 
   constructor(world: World) {
     this.#world = world;
@@ -73,7 +82,20 @@ export class Run {
 
   /** Only for a run that has been admitted, whose components are frozen. */
   blueprint(experiment: Experiment): Blueprint {
-    return (this.#blueprint ??= blueprintOf(experiment, this.#world.config));
+    const separated = experiment.status?.separated?.length ?? 0;
+    if (this.#blueprint?.separated !== separated)
+      this.#blueprint = { separated, value: blueprintOf(experiment, this.#world.config) };
+    return this.#blueprint.value;
+  }
+
+  /** The target's Applications, with what Argo CD last said of those that exist. */
+  applications(experiment: Experiment, target: TargetPlan): { plan: ApplicationPlan; view?: ApplicationView }[] {
+    const { children, config } = this.#world;
+    const id = { role: 'application', kind: 'Application', namespace: config.namespaces.argocd } as const;
+    return target.applications.map((plan) => ({
+      plan,
+      view: children.find(experiment.metadata.uid, { ...id, name: plan.name })?.application,
+    }));
   }
 
   /** Notes how a target's cluster is reached now, if at all. A connection lasts until the credentials change. */

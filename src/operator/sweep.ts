@@ -3,12 +3,13 @@ import { minute } from '../api/duration.ts';
 import { labels, type Owner, ownerOf } from '../api/names.ts';
 import { experiments } from '../api/resources.ts';
 import type { Provider } from '../clusters/provider.ts';
+import { terminatePatch } from '../delivery/application.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import { keyOf, resourceOf } from '../kube/objects.ts';
 import type { Role } from '../lifecycle/observed.ts';
 import { within } from '../runtime/deadline.ts';
-import { childResources, idOf } from './children.ts';
+import { childResources, digest, idOf } from './children.ts';
 import type { Providers } from './clusters.ts';
 
 export type Orphan = {
@@ -26,7 +27,10 @@ export type Survey = { orphans: Orphan[]; errors: string[] };
 
 const applicationGrace = 5 * minute;
 
-export async function findOrphans(hub: Pick<Kube, 'get' | 'list' | 'remove'>, providers: Providers): Promise<Survey> {
+export async function findOrphans(
+  hub: Pick<Kube, 'get' | 'list' | 'patch' | 'remove'>,
+  providers: Providers,
+): Promise<Survey> {
   const errors: string[] = [];
   const search = (place: string, work: Promise<Orphan[]>): Promise<Orphan[]> =>
     within(minute, 'it', work).catch((error: unknown) => {
@@ -79,14 +83,18 @@ export async function removeOrphans(orphans: Orphan[], now: number): Promise<str
 }
 
 async function labelled(
-  hub: Pick<Kube, 'list' | 'remove'>,
+  hub: Pick<Kube, 'list' | 'patch' | 'remove'>,
   resource: (typeof childResources)[number],
 ): Promise<Orphan[]> {
   return (await hub.list(resource, { labelSelector: labels.role })).flatMap((object) => {
     const { metadata } = object;
     const [owner, id] = [ownerOf(metadata), idOf(object)];
     const deletingSince = metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined;
-    const remove = (): Promise<unknown> => hub.remove(resourceOf(object), metadata, { uid: metadata.uid });
+    const remove = async (): Promise<void> => {
+      const lingering = await hub.remove(resourceOf(object), metadata, { uid: metadata.uid });
+      if (lingering && digest(lingering).application?.sync.running)
+        await hub.patch(resource, metadata, { ...terminatePatch, metadata: { uid: metadata.uid } });
+    };
     return owner && id ? [{ owner, ...id, deletingSince, remove }] : [];
   });
 }

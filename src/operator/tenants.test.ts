@@ -131,3 +131,19 @@ test('borrowing a cluster is no way round the limit on concurrent runs', () => {
   put('first', 'holder', { ...admitted, conditions: [{ type: 'CleanedUp', reason: 'AwaitingNamespace' }] });
   expect(roster.hasSeat(runs[1]!, 1)).toBe(true);
 });
+
+test("an Application diffs on the server, retries until its deadline, and may use the admin's chart repositories", async () => {
+  const policy = { dependencyRepositories: ['https://charts.example/*'] };
+  const { objects } = await previewRun(manifestOf('run', { timeouts: { deploy: '1h' } }), {
+    config: operatorConfig.parse({ policy }),
+    providers: {},
+    frozen: {},
+  });
+  expect(objects.find(({ kind }) => kind === 'Application')).toMatchObject({
+    metadata: { annotations: { 'argocd.argoproj.io/compare-options': 'ServerSideDiff=true' } },
+    spec: { syncPolicy: { retry: { limit: 364, backoff: { maxDuration: '10s' } } } },
+  });
+  expect(objects.find(({ kind }) => kind === 'AppProject')?.spec).toMatchObject({
+    sourceRepos: ['https://git.example/web.git', 'https://charts.example/*'],
+  });
+});

@@ -1,6 +1,6 @@
 // Plays Argo CD, Argo Workflows and the namespace controller on a bare API server. Each answers at once.
 import { labels } from '../../src/api/names.ts';
-import { applications } from '../../src/delivery/application.ts';
+import { applications, refreshAnnotation } from '../../src/delivery/application.ts';
 import type { Kube } from '../../src/kube/client.ts';
 import { keyOf, type KubeObject, namespaces, pathOf, refOf, type Resource, secrets } from '../../src/kube/objects.ts';
 import { Cache } from '../../src/runtime/cache.ts';
@@ -46,6 +46,8 @@ export async function startStandIns(kube: Kube): Promise<StandIns> {
   await Promise.all([
     play(applications, async (app) => {
       const { metadata, spec, status } = app;
+      if (metadata.annotations?.[refreshAnnotation])
+        return kube.patch(applications, metadata, { metadata: { annotations: { [refreshAnnotation]: null } } });
       if (!metadata.deletionTimestamp)
         return !status && does(app, 'sync')
           ? kube.patch(applications, metadata, { status: syncedStatus(spec) })

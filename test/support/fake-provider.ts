@@ -13,6 +13,8 @@ export class FakeProvider implements Provider {
   /** Whether clusters come and go at once. */
   instant = true;
   server = 'https://cluster.invalid:6443';
+  /** Where the operator itself connects. By default a closed port, so that a test never looks up a name. */
+  reachedAt = 'https://127.0.0.1:1';
   /** Wraps each call, to fail it, lose its reply or hold it up. */
   around: <T>(verb: 'create' | 'observe' | 'delete', id: ClusterId, call: () => T) => Promise<T> = async (
     _verb,
@@ -57,10 +59,9 @@ export class FakeProvider implements Provider {
       if (cluster.state === 'failed') return { kind: 'failed', message: 'quota exceeded' };
       if (cluster.state !== 'ready') return { kind: cluster.state, waitingFor: 'its nodes' };
       const credentials = { server: this.server, token: cluster.token };
-      // The operator's own connection leads to a closed port, so that a test never looks up a name.
       return {
         kind: 'ready',
-        access: { connection: { server: 'https://127.0.0.1:1' }, credentials, address: 'node.invalid' },
+        access: { connection: { server: this.reachedAt }, credentials, address: 'node.invalid' },
       };
     });
   }

@@ -46,6 +46,8 @@ export type Situation = {
   cluster?: ClusterView;
   target?: Partial<TargetView>;
   children?: Partial<Record<Role, Partial<Child>>>;
+  /** Further Applications of the target. */
+  applications?: (Partial<Child> & { name: string })[];
   observed?: Partial<Observed>;
 };
 
@@ -59,6 +61,7 @@ export function planned({
   cluster = up,
   target,
   children = {},
+  applications = [],
   observed,
 }: Situation) {
   const timeline = Object.fromEntries(
@@ -89,6 +92,8 @@ export function planned({
     readiness: { state: 'ready', message: 'healthy' },
     ...children[role],
   }));
+  for (const more of applications)
+    all.push({ role: 'application', kind: 'Application', target: 'app', state: 'absent', ...more });
   const view: TargetView = {
     name: 'app',
     clusterName: 'c',

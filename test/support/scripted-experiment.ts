@@ -9,6 +9,8 @@ export type Script = {
   message?: string;
   metrics?: Record<string, number>;
   leftovers?: ReceiptItem[];
+  /** What the trial ran and left. */
+  record?: Pick<ExperimentStatus, 'sources' | 'images' | 'tainted'>;
 };
 
 export type Step = { status?: Partial<ExperimentStatus>; metadata?: { finalizers: string[] } };
@@ -34,6 +36,7 @@ export function nextStep(experiment: Experiment, script: Script, now: number): S
       reason,
       message,
       metrics: script.metrics,
+      ...script.record,
       timeline: { ended: at, collected: at },
     });
 

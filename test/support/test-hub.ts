@@ -13,6 +13,7 @@ import { isClosed } from '../../src/operator/reconcile.ts';
 import { silentLog } from '../../src/runtime/log.ts';
 import { startApiServer } from './api-server.ts';
 import { startStandIns } from './argo-stand-ins.ts';
+import { emptyClusterUrl } from './empty-cluster.ts';
 import { manifestOf } from './experiments.ts';
 import { FakeProvider } from './fake-provider.ts';
 
@@ -36,6 +37,7 @@ export async function startTestHub() {
   await Promise.all([...homes, ...hubManifests().filter((each) => !isCrd(each))].map((object) => kube.create(object)));
   const standIns = await startStandIns(kube);
   const provider = new FakeProvider();
+  provider.reachedAt = await emptyClusterUrl();
 
   /** Resolves with the Experiment once `done` holds, or with undefined once it is gone. */
   async function until({ metadata: { name, namespace } }: Experiment, done: (latest: Experiment) => unknown) {

@@ -6,7 +6,7 @@ import { variantSpecs } from '../../api/comparison-variants.ts';
 import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { ownerFor, timeoutOf, ttlOf } from '../../api/experiment.ts';
-import { childName, labelValue } from '../../api/names.ts';
+import { annotations, childName, labelValue } from '../../api/names.ts';
 import type { Target } from '../../api/target.ts';
 import { type NewExperiment, offspringOf } from '../offspring.ts';
 
@@ -47,7 +47,7 @@ export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl:
   const { metadata, spec, status } = comparison;
   const variant = variantSpecs(spec).find(({ name }) => name === trial.variant);
   if (!variant) throw new Error(`trial ${trial.number} is of "${trial.variant}", which is not a variant`);
-  const lent = lentTargets(spec).map(({ name }) => name);
+  const lent = status?.freshClusters ? [] : lentTargets(spec).map(({ name }) => name);
   const borrowing = (target: Target): Target =>
     lent.includes(target.name)
       ? { ...target, cluster: { ...target.cluster, borrowFrom: holderName(comparison) } }
@@ -57,6 +57,7 @@ export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl:
     labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: String(trial.number) },
     annotations: {
       [comparisonMarks.variant]: trial.variant,
+      ...(status?.sources && { [annotations.pins]: JSON.stringify(status.sources) }),
       [comparisonMarks.metrics]: spec.metrics.map(({ name }) => name).join(','),
     },
     spec: {

@@ -11,7 +11,7 @@ import { gaveData, totalTrials } from './trials.ts';
 /** So many failures and no success mean that something is broken, not flaky. */
 const patience = 3;
 
-export function completion({ comparison: { spec }, status: { trials } }: Draft): Ending | undefined {
+export function completion({ comparison: { spec }, status: { trials, freshClusters } }: Draft): Ending | undefined {
   if (trials.length < totalTrials(spec) || trials.some(({ outcome }) => outcome === undefined)) return undefined;
   const counted = trials.filter(({ warmup }) => !warmup);
   const failed = counted.filter((trial) => !gaveData(trial, spec));
@@ -19,7 +19,7 @@ export function completion({ comparison: { spec }, status: { trials } }: Draft):
     return {
       verdict: 'passed',
       reason: 'Succeeded',
-      message: `All ${counted.length} trials gave their data.${moved(counted)}`,
+      message: `All ${counted.length} trials gave their data.${freshClusters ? ` ${freshClusters}` : ''}`,
     };
   const broken = variantNames(spec).find(
     (name) => failed.filter(({ variant }) => variant === name).length === spec.trials,
@@ -44,7 +44,8 @@ export function breakdown(draft: Draft): Ending | undefined {
 }
 
 function lossOfClusters(draft: Draft): Ending | undefined {
-  const { holder, trials } = draft.status;
+  const { holder, trials, freshClusters } = draft.status;
+  if (freshClusters) return undefined;
   const status = draft.childOf(holder)?.status;
   if (!holder?.cleanedUp && !status?.timeline?.ended) return undefined;
   const cause = status?.message ?? `Experiment ${holder?.experiment} was deleted.`;
@@ -103,15 +104,4 @@ function trialsOf(trials: TrialStatus[], variants: string[]): TrialStatus[] {
 function latestOf(trials: TrialStatus[]): string {
   const last = trials.at(-1);
   return last ? `Trial ${last.number} (${last.variant}): ${sentence(last.message ?? String(last.outcome))}` : '';
-}
-
-/** A branch or a chart range may move while the trials run. */
-function moved(trials: TrialStatus[]): string {
-  const known = trials.filter(({ revisions }) => revisions);
-  const changed = known.find(
-    (trial) => known.find(({ variant }) => variant === trial.variant)?.revisions !== trial.revisions,
-  );
-  return changed
-    ? ` The sources of ${changed.variant} moved to another revision at trial ${changed.number}; pin targetRevision to rule that out.`
-    : '';
 }

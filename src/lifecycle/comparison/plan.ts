@@ -8,6 +8,7 @@ import { isFinished } from '../offspring.ts';
 import { tearDown } from './cleanup.ts';
 import { type Action, Draft, type Ending, type Observed } from './draft.ts';
 import { breakdown, completion } from './ending.ts';
+import { unequalConditions } from './isolation.ts';
 import { type Interruption, interruptionOf, passOnTtl, trackExpiry } from './lifetime.ts';
 import { advanceTrials, recordChildren, trackProgress } from './trials.ts';
 
@@ -22,7 +23,11 @@ export function planComparison(comparison: Comparison, observed: Observed, now: 
 
   if (!status.endedAt) {
     const ending =
-      completion(draft) ?? (interruption && interrupted(draft, interruption)) ?? breakdown(draft) ?? advance(draft);
+      unequalConditions(draft) ??
+      completion(draft) ??
+      (interruption && interrupted(draft, interruption)) ??
+      breakdown(draft) ??
+      advance(draft);
     if (ending) conclude(draft, ending);
   }
   if (status.endedAt) tearDown(draft, interruption !== undefined);

@@ -9,6 +9,7 @@ import { type ExperimentStatus, isHeld, isVacated } from '../../api/status.ts';
 import { isFinished, type NewExperiment } from '../offspring.ts';
 import { childTtl, holderExperiment, holderName, lentTargets, trialExperiment, trialName } from './children.ts';
 import type { Draft } from './draft.ts';
+import { awaitsHolderRemoval, recordTaint } from './isolation.ts';
 
 /** Every trial's line has to fit in status. Its Experiment has the whole message. */
 const longestMessage = 200;
@@ -22,6 +23,7 @@ export function gaveData(trial: TrialStatus, { metrics }: ComparisonSpec): boole
 }
 
 export function recordChildren(draft: Draft): void {
+  recordTaint(draft);
   for (const entry of draft.entries) {
     const child = draft.childOf(entry);
     if (!child) {
@@ -66,7 +68,9 @@ function lackOf(metric: string, reported: string[]): string {
 export function advanceTrials(draft: Draft, seed: number): void {
   const { comparison, observed, status } = draft;
   const ttl = childTtl(comparison, observed.maxTtl);
-  if (lentTargets(comparison.spec).length > 0) {
+  if (status.freshClusters) {
+    if (awaitsHolderRemoval(draft)) return draft.say(`Replacing the shared clusters. ${status.freshClusters}`);
+  } else if (lentTargets(comparison.spec).length > 0) {
     const holder = (status.holder ??= { experiment: holderName(comparison) });
     create(draft, holder, () => holderExperiment(comparison, ttl));
     if (!isHeld(draft.childOf(holder)?.status)) return draft.say(stateOf(draft, holder, 'Shared clusters'));

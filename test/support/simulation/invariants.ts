@@ -41,6 +41,8 @@ export function checkCreation(sim: Simulation, { kind, metadata }: KubeObject) {
       application && sim.healthy.has(application.metadata.name),
       `a ${kind} was made before "${name}" was healthy`,
     );
+    const { syncPolicy } = application.spec as { syncPolicy: { automated?: object } };
+    assert.ok(kind !== 'Workflow' || !syncPolicy.automated, 'the workflow started under self-heal');
   }
 }
 
@@ -58,5 +60,6 @@ export function checkClusterDeletion(sim: Simulation, target: string) {
   const deployed = childrenOf(sim).some(
     ({ kind, metadata }) => kind === 'Application' && metadata.labels?.[labels.target] === target,
   );
-  assert.ok(!alive || !deployed || sim.now - began >= 5 * 60_000, 'a cluster was deleted from under its Application');
+  const harmful = alive && deployed && sim.provider.leaksResources;
+  assert.ok(!harmful || sim.now - began >= 5 * 60_000, 'a cluster was deleted from under its Application');
 }

@@ -233,6 +233,7 @@ export class Simulation {
     const call = <T>(isWrite: boolean, effect: () => T) => this.#call(process, isWrite, effect);
     const reconciler = new Reconciler({
       hub: this.#objects(call),
+      hubCluster: emptyCluster,
       config,
       experiments,
       children,
