@@ -58,7 +58,7 @@ export async function reset(cluster: Kube, trial: string, namespaces: string[]):
   return { remaining: added.map(nameOf) };
 }
 
-function remove(cluster: Kube, { resource: kind, metadata }: Item): Promise<unknown> | undefined {
+async function remove(cluster: Kube, { resource: kind, metadata }: Item): Promise<unknown> {
   if (kind.kind === 'Pod') return cluster.remove(kind, metadata, { uid: metadata.uid }, shortestGrace);
   return metadata.deletionTimestamp ? undefined : cluster.remove(kind, metadata, { uid: metadata.uid });
 }

@@ -2,6 +2,7 @@ import type { OperatorConfig } from '../api/config.ts';
 import { hourlyCost } from '../api/cost.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
+import type { Objects } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Admission } from '../lifecycle/observed.ts';
 import { policyProblems, repositoryProblems } from '../lifecycle/policy.ts';
@@ -9,8 +10,10 @@ import { type Lookup, resolveExperiment } from '../manifests/resolve.ts';
 import { blueprintOf, repositoriesOf, type TargetPlan } from './blueprint.ts';
 import { type Clusters, requestFor } from './clusters.ts';
 import type { Roster } from './roster.ts';
+import { workflowSecretProblems } from './workflow-secrets.ts';
 
 export type Gate = {
+  hub: Pick<Objects, 'get'>;
   config: OperatorConfig;
   clusters: Clusters;
   roster: Roster;
@@ -47,6 +50,9 @@ export async function admit(experiment: Experiment, gate: Gate): Promise<Admissi
   const { targets, namespace } = blueprintOf({ ...experiment, status: { phase: 'Pending', frozen } }, config);
   const foreign = repositoryProblems(repositoriesOf(targets), config);
   if (foreign.length > 0) return refusal('Denied', foreign);
+
+  const unreadable = await workflowSecretProblems(gate.hub, experiment, spec);
+  if (unreadable.length > 0) return refusal('Invalid', unreadable);
 
   const checks = await Promise.all(targets.map((target) => checkProvider(experiment, target, clusters)));
   const missing = checks.flatMap((messages, index) =>

@@ -28,6 +28,7 @@ import {
   writeStatus,
 } from './offspring.ts';
 import type { Parent, ParentContext } from './parent.ts';
+import { removeCommandSecret } from './workflow-secrets.ts';
 
 export function comparisonController(context: ParentContext): Parent<Comparison> {
   const reconciler = new ComparisonReconciler(context);
@@ -87,13 +88,14 @@ class ComparisonReconciler {
     };
   }
 
-  #act(comparison: Comparison, action: Action): Promise<void> {
+  async #act(comparison: Comparison, action: Action): Promise<void> {
     const context = this.#context;
     const others = comparison.metadata.finalizers?.filter((each) => each !== finalizer) ?? [];
     switch (action.type) {
       case 'claim':
         return this.#setFinalizers(comparison, [...others, finalizer]);
       case 'release':
+        await removeCommandSecret(context.hub, comparison.metadata, comparison.spec.template);
         return this.#setFinalizers(comparison, others);
       case 'expire':
         return removeObject(context.hub, this.cache, comparison);

@@ -21,6 +21,7 @@ import { requestFor } from './clusters.ts';
 import { InsideTargets } from './inside-targets.ts';
 import { renderChild, type Scene } from './render.ts';
 import type { Run, World } from './run.ts';
+import { removeCommandSecret, runSecrets } from './workflow-secrets.ts';
 
 const redact = redactor();
 const patienceMs = 30_000;
@@ -62,6 +63,7 @@ export class Executor {
       case 'claim':
         return this.#setFinalizers([...finalizers, finalizer]);
       case 'release':
+        await removeCommandSecret(this.#world.hub, this.#experiment.metadata, this.#experiment.spec);
         return this.#setFinalizers(finalizers.filter((each) => each !== finalizer));
       case 'expire':
         return this.#expire();
@@ -149,7 +151,10 @@ export class Executor {
     const { hub, children, results } = this.#world;
     const { object, support } = renderChild(this.#scene(), child);
     if (child.role === 'workflow')
-      support.push(...(await results.support(this.#experiment, AbortSignal.timeout(patienceMs))));
+      support.push(
+        ...(await results.support(this.#experiment, AbortSignal.timeout(patienceMs))),
+        ...(await runSecrets(hub, this.#experiment)),
+      );
     await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
 
     const cache = children.cacheFor(child.role);

@@ -87,7 +87,7 @@ export class Operator {
       now: Date.now,
       beforeStatusWrite,
       assertLeading: () => this.#assertLeading(),
-      admit: (experiment) => admit(experiment, { config, clusters, roster, lookup }),
+      admit: (experiment) => admit(experiment, { hub, config, clusters, roster, lookup }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
       disconnect: (cluster) => cluster === hub || cluster.close(),
       announce(experiment, notice) {

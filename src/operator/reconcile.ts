@@ -76,7 +76,8 @@ export class Reconciler {
   }
 
   /** Fails with 409 if the Experiment has changed since we read it, so no decision on a stale view takes effect. */
-  async #write(stored: Experiment, status: ExperimentStatus, run: Run): Promise<Experiment> {
+  async #write(stored: Experiment, planned: ExperimentStatus, run: Run): Promise<Experiment> {
+    const status = run.maskStatus(stored, planned);
     const { hub, experiments, assertLeading, announce } = this.#world;
     const changes = mergePatch(stored.status ?? {}, status);
     if (!changes) return stored;

@@ -1,6 +1,7 @@
 import type { Comparison } from '../api/comparison.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
+import { type MaskStatus, statusMasker } from '../api/mask-status.ts';
 import type { Findings } from '../api/measurements.ts';
 import type { Owner } from '../api/names.ts';
 import type { ClusterAccess } from '../clusters/provider.ts';
@@ -56,6 +57,7 @@ export class Run {
   readonly confirmedGone = new Set<ChildId>();
   /** Targets whose `create` has not returned, so that `absent` would prove nothing. */
   readonly creating = new Set<string>();
+  readonly maskStatus: MaskStatus = statusMasker();
   readonly supportMade = new Set<string>();
   readonly diagnoses = new Map<string, { nextAt: number; looks: number; cause?: string }>();
   /** Targets whose clusters were found to do what the deployed objects ask for. */

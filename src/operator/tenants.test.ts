@@ -89,7 +89,8 @@ test('a run that leaves its status no room to grow is refused', async () => {
   const configMaps = ['a', 'b'].map((name) => ({ name, data: { text: 'x'.repeat(700_000) } }));
   const { experiment } = hubWithRun({ targets: [target('app', 'local', { components: [] })], bundle: { configMaps } });
   const roster = new Roster(new Cache(experiments), false, () => undefined);
-  expect(await admit(experiment, { config, clusters, roster, lookup: () => nothingOnHub })).toMatchObject({
+  const hub = { get: async () => undefined };
+  expect(await admit(experiment, { hub, config, clusters, roster, lookup: () => nothingOnHub })).toMatchObject({
     kind: 'refused',
     message: expect.stringContaining('larger than 1 MiB'),
   });

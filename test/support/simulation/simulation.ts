@@ -241,7 +241,14 @@ export class Simulation {
       results: this.#results(call),
       now: () => this.now,
       assertLeading() {},
-      admit: (experiment) => admit(experiment, { config, clusters, roster, lookup: () => nothingOnHub }),
+      admit: (experiment) =>
+        admit(experiment, {
+          hub: { get: async () => undefined },
+          config,
+          clusters,
+          roster,
+          lookup: () => nothingOnHub,
+        }),
       connect: () => emptyCluster,
       disconnect() {},
       async announce() {},
