@@ -7,8 +7,6 @@ import { walk, type Walked } from './folder-walk.ts';
 import { gitIgnoreFor } from './git-ignore.ts';
 import { kustomizationFiles, kustomizationIn } from './kustomization-files.ts';
 
-export { isSavedResult } from './folder-walk.ts';
-
 export function hasKustomization(folder: string): boolean {
   return kustomizationIn(folder) !== undefined;
 }

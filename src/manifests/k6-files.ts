@@ -17,8 +17,8 @@ import type { Entry } from './objects.ts';
 type ConfigMap = Required<Bundle>['configMaps'][number];
 type Variant = { spec: ExperimentSpec; pathOf: (path: Path) => Path };
 
-/** A `file` parameter, where it is written, and the folders to look for its script in. */
-type Mention = { file: string; place: Place; folders: string[] };
+/** A `file` or `script` parameter, where it is written, and the folders to look for its file in. */
+type Mention = { name: string; value: string; place: Place; folders: string[] };
 
 /** Of the 900 KB that a run may have in all. */
 const maxPackedBytes = 750_000;
@@ -33,13 +33,18 @@ export async function gatherK6Files(
   found: { templates: BundledTemplate[]; entries: Entry[] },
 ): Promise<{ configMaps: ConfigMap[]; files: string[]; diagnostics: Diagnostic[] }> {
   const isBundled = variants[0]?.spec.bundle?.configMaps?.some(({ name }) => name === k6FilesName);
-  const mentions = isBundled ? [] : variants.flatMap((variant) => mentionsIn(variant, run, found));
+  const given = isBundled ? [] : variants.flatMap((variant) => mentionsIn(variant, run, found));
+  if (!given.length) return { configMaps: [], files: [], diagnostics: [] };
+  const { inlineScriptMistakes, isFile, maxTestBytes, maxTestFiles, testFiles } = await import('./k6-test-files.ts');
+  const inline = new Map(given.flatMap(({ name, value, place }) => (name === 'script' ? [[value, place]] : [])));
+  const diagnostics: Diagnostic[] = [...inline].flatMap(([script, place]) =>
+    inlineScriptMistakes(script).map((message) => ({ ...place, message })),
+  );
+  const mentions = given.filter(({ name, value }) => name === 'file' && !isDynamic(value));
   const [first] = mentions;
-  if (!first) return { configMaps: [], files: [], diagnostics: [] };
-  const { isFile, maxTestBytes, maxTestFiles, testFiles } = await import('./k6-test-files.ts');
-  const diagnostics: Diagnostic[] = [];
+  if (!first) return { configMaps: [], files: [], diagnostics };
   const scripts = new Map<string, string>();
-  for (const { file, place, folders } of mentions) {
+  for (const { value: file, place, folders } of mentions) {
     const script = folders.map((folder) => resolve(folder, file)).find(isFile);
     const other = scripts.get(file) ?? script;
     if (!script) diagnostics.push({ ...place, message: `there is no file "${file}" beside the manifest` });
@@ -52,7 +57,7 @@ export async function gatherK6Files(
   const folders = [...files.map(dirname), ...tests.flatMap((test) => test.folders)];
   const root = commonFolder(folders[0] ?? run.folder, folders);
   // A file that is missing keeps its entry, so that the check on the hub's side does not report it again.
-  const entries = [...new Set(mentions.map(({ file }) => file))].map((file) => [
+  const entries = [...new Set(mentions.map(({ value }) => value))].map((file) => [
     file,
     pathWithin(root, scripts.get(file) ?? root),
   ]);
@@ -87,12 +92,12 @@ function mentionsIn(
   const root = lookUp(libraries, spec.workflow?.template ?? '');
   const given = root ? k6Calls(spec, root, libraries).flat() : [];
   return given
-    .filter(({ name, value }) => name === 'file' && value && !isDynamic(value))
-    .map(({ value: file, place: { within, path } }) => {
-      const holder = found.entries.find(({ kind, name }) => kind === within?.kind && name === within.name);
+    .filter(({ name, value }) => ['file', 'script'].includes(name) && value)
+    .map(({ name, value, place: { within, path } }) => {
+      const holder = found.entries.find((entry) => entry.kind === within?.kind && entry.name === within.name);
       const place = holder?.document.locate(path) ?? run.document.locate(pathOf(within ? ['spec', 'workflow'] : path));
       // A template in another folder may have its test beside it.
-      return { file, place, folders: holder ? [holder.folder, run.folder] : [run.folder] };
+      return { name, value, place, folders: holder ? [holder.folder, run.folder] : [run.folder] };
     });
 }
 

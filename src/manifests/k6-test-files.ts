@@ -1,11 +1,12 @@
 // The files of one k6 test: its script, the modules that the script reaches, and the data that those open.
-import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { didYouMean } from '../api/problems.ts';
 import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
 import { mebibyte, readBytes, statOf } from './files.ts';
-import { isSavedResult, pathWithin } from './folder-files.ts';
+import { pathWithin } from './folder-files.ts';
+import { isSavedResult } from './folder-walk.ts';
+import { gitIgnoreFor } from './git-ignore.ts';
 import { computed, moduleSyntax, type Reference } from './k6-references.ts';
 
 export const maxTestFiles = 1000;
@@ -14,6 +15,9 @@ export const maxTestFiles = 1000;
 export const maxTestBytes = 32 * mebibyte;
 
 const maxSearchedEntries = 20_000;
+
+/** A module that k6 has built in, or downloads. */
+const remoteModule = /^(k6(\/|$)|https:\/\/)/;
 
 export type TestFiles = {
   files: string[];
@@ -28,6 +32,21 @@ export function isFile(path: string): boolean {
 
 export function testFiles(script: string): TestFiles {
   return new Search(script).run();
+}
+
+/** The `script` parameter is sent alone, so k6 would find none of the files that it names. */
+export function inlineScriptMistakes(script: string): string[] {
+  try {
+    return moduleSyntax('script.js', script).references.flatMap(({ kind, paths: [path = ''], place, optional }) =>
+      optional || (kind === 'module' && remoteModule.test(path)) || isAbsolute(path) || /^$|\0|\{\{/.test(path)
+        ? []
+        : `line ${place.line} of the script needs "${path}", and script is sent without files. Put the test beside the manifest, and name it with file`,
+    );
+  } catch (error) {
+    const { line, message } = diagnosticOf(error);
+    // One of Argo's tags may stand where code will be.
+    return script.includes('{{') ? [] : [`${message}, at its line ${line}. For TypeScript, use file`];
+  }
 }
 
 class Search {
@@ -89,7 +108,7 @@ class Search {
   /** Whether the reference leads anywhere. */
   #follow(reference: Reference): boolean {
     const { kind, paths } = reference;
-    if (kind === 'module' && paths.some((path) => /^(k6(\/|$)|https:\/\/)/.test(path))) return true;
+    if (kind === 'module' && paths.some((path) => remoteModule.test(path))) return true;
     const local = paths.filter((path) => !isAbsolute(path) && (kind !== 'module' || /^(\.\.?\/|\0)/.test(path)));
     const bases = this.#basesOf(reference);
     const found = bases.flatMap((base) =>
@@ -139,8 +158,10 @@ class Search {
     const depth = parts.join('').split('/').length;
     const shallow = fitting.filter((file) => pathWithin(folder, file).split('/').length === depth);
     const candidates = shallow.length && !hasOwnFolder ? shallow : fitting;
-    const kept = withoutIgnored(folder, candidates);
-    if (candidates.length) this.#folders.add(highestFolder(base, start));
+    if (!candidates.length) return named;
+    const isIgnored = gitIgnoreFor(folder);
+    const kept = candidates.filter((file) => !isIgnored(file));
+    this.#folders.add(highestFolder(base, start));
     // Where only ignored files fit, the test can mean no others.
     return [...named, ...(kept.length || named.length ? kept : candidates)];
   }
@@ -188,16 +209,6 @@ function entriesOf(folder: string): { name: string; isDirectory(): boolean }[] {
   } catch {
     return [];
   }
-}
-
-/** Outside a Git repository nothing is ignored. */
-function withoutIgnored(folder: string, files: string[]): string[] {
-  if (!files.length) return [];
-  const input = files.map((file) => pathWithin(folder, file)).join('\0');
-  const args = ['-c', 'core.fsmonitor=false', 'check-ignore', '--stdin', '-z'];
-  const { stdout } = spawnSync('git', args, { cwd: folder, input, encoding: 'utf8', maxBuffer: 16 * mebibyte });
-  const ignored = new Set((stdout ?? '').split('\0'));
-  return files.filter((file) => !ignored.has(pathWithin(folder, file)));
 }
 
 function whyMissing({ kind, paths, place }: Reference): string {

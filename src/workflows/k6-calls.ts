@@ -37,9 +37,11 @@ export function k6Calls({ workflow }: ExperimentSpec, root: Library, libraries: 
     ),
   ].map((edge) => ({ ...edge, callee: calleeOf(edge.site, edge.library, libraries)?.template }));
 
-  // Argo hands the workflow's arguments to the entrypoint and to the exit handler.
-  const givenBy = ({ site, library, path, caller }: Edge): Argument[] =>
-    caller || site.arguments ? argumentsIn(site.arguments, library, [...path, 'arguments']) : [...globals.values()];
+  // Argo hands the entrypoint and the exit handler those of the workflow's arguments that they take.
+  const givenBy = ({ site, library, path, caller, callee }: Edge): Argument[] =>
+    caller || site.arguments
+      ? argumentsIn(site.arguments, library, [...path, 'arguments'])
+      : (callee?.inputs?.parameters ?? []).flatMap(({ name }) => globals.get(name) ?? []);
 
   function inputValues(name: string, template: Template | undefined, depth: number): Argument[] {
     const holder = places.find((each) => each.template === template);

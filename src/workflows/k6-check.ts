@@ -4,7 +4,7 @@ import { durationPattern } from '../api/duration.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
 import { didYouMean, type Problem } from '../api/problems.ts';
 import { type Argument, k6Calls } from './k6-calls.ts';
-import { k6EntriesKey, k6FilesName } from './k6-inputs.ts';
+import { k6EntriesKey, k6FilesName, secretTag } from './k6-inputs.ts';
 import { thresholdMistakes } from './k6-thresholds.ts';
 import { isDynamic, type Library } from './template.ts';
 
@@ -49,8 +49,11 @@ export function k6Problems(spec: ExperimentSpec, root: Library, libraries: Libra
 }
 
 function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean, spec: ExperimentSpec): string[] {
+  // Argo ignores an argument that the template does not take, and a misspelt `thresholds` would then pass.
+  if (!Object.hasOwn(k6Settings, name))
+    return [`k6-http has no parameter "${name}".${didYouMean(name, Object.keys(k6Settings))}`];
   if (name === 'file') return isSet('script') ? ['set script or file, not both'] : fileMistakes(value, spec);
-  if (isDynamic(value)) return [];
+  if (isDynamic(value)) return secretMistakes(name, value, spec);
   const { pattern, expected, default: unset } = k6Settings[name] ?? {};
   const targets = spec.targets.map((target) => target.name);
   if (pattern && !pattern.test(value)) return [`${name} must be ${expected}`];
@@ -60,6 +63,18 @@ function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean,
   if (isSet('url') && ['target', 'port', 'path'].includes(name) && value !== unset)
     return [`${name} has no effect beside url; set one or the other`];
   return name === 'thresholds' ? thresholdMistakes(value) : [];
+}
+
+function secretMistakes(name: string, value: string, { workflow }: ExperimentSpec): string[] {
+  const secrets = (workflow?.secrets ?? []).map((secret) => secret.name);
+  const isFilled = ['url', 'path', 'headers', 'body'].includes(name);
+  return [...value.matchAll(secretTag)].flatMap(([tag, secret = '']) => {
+    const isKnown = secrets.includes(secret);
+    // A script's braces may be its own text.
+    if (name === 'script') return isKnown ? `a script reads a secret as __ENV.${secret}, not as ${tag}` : [];
+    if (!isFilled) return `${tag} is filled in only in url, path, headers and body`;
+    return isKnown ? [] : `spec.workflow.secrets has no "${secret}".${didYouMean(secret, secrets)}`;
+  });
 }
 
 function fileMistakes(file: string, { bundle }: ExperimentSpec): string[] {

@@ -17,6 +17,9 @@ export const k6WorkFolder = '/petri/work';
 /** Starts a parameter's value that is only the name of the input file which holds the real value. */
 export const storedValuePrefix = 'petri-k6-value:';
 
+/** Stands for one of `spec.workflow.secrets`. The pod fills it in, so the value is in no Workflow. */
+export const secretTag = /\{\{\s*secrets\.(\w+)\s*\}\}/g;
+
 const textParameters = ['script', 'file', 'body', 'headers', 'url', 'path', 'thresholds'];
 const maxStoredLength = 256 * 1024;
 

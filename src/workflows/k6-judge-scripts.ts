@@ -62,6 +62,7 @@ const run = exported?.petri;
 
 const plural = (count, noun) => count + ' ' + noun + (count === 1 ? '' : 's');
 const countOf = (name) => run.metrics[name]?.values.count ?? 0;
+const maxOf = (name) => run.metrics[name]?.values.max ?? 0;
 const breach = (name, test, value) =>
   'the k6 threshold ' + name + ' ' + test + ' was breached' + (Number.isFinite(value) ? ': it was ' + Number(value.toPrecision(4)) : '');
 const unjudged = (name, test) => 'the k6 threshold ' + name + ' ' + test + ' had no samples to judge';
@@ -88,9 +89,10 @@ function k6Thresholds() {
   return Object.entries(run.metrics).flatMap(([name, metric]) =>
     Object.entries(metric.thresholds ?? {}).flatMap(([test, { ok }]) => {
       // A Counter without samples is zero, and so is a Rate or Gauge that a script only adds to when something goes wrong.
-      const needsSamples = metric.type === 'trend' || (metric.type === 'rate' && name.endsWith('}'));
+      const { statistic, operator, bound } = conditionOf(test);
+      const needsSamples = metric.type === 'trend' || (metric.type === 'rate' && (name.endsWith('}') || !holds(0, operator, bound)));
       if (needsSamples && !hasSamples(metric)) return asksForFigure(test) ? [] : unjudged(name, test);
-      return ok ? [] : breach(name, test, metric.values[conditionOf(test).statistic]);
+      return ok ? [] : breach(name, test, metric.values[statistic]);
     }),
   );
 }
@@ -133,11 +135,13 @@ function defaultThresholds() {
 
 // A request that was cut off counts only if it had waited clearly longer than any that got an answer.
 function unanswered() {
-  const slowest = (run.metrics.petri_slowest_answer_ms?.values.max ?? 0) / 1000;
+  const slowest = maxOf('petri_slowest_answer_ms') / 1000;
   const cut = Object.keys(run.metrics)
     .map((name) => ({ seconds: Number(/^petri_unanswered_after_(\d+)s/.exec(name)?.[1]), count: countOf(name) }))
     .filter(({ seconds, count }) => count > 0 && seconds > slowest * (seconds < 30 ? 2 : 1));
-  const [left, timedOut] = [cut.reduce((sum, { count }) => sum + count, 0), countOf('petri_timed_out')];
+  const left = cut.reduce((sum, { count }) => sum + count, 0);
+  const fellSilent = countOf('petri_given_up') > 1 && maxOf('petri_last_silence') > maxOf('petri_last_answer');
+  const timedOut = countOf('petri_timed_out') + (fellSilent ? countOf('petri_given_up') : 0);
   const causes = [
     timedOut > 0 && timedOut + ' timed out',
     left > 0 && left + ' had waited ' + Math.min(...cut.map(({ seconds }) => seconds)) + ' s or more when the load ended',

@@ -11,25 +11,31 @@ import { Counter, Gauge } from 'k6/metrics';
 
 const waiting = [30, 20, 10, 5, 3, 2, 1].map((seconds) =>
   ({ patience: seconds * 1000, counter: new Counter('petri_unanswered_after_' + seconds + 's') }));
-const timedOut = new Counter('petri_timed_out');
-const slowestAnswer = new Gauge('petri_slowest_answer_ms');
+const [timedOut, givenUp] = ['petri_timed_out', 'petri_given_up'].map((name) => new Counter(name));
+const [slowestAnswer, lastAnswer, lastSilence] =
+  ['petri_slowest_answer_ms', 'petri_last_answer', 'petri_last_silence'].map((name) => new Gauge(name));
 const requestTimeout = 1050;
-let [cutOff, slowest, streak] = [0, 0, 0];
+let [cutOff, slowest, streak, answeredUntil] = [0, 0, 0, 0];
 
 // Called as each iteration starts. Requests of setup and teardown are not watched.
 export function watchUntil(time) {
   cutOff = time;
 }
 
-// A timeout that the script chose is an ordinary failed request, unless a user gets no answer any more.
+// A timeout that the script chose is an ordinary failed request, unless the server has stopped answering for good.
+// That is so if several timed out, and nothing was answered from half a timeout before the last of them was sent.
 function record(response, elapsed) {
+  const now = Date.now();
   if (response.status === 0 && response.error_code === requestTimeout) {
-    if (elapsed > 59000) timedOut.add(1);
-    else if (++streak >= 3) timedOut.add(streak === 3 ? 3 : 1);
-    return;
+    if (elapsed > 59000) return void timedOut.add(1);
+    streak++;
+    givenUp.add(1);
+    return void lastSilence.add(now - 1.5 * elapsed);
   }
-  if (streak >= 3) timedOut.add(-streak);
+  if (streak) givenUp.add(-streak);
   streak = 0;
+  // One sample stands for the next 50 ms, which keeps the cost off a fast load.
+  if (now > answeredUntil) lastAnswer.add((answeredUntil = now + 50));
   if (elapsed > slowest && response.status !== 0) slowestAnswer.add((slowest = elapsed));
 }
 

@@ -1,6 +1,6 @@
 // The programs that prepare a `k6-http` step and run its stages. They are constants: parameters reach them as files.
 // Argo would read two opening braces in a row as one of its own tags, so no program of the pod has those.
-import { k6EntriesKey, storedValuePrefix } from './k6-inputs.ts';
+import { k6EntriesKey, secretTag, storedValuePrefix } from './k6-inputs.ts';
 
 /**
  * Unpacks the test's files, then runs k6 three times: to wait for the URL, to apply the load, and to judge the load.
@@ -47,7 +47,7 @@ const input = (name) => open('../inputs/' + name);
 const stored = '${storedValuePrefix}';
 
 function withSecrets(text) {
-  return text.replace(/\{\{\s*secrets\.(\w+)\s*\}\}/g, (_, name) => {
+  return text.replace(${secretTag}, (_, name) => {
     if (__ENV[name] === undefined) throw new Error('the workflow has no secret ' + name);
     return __ENV[name];
   });

@@ -115,8 +115,8 @@ describe('on one hub', () => {
   test.concurrent('k6 that sends no request does not pass, even with that threshold lifted', async () => {
     const script = 'export const options = { iterations: 1 }; export default () => console.log(`$${1 + 1} $(HOME)`);';
     const { code, json, read } = await k6('silent', { script, thresholds: 'requests>=0' });
-    expect(json).toMatchObject({ verdict: 'inconclusive', message: expect.stringContaining('sent no request') });
-    expect(code).toBe(3);
+    expect(json).toMatchObject({ verdict: 'failed', message: expect.stringContaining('sent no request') });
+    expect(code).toBe(1);
     expect(read('logs/steps/load.log').toString()).toContain('$2 $(HOME)');
   });
 

@@ -155,6 +155,23 @@ test.concurrent.for<[string, Params, string | RegExp]>([
     script({}, undefined, 'export const handleSummary = () => nothing();'),
     'the script threw ReferenceError',
   ],
+  [
+    'a hung request that was sent through a named import',
+    script(cutShort, "get(URL + 'hangs-after/4?named')", "import { get } from 'k6/http';"),
+    /^2 requests were never answered/,
+  ],
+  [
+    'a server that hangs for all users, within the errors that are allowed',
+    script(
+      {
+        ...scenario({ executor: 'per-vu-iterations', vus: 2, iterations: 3 }),
+        ...threshold('http_req_failed', 'rate<0.9'),
+      },
+      "http.get(URL + (__ITER ? 'hangs-after/0' : ''), { timeout: '2s' })",
+    ),
+    '4 requests were never answered: 4 timed out',
+  ],
+  ['a floor on checks that were never made', script(threshold('checks', 'rate>0.9')), 'checks rate>0.9 had no samples'],
   ['a script that aborts', script({}, "http.get(URL); exec.test.abort('no stock')"), 'no stock'],
   ['a script that does not parse', { script: 'export default ((' }, 'Unexpected'],
   [
@@ -184,6 +201,17 @@ test.concurrent.for<[string, Params]>([
       scenario({ executor: 'constant-arrival-rate', rate: 20, duration: '1s', preAllocatedVUs: 1, maxVUs: 50 }),
       "http.get(URL + 'slow/500')",
     ),
+  ],
+  [
+    'timeouts that a limit allows, from a server that answers in between',
+    script(
+      { iterations: 3, ...threshold('http_req_failed', 'rate<0.9') },
+      "http.get(URL); http.get(URL + 'hangs-after/0', { timeout: '300ms' })",
+    ),
+  ],
+  [
+    'a handleSummary that writes to a folder which was not sent',
+    script({}, undefined, "export const handleSummary = () => ({ 'reports/load.html': 'text' });"),
   ],
   ['iterations that are cut off while they sleep', script(cutShort, 'http.get(URL); sleep(60)')],
   ['a WebSocket that is held open to the end', script(cutShort, "ws.connect(URL.replace('http', 'ws'), () => {})")],
