@@ -281,8 +281,22 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           selfHeal:
                             default: true
-                            description: Set it to false where the workflow changes the workloads.
+                            description: Argo CD undoes changes to what it deployed, until the workflow starts.
                             type: boolean
+                          expectRestarts:
+                            description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                            maxItems: 50
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          networkPolicy:
+                            description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                            type: string
+                            enum:
+                              - required
+                              - optional
                           observability:
                             type: object
                             properties:
@@ -321,6 +335,46 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 65536
+                        secrets:
+                          description: Values that every step gets as environment variables, and that no manifest or result holds.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                description: The environment variable that every step gets.
+                              fromEnv:
+                                description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              secretKeyRef:
+                                description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                  - key
+                            required:
+                              - name
+                            x-kubernetes-validations:
+                              - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                                message: set fromEnv or secretKeyRef, not both
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
                         completion:
                           type: object
                           properties:
@@ -705,6 +759,13 @@ spec:
                                     x-kubernetes-list-type: map
                                     x-kubernetes-list-map-keys:
                                       - name
+                                  secretParameters:
+                                    description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                    maxItems: 500
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 253
                                   syncOptions:
                                     description: Added to the Argo CD sync options.
                                     maxItems: 20
@@ -762,6 +823,14 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
                               data:
                                 type: object
                                 additionalProperties:
@@ -917,14 +986,15 @@ spec:
                         pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
                         description: A metric that every trial reports.
                       unit:
+                        description: The unit that the values are in. Petri knows it for k6's figures, CPU and memory.
                         type: string
                         maxLength: 63
                       better:
+                        description: Which way is an improvement. Needed for all but k6's figures, CPU and memory.
                         type: string
                         enum:
                           - lower
                           - higher
-                        description: Which way is an improvement.
                       margin:
                         description: Replaces the Comparison's margin for this metric.
                         type: string
@@ -932,7 +1002,6 @@ spec:
                         pattern: ^[0-9]{1,2}(\.[0-9]+)?%$
                     required:
                       - name
-                      - better
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
@@ -1073,6 +1142,19 @@ spec:
                       type: boolean
                   required:
                     - experiment
+                freshClusters:
+                  description: Why each further trial gets new clusters instead of the shared ones.
+                  type: string
+                sources:
+                  description: The revisions that later trials are pinned to.
+                  type: object
+                  additionalProperties:
+                    type: string
+                images:
+                  description: The digest with which each image first ran.
+                  type: object
+                  additionalProperties:
+                    type: string
                 progress:
                   type: object
                   properties:
@@ -1160,6 +1242,7 @@ spec:
                           unit:
                             type: string
                           better:
+                            description: Absent where nobody has said which way is better.
                             type: string
                             enum:
                               - lower
@@ -1169,7 +1252,6 @@ spec:
                             description: 0.05 is 5%.
                         required:
                           - name
-                          - better
                           - margin
                     summaries:
                       type: array
@@ -1573,6 +1655,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -1630,6 +1719,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:
@@ -1903,6 +2000,13 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
+                secretParameters:
+                  description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                  maxItems: 500
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 253
                 syncOptions:
                   description: Added to the Argo CD sync options.
                   maxItems: 20
@@ -2173,8 +2277,22 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       selfHeal:
                         default: true
-                        description: Set it to false where the workflow changes the workloads.
+                        description: Argo CD undoes changes to what it deployed, until the workflow starts.
                         type: boolean
+                      expectRestarts:
+                        description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                        maxItems: 50
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                      networkPolicy:
+                        description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                        type: string
+                        enum:
+                          - required
+                          - optional
                       observability:
                         type: object
                         properties:
@@ -2213,6 +2331,46 @@ spec:
                       additionalProperties:
                         type: string
                         maxLength: 65536
+                    secrets:
+                      description: Values that every step gets as environment variables, and that no manifest or result holds.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 128
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            description: The environment variable that every step gets.
+                          fromEnv:
+                            description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                            type: string
+                            maxLength: 128
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          secretKeyRef:
+                            description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              key:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                            required:
+                              - name
+                              - key
+                        required:
+                          - name
+                        x-kubernetes-validations:
+                          - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                            message: set fromEnv or secretKeyRef, not both
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
                     completion:
                       type: object
                       properties:
@@ -2597,6 +2755,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -2654,6 +2819,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:
@@ -2957,6 +3130,42 @@ spec:
                     - removed
                     - pending
                     - leftovers
+                separated:
+                  description: Applications that were replaced by one for each Component, because a pre-sync hook held them up.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      application:
+                        type: string
+                      at:
+                        type: string
+                    required:
+                      - application
+                      - at
+                sources:
+                  description: "In a trial: the revision that each source resolved to, by a hash of the source's address."
+                  type: object
+                  additionalProperties:
+                    type: string
+                images:
+                  description: "In a trial: the digest of each image that ran."
+                  type: object
+                  additionalProperties:
+                    type: string
+                tainted:
+                  description: "In a trial: the targets on which it changed something that cannot be undone."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      target:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                      - target
+                      - reason
                 frozen:
                   description: The Components and templates that were looked up when the run started.
                   type: object
@@ -3192,6 +3401,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -3249,6 +3465,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:
@@ -3544,8 +3768,22 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           selfHeal:
                             default: true
-                            description: Set it to false where the workflow changes the workloads.
+                            description: Argo CD undoes changes to what it deployed, until the workflow starts.
                             type: boolean
+                          expectRestarts:
+                            description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                            maxItems: 50
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          networkPolicy:
+                            description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                            type: string
+                            enum:
+                              - required
+                              - optional
                           observability:
                             type: object
                             properties:
@@ -3584,6 +3822,46 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 65536
+                        secrets:
+                          description: Values that every step gets as environment variables, and that no manifest or result holds.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                description: The environment variable that every step gets.
+                              fromEnv:
+                                description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              secretKeyRef:
+                                description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                  - key
+                            required:
+                              - name
+                            x-kubernetes-validations:
+                              - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                                message: set fromEnv or secretKeyRef, not both
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
                         completion:
                           type: object
                           properties:
@@ -3968,6 +4246,13 @@ spec:
                                     x-kubernetes-list-type: map
                                     x-kubernetes-list-map-keys:
                                       - name
+                                  secretParameters:
+                                    description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                    maxItems: 500
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 253
                                   syncOptions:
                                     description: Added to the Argo CD sync options.
                                     maxItems: 20
@@ -4025,6 +4310,14 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
                               data:
                                 type: object
                                 additionalProperties:
@@ -4224,11 +4517,18 @@ rules:
     verbs: [bind]
   # The results: what ran where, and why it failed.
   - apiGroups: ['']
-    resources: [pods, events, nodes]
+    resources: [pods, events, nodes, services]
     verbs: [list]
+  # What a workflow leaves running in the run's namespace must not wait for that namespace to go.
+  - apiGroups: ['']
+    resources: [pods, services]
+    verbs: [delete]
   - apiGroups: ['']
     resources: [pods/log]
     verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]
     verbs: [get, list, watch, create, delete]
@@ -4252,10 +4552,17 @@ rules:
       - argoproj.io
     resources:
       - workflows
+      - workflowtasksets
     verbs:
       - get
       - list
       - watch
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - workflowtasksets/status
+    verbs:
+      - patch
   - apiGroups:
       - ""
     resources:

@@ -274,8 +274,22 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           selfHeal:
                             default: true
-                            description: Set it to false where the workflow changes the workloads.
+                            description: Argo CD undoes changes to what it deployed, until the workflow starts.
                             type: boolean
+                          expectRestarts:
+                            description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                            maxItems: 50
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          networkPolicy:
+                            description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                            type: string
+                            enum:
+                              - required
+                              - optional
                           observability:
                             type: object
                             properties:
@@ -314,6 +328,46 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 65536
+                        secrets:
+                          description: Values that every step gets as environment variables, and that no manifest or result holds.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                description: The environment variable that every step gets.
+                              fromEnv:
+                                description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              secretKeyRef:
+                                description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                  - key
+                            required:
+                              - name
+                            x-kubernetes-validations:
+                              - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                                message: set fromEnv or secretKeyRef, not both
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
                         completion:
                           type: object
                           properties:
@@ -698,6 +752,13 @@ spec:
                                     x-kubernetes-list-type: map
                                     x-kubernetes-list-map-keys:
                                       - name
+                                  secretParameters:
+                                    description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                    maxItems: 500
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 253
                                   syncOptions:
                                     description: Added to the Argo CD sync options.
                                     maxItems: 20
@@ -755,6 +816,14 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
                               data:
                                 type: object
                                 additionalProperties:
@@ -910,14 +979,15 @@ spec:
                         pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
                         description: A metric that every trial reports.
                       unit:
+                        description: The unit that the values are in. Petri knows it for k6's figures, CPU and memory.
                         type: string
                         maxLength: 63
                       better:
+                        description: Which way is an improvement. Needed for all but k6's figures, CPU and memory.
                         type: string
                         enum:
                           - lower
                           - higher
-                        description: Which way is an improvement.
                       margin:
                         description: Replaces the Comparison's margin for this metric.
                         type: string
@@ -925,7 +995,6 @@ spec:
                         pattern: ^[0-9]{1,2}(\.[0-9]+)?%$
                     required:
                       - name
-                      - better
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
@@ -1066,6 +1135,19 @@ spec:
                       type: boolean
                   required:
                     - experiment
+                freshClusters:
+                  description: Why each further trial gets new clusters instead of the shared ones.
+                  type: string
+                sources:
+                  description: The revisions that later trials are pinned to.
+                  type: object
+                  additionalProperties:
+                    type: string
+                images:
+                  description: The digest with which each image first ran.
+                  type: object
+                  additionalProperties:
+                    type: string
                 progress:
                   type: object
                   properties:
@@ -1153,6 +1235,7 @@ spec:
                           unit:
                             type: string
                           better:
+                            description: Absent where nobody has said which way is better.
                             type: string
                             enum:
                               - lower
@@ -1162,7 +1245,6 @@ spec:
                             description: 0.05 is 5%.
                         required:
                           - name
-                          - better
                           - margin
                     summaries:
                       type: array
@@ -1566,6 +1648,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -1623,6 +1712,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:

@@ -257,6 +257,13 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - name
+                secretParameters:
+                  description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                  maxItems: 500
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 253
                 syncOptions:
                   description: Added to the Argo CD sync options.
                   maxItems: 20

@@ -241,8 +241,22 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       selfHeal:
                         default: true
-                        description: Set it to false where the workflow changes the workloads.
+                        description: Argo CD undoes changes to what it deployed, until the workflow starts.
                         type: boolean
+                      expectRestarts:
+                        description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                        maxItems: 50
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                      networkPolicy:
+                        description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                        type: string
+                        enum:
+                          - required
+                          - optional
                       observability:
                         type: object
                         properties:
@@ -281,6 +295,46 @@ spec:
                       additionalProperties:
                         type: string
                         maxLength: 65536
+                    secrets:
+                      description: Values that every step gets as environment variables, and that no manifest or result holds.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 128
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            description: The environment variable that every step gets.
+                          fromEnv:
+                            description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                            type: string
+                            maxLength: 128
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          secretKeyRef:
+                            description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              key:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                            required:
+                              - name
+                              - key
+                        required:
+                          - name
+                        x-kubernetes-validations:
+                          - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                            message: set fromEnv or secretKeyRef, not both
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
                     completion:
                       type: object
                       properties:
@@ -665,6 +719,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -722,6 +783,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:
@@ -1025,6 +1094,42 @@ spec:
                     - removed
                     - pending
                     - leftovers
+                separated:
+                  description: Applications that were replaced by one for each Component, because a pre-sync hook held them up.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      application:
+                        type: string
+                      at:
+                        type: string
+                    required:
+                      - application
+                      - at
+                sources:
+                  description: "In a trial: the revision that each source resolved to, by a hash of the source's address."
+                  type: object
+                  additionalProperties:
+                    type: string
+                images:
+                  description: "In a trial: the digest of each image that ran."
+                  type: object
+                  additionalProperties:
+                    type: string
+                tainted:
+                  description: "In a trial: the targets on which it changed something that cannot be undone."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      target:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                      - target
+                      - reason
                 frozen:
                   description: The Components and templates that were looked up when the run started.
                   type: object
@@ -1260,6 +1365,13 @@ spec:
                                 x-kubernetes-list-type: map
                                 x-kubernetes-list-map-keys:
                                   - name
+                              secretParameters:
+                                description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                maxItems: 500
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
                               syncOptions:
                                 description: Added to the Argo CD sync options.
                                 maxItems: 20
@@ -1317,6 +1429,14 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
                           data:
                             type: object
                             additionalProperties:

@@ -279,8 +279,22 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           selfHeal:
                             default: true
-                            description: Set it to false where the workflow changes the workloads.
+                            description: Argo CD undoes changes to what it deployed, until the workflow starts.
                             type: boolean
+                          expectRestarts:
+                            description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                            maxItems: 50
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          networkPolicy:
+                            description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                            type: string
+                            enum:
+                              - required
+                              - optional
                           observability:
                             type: object
                             properties:
@@ -319,6 +333,46 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 65536
+                        secrets:
+                          description: Values that every step gets as environment variables, and that no manifest or result holds.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                description: The environment variable that every step gets.
+                              fromEnv:
+                                description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                              secretKeyRef:
+                                description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                  - key
+                            required:
+                              - name
+                            x-kubernetes-validations:
+                              - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                                message: set fromEnv or secretKeyRef, not both
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
                         completion:
                           type: object
                           properties:
@@ -703,6 +757,13 @@ spec:
                                     x-kubernetes-list-type: map
                                     x-kubernetes-list-map-keys:
                                       - name
+                                  secretParameters:
+                                    description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                    maxItems: 500
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 253
                                   syncOptions:
                                     description: Added to the Argo CD sync options.
                                     maxItems: 20
@@ -760,6 +821,14 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              labels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              annotations:
+                                type: object
+                                additionalProperties:
+                                  type: string
                               data:
                                 type: object
                                 additionalProperties:

@@ -15,10 +15,17 @@ rules:
       - argoproj.io
     resources:
       - workflows
+      - workflowtasksets
     verbs:
       - get
       - list
       - watch
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - workflowtasksets/status
+    verbs:
+      - patch
   - apiGroups:
       - ""
     resources:

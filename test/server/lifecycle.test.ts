@@ -1,5 +1,5 @@
 // The real operator on a real API server, with stand-ins for Argo and for the provider.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { conditionOf } from '../../src/api/conditions.ts';
 import type { Experiment } from '../../src/api/experiment.ts';
 import { annotations, apiVersion, labels } from '../../src/api/names.ts';
@@ -203,7 +203,20 @@ describe('a provider', () => {
 });
 
 describe('teardown', () => {
-  test('stops the workflow first, and keeps the cluster and its Secret until the Application has gone', async () => {
+  function inACloud() {
+    hub.provider.leaksResources = true;
+    onTestFinished(() => void (hub.provider.leaksResources = false));
+  }
+
+  test('destroys a cluster that owns nothing outside itself, without waiting for Argo CD', async () => {
+    hub.standIns.withhold('quick', 'undeploy');
+    const experiment = await hub.create('quick');
+    expect((await hub.closed(experiment)).status).toMatchObject({ verdict: 'passed', cleanup: { leftovers: [] } });
+    expect(await hub.remains(experiment)).toEqual([]);
+  });
+
+  test('stops the workflow first, and keeps a cloud cluster and its Secret until the Application has gone', async () => {
+    inACloud();
     hub.standIns.withhold('slow', 'run', 'stop', 'undeploy');
     const experiment = await hub.create('slow');
     await running(experiment);
@@ -227,6 +240,7 @@ describe('teardown', () => {
   });
 
   test('deletes the cluster despite an Application that never goes, names it, and keeps the verdict and the finalizer', async () => {
+    inACloud();
     hub.standIns.withhold('stuck', 'undeploy', 'run');
     const experiment = await hub.create('stuck');
     await running(experiment);
@@ -234,16 +248,15 @@ describe('teardown', () => {
     hub.standIns.withhold('stuck', 'undeploy');
     await hub.until(experiment, ({ status }) => status?.timeline?.teardown);
     await hub.kube.patch(experiments, experiment.metadata, { spec: { timeouts: { teardown: '2s' } } });
-    const late = (await hub.until(experiment, ({ status }) => status?.cleanup?.leftovers.length === 2))!;
-    expect(late.status).toMatchObject({
-      verdict: 'passed',
-      cleanup: { leftovers: [{ kind: 'AppProject' }, { kind: 'Application' }] },
-    });
+    const late = (await hub.until(experiment, ({ status }) => status?.cleanup?.leftovers.length === 3))!;
+    expect(late.status?.verdict).toBe('passed');
+    const kinds = late.status?.cleanup?.leftovers.map(({ kind }) => kind);
+    expect(kinds?.sort()).toEqual(['AppProject', 'Application', 'Workloads']);
     expect(late.metadata.finalizers).toHaveLength(1);
     expect(await hub.remains(experiment)).not.toContainEqual(expect.stringMatching(/^Cluster/));
 
     hub.standIns.resume('stuck');
-    expect((await hub.closed(experiment)).status?.cleanup?.leftovers).toEqual([]);
+    expect((await hub.closed(experiment)).status?.cleanup?.leftovers).toMatchObject([{ kind: 'Workloads' }]);
   });
 
   test('removes the clusters though a finalizer holds the Workflow, shows the blocker, and does not strip it', async () => {
