@@ -1,6 +1,5 @@
 // What a local chart does with the values that it is given: which of them it reads, and which types it expects.
 import type { Parameter } from '../api/component.ts';
-import { mapStrings } from '../delivery/placeholders.ts';
 import { type Chart, dataIn } from './chart-tree.ts';
 import { readsOf } from './template-reads.ts';
 import { isRecord, valueAt } from './yaml.ts';
@@ -25,14 +24,17 @@ const startsWith = (path: string[], prefix: string[]): boolean => prefix.every((
 
 /** `given` are all other values of the chart, whose texts `tpl` may render. It is undefined if some are not known. */
 export function valueReaderOf(charts: Chart[], given: unknown): ValueReader {
-  const texts: string[] = [];
-  mapStrings([charts.map(({ values }) => values), given], (text) => texts.push(text));
-  const files = charts.flatMap(({ files: own = new Map<string, Buffer>(), prefix }) =>
-    [...own].flatMap(([name, content]) => {
-      if (name.startsWith('templates/')) return { name, text: String(content), prefix };
-      if (!/^(values\.yaml$|crds\/)|\.md(\.gotmpl)?$/.test(name) && content.includes('{{')) texts.push(String(content));
-      return [];
-    }),
+  const all = charts.flatMap(({ files: own = new Map<string, Buffer>(), prefix }) =>
+    [...own].flatMap(([name, content]) => (name === 'values.yaml' ? [] : { name, text: String(content), prefix })),
+  );
+  const files = all.filter(({ name }) => name.startsWith('templates/'));
+  // CRDs and READMEs often quote templates, which `tpl` gets only if the chart names such files.
+  const unnamed = [/\bcrds\//, /\.md\b/].filter(
+    (pattern) => !files.some(({ text }) => text.includes('.Files') && pattern.test(text)),
+  );
+  const others = all.filter(({ name }) => !name.startsWith('templates/') && !unnamed.some((each) => each.test(name)));
+  const texts = [...textsIn([charts.map(({ values }) => values), given]), ...others.map(({ text }) => text)].filter(
+    (text) => text.includes('{{'),
   );
   const reads = readsOf({ files, texts: given === undefined ? undefined : texts });
   if (!reads) return { reads: () => true, names: [] };
@@ -53,6 +55,12 @@ export function valueReaderOf(charts: Chart[], given: unknown): ValueReader {
     reads: (path) => [path, ...asGlobal(path, charts)].some((each) => isRead(root, each)),
     names: [...new Set([...whole, ...reads.tested].map((path) => path.join('.')))],
   };
+}
+
+/** Keys are among them, since `tpl (toYaml ...)` renders keys too. */
+function textsIn(data: unknown): string[] {
+  if (Array.isArray(data)) return data.flatMap(textsIn);
+  return isRecord(data) ? Object.entries(data).flatMap(textsIn) : typeof data === 'string' ? [data] : [];
 }
 
 function nodeAt(root: ReadTree, path: string[]): ReadTree {

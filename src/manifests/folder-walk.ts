@@ -1,5 +1,5 @@
 // The files below a folder, through its symbolic links.
-import { realpathSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
 import { Refusal } from './diagnostics.ts';
 import { listFolder, refuseBrokenLinks, statOf } from './files.ts';
@@ -18,8 +18,20 @@ export type WalkOptions = {
 
 /** What `petri run .` leaves among the files that it ran. It must not change the next run's snapshot. */
 export function isSavedResult(folder: string): boolean {
-  const has = (name: string): boolean => statOf(join(folder, name)) !== undefined;
-  return has('report.html') && (has('result.json') || has('comparison.json'));
+  if (basename(folder).startsWith('.petri-partial-')) return true;
+  // A run that was cut off has no report yet.
+  return ['result.json', 'comparison.json']
+    .map((name) => join(folder, name))
+    .some((file) => statOf(file)?.isFile() && (statOf(join(folder, 'report.html')) || isRecordOfRun(file)));
+}
+
+function isRecordOfRun(file: string): boolean {
+  try {
+    const { formatVersion, uid } = JSON.parse(readFileSync(file, 'utf8')) as Record<string, unknown>;
+    return formatVersion !== undefined && uid !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 /** Whether a file is Git's own, or a link to one. Git's files hold remotes' credentials and every deleted secret. */

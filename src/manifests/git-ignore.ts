@@ -61,7 +61,9 @@ function foldersFrom(folder: string): string[] {
 
 /** Undefined if Git fails or is not installed. No snapshot can be made without Git. */
 function git(cwd: string, args: string[]): string | undefined {
-  const options = { cwd, encoding: 'utf8', maxBuffer: 256 * mebibyte } as const;
+  // Git sets these for its hooks, and they would name the wrong work tree from another folder.
+  const env = { ...process.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+  const options = { cwd, env, encoding: 'utf8', maxBuffer: 256 * mebibyte } as const;
   const { status, stdout } = spawnSync('git', ['-c', 'core.fsmonitor=false', ...args], options);
   return status === 0 ? stdout : undefined;
 }
