@@ -10,7 +10,7 @@ import { variantNames } from '../api/comparison-variants.ts';
 import type { Comparison } from '../api/comparison.ts';
 import { totalTrials } from '../lifecycle/comparison/trials.ts';
 import { removeIfEmpty, replaceFile } from '../results/folder-files.ts';
-import { copyResult, FolderError, isUnused, removeResult } from '../results/folder.ts';
+import { copyResult, FolderError, isUnused, removeResult, removeScratch } from '../results/folder.ts';
 import { readResult, resultFile } from '../results/format.ts';
 import { maskComparison } from '../results/mask-comparison.ts';
 import { uidIn } from './destination.ts';
@@ -43,6 +43,7 @@ async function makeRoomFor(uid: string, dir: string): Promise<void> {
     });
     await removeIfEmpty(folder);
   }
+  await removeScratch(join(dir, 'trials'));
   await removeIfEmpty(join(dir, 'trials'));
   for (const name of ['trials.csv', 'report.html']) await rm(join(dir, name), { force: true });
 }

@@ -14,7 +14,6 @@ import { serviceAddresses } from './services.ts';
 import { summaryJson, summaryText } from './summary.ts';
 import { printable } from './terminal.ts';
 import { type Followed, goesWithHub, targetsOf, unconfirmed } from './unconfirmed.ts';
-import { writeReport } from './write-report.ts';
 
 export type ConcludeOptions = HubOptions & { json?: boolean; results?: string; failIf?: string[] };
 
@@ -55,11 +54,8 @@ export async function followAndSave<T extends Followed>(
     return { saver, seen: await following };
   } catch (error) {
     progress.stop();
-    const folder = await saver.catchUp();
-    if (folder) {
-      await writeReport(folder).catch(() => undefined);
-      context.stderr.write(`The run is unfinished. What it had measured is in ${printable(folder)}\n`);
-    }
+    const folder = await saver.abandon(hub);
+    if (folder) context.stderr.write(`What the run had measured is in ${printable(folder)}\n`);
     throw error;
   } finally {
     interrupted?.removeEventListener('abort', sayWhere);

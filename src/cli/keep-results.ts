@@ -1,9 +1,12 @@
 // An Experiment's result folder, from the hub's store to its report.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { comparisonFile } from '../analysis/result.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { annotations } from '../api/names.ts';
 import { messageOf } from '../kube/errors.ts';
 import { download } from '../results/download.ts';
-import { failureLogs, saveResult } from '../results/folder.ts';
+import { failureLogs, FolderError, saveResult } from '../results/folder.ts';
 import type { Result } from '../results/format.ts';
 import { resultOf, withStatus } from '../results/record.ts';
 import { type Destination, saveOrMove, uidIn } from './destination.ts';
@@ -29,13 +32,26 @@ export async function fetchResults(
   const { metadata, status } = experiment;
   if (!status?.timeline?.admitted || !status.timeline.collected) return {};
   try {
-    const { result, lost } = await saveOrMove(destination, stateDir, metadata, (dir) =>
+    const { result, lost } = await saveExperiment(destination, stateDir, experiment, (dir) =>
       download(store, metadata.uid, dir, { experiment, signal, addSources }),
     );
     return { folder: destination.folder, result, problem: lost && `Not all results could be downloaded: ${lost}` };
   } catch (error) {
     return { problem: unsaved(destination, error) };
   }
+}
+
+/** A Comparison may have taken the folder since it was checked, and its comparison.json would hide a result.json. */
+function saveExperiment<T>(
+  destination: Destination,
+  stateDir: string,
+  { metadata }: Experiment,
+  save: (dir: string) => Promise<T>,
+): Promise<T> {
+  return saveOrMove(destination, stateDir, metadata, async (dir) => {
+    if (existsSync(join(dir, comparisonFile))) throw new FolderError('a comparison has taken it');
+    return save(dir);
+  });
 }
 
 export function unsaved({ folder, movedBecause }: Destination, error: unknown): string {
@@ -54,7 +70,7 @@ export async function markUnfinished(
   if (((await uidIn(destination.folder)) ?? metadata.uid) === metadata.uid) return;
   const message = 'This run is unfinished: it had not ended when it was saved.';
   const result = { ...resultOf(experiment), verdict: undefined, reason: unfinished, message };
-  await saveOrMove(destination, stateDir, metadata, (dir) => saveResult(dir, result));
+  await saveExperiment(destination, stateDir, experiment, (dir) => saveResult(dir, result));
 }
 
 /** Completes the folder with the final status, and writes its report. */

@@ -66,6 +66,7 @@ export class ResultSaver {
       if (!justEnded && isFollowed(entry)) return;
       const { problem } = await fetchResults(this.#source, next, entry);
       if (problem) throw new Error(problem);
+      await reportUnlessFollowed(entry);
     });
   }
 
@@ -93,6 +94,7 @@ export class ResultSaver {
       // No command is there to bring each trial's receipt up to date.
       const { problem } = await fetchComparison(this.#source, next, entry, gate);
       if (problem) throw new Error(problem);
+      await reportUnlessFollowed(entry);
     });
   }
 
@@ -125,6 +127,11 @@ export class ResultSaver {
       saving.finally(() => this.#saving.get(uid) === saving && this.#saving.delete(uid)),
     );
   }
+}
+
+/** The folder of a command that was killed gets the report that the command would have written. */
+async function reportUnlessFollowed(entry: Undownloaded): Promise<void> {
+  if (entry.command && !isFollowed(entry)) await (await import('./write-report.ts')).writeReport(entry.folder);
 }
 
 function cleanupStage({ status }: Followed): 'none' | 'vacated' | 'settled' {

@@ -4,13 +4,15 @@ import { join, resolve } from 'node:path';
 import type { LabSettings } from '../lab/settings.ts';
 import { checkResultDir, checkWritable } from '../results/folder.ts';
 import { checkComparisonDir, endedTrials } from './comparison-files.ts';
+import { gateOf } from './comparison-gate.ts';
 import { defaultResultFolder, type Destination, folderInState, move, resultsFolder, uidIn } from './destination.ts';
 import type { Hub } from './hub.ts';
-import { type Kept, markUnfinished } from './keep-results.ts';
+import { fetchResults, type Kept, markUnfinished } from './keep-results.ts';
 import { type ResultSource, resultSource } from './result-source.ts';
 import { saveEndedTrials } from './run-comparison-folder.ts';
 import type { Followed } from './unconfirmed.ts';
-import { entryFile, entryFor, isFollowed, markDownloaded, type Undownloaded } from './undownloaded.ts';
+import { entryFile, entryFor, isFollowed, markDownloaded, thisCommand, type Undownloaded } from './undownloaded.ts';
+import { writeReport } from './write-report.ts';
 
 export type SaveOptions = { results?: string; failIf?: string[] };
 
@@ -27,7 +29,7 @@ export class RunSaver {
   readonly #run: Followed;
   readonly #isLocal: boolean;
   #saving: Promise<unknown> = Promise.resolve();
-  #ended = -1;
+  #stage: ReturnType<typeof stageOf>;
 
   static async open(hub: Hub, settings: LabSettings, run: Followed, options: SaveOptions): Promise<RunSaver> {
     const isLocal = hub.credentials !== undefined;
@@ -53,23 +55,22 @@ export class RunSaver {
   askSupervisor(): void {
     const earlier = this.#entry();
     if (!this.#isLocal || earlier?.used || (earlier && isFollowed(earlier))) return;
-    const entry = { ...entryFor(this.#run, this.destination), failIf: this.failIf, commandPid: process.pid };
+    const entry = { ...entryFor(this.#run, this.destination), failIf: this.failIf, command: thisCommand() };
     entryFile(this.source.stateDir, entry.uid).write(entry);
   }
 
   /** Called with each state of the run. A save that fails is tried again when the run has ended. */
   observe(latest: Followed): void {
-    if (this.#isLocal) return;
-    const [hasBegun, ended] =
-      latest.kind === 'Comparison'
-        ? [latest.status?.trials?.length, endedTrials(latest)]
-        : [latest.status?.timeline?.admitted, 0];
-    if (!hasBegun || ended === this.#ended) return;
-    this.#ended = ended;
-    const save = (): Promise<void> =>
-      latest.kind === 'Comparison'
-        ? saveEndedTrials(this.source, latest, this.destination)
-        : markUnfinished(this.source, latest, this.destination);
+    const stage = this.#isLocal ? undefined : stageOf(latest);
+    if (stage === undefined || stage === this.#stage) return;
+    this.#stage = stage;
+    const { source, destination } = this;
+    const save = (): Promise<unknown> => {
+      if (latest.kind === 'Comparison')
+        return saveEndedTrials(source, latest, destination, { gate: gateOf(latest, this.failIf) });
+      // Removing a cluster can take minutes, in which the command may be killed.
+      return (stage === 'ended' ? fetchResults : markUnfinished)(source, latest, destination);
+    };
     this.#saving = this.#saving.then(save).catch(() => undefined);
   }
 
@@ -78,11 +79,21 @@ export class RunSaver {
     await this.#saving;
     const { destination } = this;
     const entry = this.#entry();
-    if (entry?.commandPid === process.pid) {
+    if (entry?.command?.pid === process.pid) {
       const folder = entry.folder === resolve(destination.folder) ? destination.folder : entry.folder;
       Object.assign(destination, { folder, used: entry.used, movedBecause: entry.movedBecause });
     }
     return (await uidIn(destination.folder)) === this.#run.metadata.uid ? destination.folder : undefined;
+  }
+
+  /** For a run that can no longer be followed. Resolves with the folder that has what it measured, if there is one. */
+  async abandon(hub: Pick<Hub, 'lost' | 'close'>): Promise<string | undefined> {
+    const isHubGone = hub.lost.aborted && (await hub.close()).stopped;
+    const folder = await this.catchUp();
+    if (folder) await writeReport(folder).catch(() => undefined);
+    // A hub that lives on may have more to save in the folder.
+    if (isHubGone) await this.finish({ folder });
+    return folder;
   }
 
   /** Whether the supervisor still writes to this command's folder. */
@@ -100,4 +111,11 @@ export class RunSaver {
   #entry(): Undownloaded | undefined {
     return this.#isLocal ? entryFile(this.source.stateDir, this.#run.metadata.uid).read() : undefined;
   }
+}
+
+/** Changes whenever the run has more to save: a Comparison's is the count of its ended trials until it ends. */
+function stageOf(run: Followed): number | 'ended' | undefined {
+  if (run.kind === 'Comparison')
+    return run.status?.trials?.length ? (run.status.endedAt ? 'ended' : endedTrials(run)) : undefined;
+  return run.status?.timeline?.admitted ? (run.status.timeline.collected ? 'ended' : 0) : undefined;
 }

@@ -4,6 +4,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { scheduleMarks } from '../api/schedule.ts';
+import { identify, isAlive } from '../lab/processes.ts';
 import { RecordFile, unlessAbsent } from '../lab/state.ts';
 import { removeIfEmpty } from '../results/folder-files.ts';
 import { type Destination, folderInState, resultsFolder, type RunIdentity, uidIn } from './destination.ts';
@@ -18,7 +19,7 @@ export type Undownloaded = Destination &
     /** The rules of `--fail-if`. */
     failIf?: string[];
     /** The command that follows the run, and that completes its folder unless it is killed. */
-    commandPid?: number;
+    command?: { pid: number; started?: string };
   };
 
 export function entryFor({ kind, metadata }: Followed, destination: Destination): Undownloaded {
@@ -31,9 +32,21 @@ export function entryFile(stateDir: string, uid: string): RecordFile<Undownloade
   return new RecordFile(join(stateDir, resultsFolder, `${uid}.json`));
 }
 
+/** Only Linux says when a process started. */
+export function thisCommand(): Undownloaded['command'] {
+  return identify(process.pid) ?? { pid: process.pid };
+}
+
 /** Whether a command other than this process still follows the run. */
-export function isFollowed({ commandPid }: Undownloaded): boolean {
-  return commandPid !== undefined && commandPid !== process.pid && !!unlessAbsent(() => process.kill(commandPid, 0));
+export function isFollowed({ command }: Undownloaded): boolean {
+  if (!command || command.pid === process.pid) return false;
+  if (command.started) return isAlive({ pid: command.pid, started: command.started });
+  try {
+    return process.kill(command.pid, 0);
+  } catch {
+    // The pid is free, or has gone to another user's process.
+    return false;
+  }
 }
 
 function entriesIn(stateDir: string): Undownloaded[] {

@@ -23,11 +23,11 @@ const reportFile = 'report.html';
 /** The folder cannot take a result. */
 export class FolderError extends ResultError {}
 
-const diskErrors = ['EACCES', 'EDQUOT', 'EEXIST', 'EFBIG', 'EIO', 'ENOENT', 'ENOSPC', 'ENOTDIR', 'EPERM', 'EROFS'];
+const diskErrors = /^E(ACCES|DQUOT|EXIST|FBIG|IO|ISDIR|LOOP|NAMETOOLONG|NOENT|NOSPC|NOTDIR|NOTEMPTY|PERM|ROFS|STALE)$/;
 
 /** Whether a save failed because of the folder, and not of the store, so that another folder may do. */
 export function isFolderFailure(error: unknown): boolean {
-  return error instanceof FolderError || diskErrors.includes((error as NodeJS.ErrnoException).code ?? '');
+  return error instanceof FolderError || diskErrors.test((error as NodeJS.ErrnoException).code ?? '');
 }
 
 /** Whether `dir` is absent, or holds only what an interrupted save left. Rejects where it is not a folder. */
@@ -158,6 +158,12 @@ export async function removeResult(dir: string): Promise<void> {
   const result = await readResult(dir);
   await removeFiles(dir, await ownFiles(dir, result));
   for (const name of [reportFile, fileListName, resultFile]) await rm(join(dir, name), { force: true });
+}
+
+/** Removes the scratch folders that saves left in `dir` when they were cut off. */
+export async function removeScratch(dir: string): Promise<void> {
+  for (const name of await readdir(dir).catch(() => []))
+    if (name.startsWith(stagePrefix)) await rm(join(dir, name), { recursive: true, force: true });
 }
 
 /** Copies a result, without the report or anything that a user has added. */

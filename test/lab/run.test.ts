@@ -218,11 +218,15 @@ test('a hub kept by petri up serves kubectl, and deploy, test and teardown', asy
   expect(live.stdout).not.toBe('');
   expect((await workspace.petri('logs', 'steps')).stdout).toBe(live.stdout);
   expect((await workspace.json('ls')).json.items).toMatchObject([{ name: 'steps' }, { name: 'applied' }]);
+
+  expect(await workspace.json('down')).toMatchObject({
+    code: 0,
+    json: { undownloaded: expect.arrayContaining([expect.objectContaining({ name: 'applied' })]) },
+  });
+  await expectCleanHost();
   expect((await workspace.json('results', 'applied', '--results', 'fetched')).code).toBe(0);
   expect(JSON.parse(readFileSync(join(workspace.dir, 'fetched/result.json'), 'utf8'))).toMatchObject({
     verdict: 'passed',
+    logs: [{ kind: 'step' }],
   });
-
-  expect((await workspace.petri('down')).code).toBe(0);
-  await expectCleanHost();
 });

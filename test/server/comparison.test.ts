@@ -1,5 +1,5 @@
 // The CRD, the controller and the command line on a real API server. The trials are scripted: see test/lab for real ones.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { comparisonResult } from '../../src/analysis/result.ts';
@@ -53,6 +53,16 @@ const stalled = (name: string) => until(name, (latest) => latest?.status?.trials
 const childrenOf = (name: string) =>
   server.kube.list(experiments, { labelSelector: `${comparisonMarks.comparison}=${name}` });
 const onHub = (...args: string[]) => [...args, '--kubeconfig', server.kubeconfigPath];
+
+const savedTrials = (dir: string) =>
+  readdirSync(join(workspace.dir, dir, 'trials')).filter((name) => !name.startsWith('.'));
+
+/** The script is asked again only when the trial changes. */
+async function resume(name: string) {
+  resumed.add(name);
+  const third = (await childrenOf(name)).find((child) => numberOf(child) === 3);
+  await server.kube.patch(experiments, third!.metadata, { metadata: { annotations: { resumed: 'true' } } });
+}
 
 function run(name: string, ...flags: string[]): string[] {
   const { bundle, ...template } = specWith().template;
@@ -165,11 +175,51 @@ describe.concurrent('petri run', () => {
     ]);
   });
 
+  test('a command that is killed has saved the trials that had ended', async () => {
+    const started = workspace.start(run('stalls-killed', '--results', 'killed'));
+    await stalled('stalls-killed');
+    await expect.poll(() => savedTrials('killed'), { timeout: 60_000 }).toHaveLength(2);
+    started.child.kill('SIGKILL');
+    await started.finished;
+    const { stdout } = await workspace.petri('report', 'killed', '--format', 'csv');
+    expect(stdout.match(/\b[13]0[12]\b/g)).toHaveLength(2);
+  });
+
+  test('a closed terminal ends nothing, however often it hangs up', async () => {
+    const started = workspace.start(run('stalls-hung-up', '--json'));
+    await Promise.all([stalled('stalls-hung-up'), started.says(/Trials: /)]);
+    for (let count = 0; count < 3; count++) {
+      started.child.kill('SIGHUP');
+      await childrenOf('stalls-hung-up');
+    }
+    await resume('stalls-hung-up');
+    expect(await started.finished).toMatchObject({ code: 0, stdout: expect.stringContaining('"worse"') });
+  });
+
+  test('a folder that fails in mid-run is given up for one in the state folder', async () => {
+    const started = workspace.start(run('stalls-moved', '--results', 'broken/out', '--json'));
+    await stalled('stalls-moved');
+    await expect.poll(() => savedTrials('broken/out'), { timeout: 60_000 }).toHaveLength(2);
+    workspace.write('a-file', '');
+    renameSync(join(workspace.dir, 'broken'), join(workspace.dir, 'unplugged'));
+    renameSync(join(workspace.dir, 'a-file'), join(workspace.dir, 'broken'));
+    await resume('stalls-moved');
+    const { code, stdout, stderr } = await started.finished;
+    const { results } = JSON.parse(stdout);
+    expect([code, results, readdirSync(join(results, 'trials')).length]).toEqual([
+      0,
+      expect.stringContaining(workspace.home),
+      8,
+    ]);
+    expect(stderr).toMatch(/could not be saved to broken\/out: .*broken is not a folder\. They are in /);
+  });
+
   test('a bad rule, too few trials or a foreign folder is refused before anything is created', async () => {
     for (const flags of [
       ['--fail-if', 'p59 > +5%'],
       ['--trials', '3'],
       ['--results', 'refused'],
+      ['--results', 'refused/comparison.yaml/out'],
     ])
       expect((await workspace.petri(...run('refused', ...flags))).code).toBe(2);
     expect(await server.kube.get(comparisons, ref('refused'))).toBeUndefined();

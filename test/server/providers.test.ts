@@ -1,14 +1,18 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import type { ClusterSpec } from '../../src/api/cluster.ts';
 import { labels, runNamespace } from '../../src/api/names.ts';
+import { clearAfterDeadHub } from '../../src/cli/dead-hub.ts';
+import { ExistingRecords } from '../../src/clusters/existing-records.ts';
+import { ExistingProvider } from '../../src/clusters/existing.ts';
 import { inside } from '../../src/clusters/inside.ts';
 import { type ClusterRequest, type Provider, TerminalError } from '../../src/clusters/provider.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { namespaces, resource, resourceOf, secrets } from '../../src/kube/objects.ts';
 import { until } from '../../src/lab/until.ts';
+import { Workspace } from '../support/petri.ts';
 import { type Bench, configured, startBench } from '../support/provider-bench.ts';
 import { Driver, providerContract, requestFor, type Subject } from '../support/provider-contract.ts';
 import { hasRealCrds, kinds } from '../support/stand-ins/crds.ts';
@@ -233,6 +237,33 @@ describe.concurrent('providers', () => {
     await drive(bench.providers().existing).remove(mine);
     expect(await onHub(mine)).toEqual([]);
     expect(await onHub(theirs)).toHaveLength(3);
+  });
+
+  it("after a dead hub, petri down removes a run's namespaces on an existing cluster, or names them and exits 5", async () => {
+    const workspace = new Workspace();
+    const records = new ExistingRecords(workspace.home);
+    const provider = new ExistingProvider(bench.kube, 'petri-system', records);
+    const [left, finished] = [requestFor('left', existing()), requestFor('finished', existing())];
+    await Promise.all([provider.create(left), provider.create(finished)]);
+    await drive(provider).remove(finished);
+    const [record, ...others] = await records.list();
+    expect([record?.owner.name, others, statSync(records.fileOf(left)).mode & 0o777]).toEqual(['left', [], 0o600]);
+    // The namespaces of a hub that is alive are its own to remove.
+    expect(await clearAfterDeadHub(workspace.home, { hub: bench.kube })).toEqual({ removed: [], leftovers: [] });
+
+    await records.rotate(left, { ...bench.credentials, cert: undefined, key: undefined, token: 'revoked' });
+    expect(await workspace.json('down')).toMatchObject({
+      code: 5,
+      json: { leftovers: [expect.stringContaining(`${left.namespaces.join(', ')} on ${bench.credentials.server}`)] },
+    });
+    await records.rotate(left, bench.credentials);
+    expect(await workspace.json('down')).toMatchObject({
+      code: 0,
+      json: { removed: [expect.stringContaining('left')] },
+    });
+    expect(await bench.kube.list(namespaces, { labelSelector: `${labels.uid}=${left.owner.uid}` })).toEqual([]);
+    expect(await records.list()).toEqual([]);
+    await Promise.all([drive(provider).remove(left), workspace.remove()]);
   });
 
   it('refuses a kubeconfig that is missing or names a plugin, and a namespace that is taken', async () => {

@@ -9,6 +9,7 @@ import { artifactPrefix, resultPrefix } from '../../src/api/config-store.ts';
 import { operatorConfig } from '../../src/api/config.ts';
 import { ownerFor } from '../../src/api/experiment.ts';
 import { marksOf, runNamespace } from '../../src/api/names.ts';
+import { resultsFromStore } from '../../src/cli/get-results.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { secretValue } from '../../src/kube/objects.ts';
@@ -125,6 +126,16 @@ describe('collection', () => {
     expect(await run.download()).toMatchObject({ verdict: 'passed', missing: [], outputs: { leak: '[redacted]' } });
     expect(run.read('artifacts/data.bin').equals(noise)).toBe(true);
     expect(run.read('logs/steps/make.log').toString()).toBe('hello [redacted] [redacted]\n');
+  });
+
+  test('is found by its resultsURL alone, once the record has expired', async () => {
+    const run = await ended();
+    const { resultsURL } = await run.collect();
+    const source = { kube: api.kube, store, stateDir: join(run.dir, 'state') };
+    const get = (text: string) => resultsFromStore(source, text, { results: run.dir });
+    expect([await get('nightly'), await get(crypto.randomUUID())]).toEqual([undefined, undefined]);
+    expect(await get(resultsURL!)).toMatchObject({ folder: run.dir, report: join(run.dir, 'report.html') });
+    expect(run.read('artifacts/data.bin').equals(noise)).toBe(true);
   });
 
   test.each([

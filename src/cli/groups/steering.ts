@@ -37,7 +37,7 @@ export const steering: Group = (program, context, finish) => {
       finish(await (await import('../commands/extend.ts')).extend(context, name, by, options)),
     );
 
-  declare('results <name>', "download a run's result folder from the hub")
+  declare('results <name>', "get a run's result folder, by its name or, once its record has gone, its resultsURL")
     .addOption(resultsFlag())
     .addOption(jsonFlag())
     .action(async (name: string, options: HubOptions) =>
