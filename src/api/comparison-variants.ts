@@ -1,6 +1,7 @@
 // From a Comparison's template and its variants or matrix to one Experiment spec per variant.
 import { type Axis, type ComparisonSpec, maxVariants } from './comparison.ts';
 import type { ExperimentSpec } from './experiment.ts';
+import { holdsCredential } from './credential-spans.ts';
 import { shortHash } from './names.ts';
 import { didYouMean, type Path, type Problem } from './problems.ts';
 import { componentName, type ComponentRef, type Target } from './target.ts';
@@ -56,10 +57,13 @@ function combinations(matrix: Axis[]): Choice[][] {
   );
 }
 
-/** Such as `caddy/replicas=3`. */
+/** Such as `caddy/replicas=3`. A name is in every report, so a credential is only numbered: `api-token=value-2`. */
 function nameOf(choices: Choice[]): string {
   const name = choices
-    .map(({ axis, value }) => (axis.apps ? value : `${axis.param ?? axis.workflowParam}=${value}`))
+    .map(({ axis, value, position }) => {
+      const parameter = axis.param ?? axis.workflowParam ?? '';
+      return axis.apps ? value : `${parameter}=${holdsCredential(parameter, value) ? `value-${position + 1}` : value}`;
+    })
     .join('/');
   return name.length > 100 ? `${name.slice(0, 91)}-${shortHash(name)}` : name;
 }

@@ -17,7 +17,7 @@ const otherMeanings =
   /^((pull|tls|cert|certificate|ca|kubeconfig|external|from) secret|(proxy|first|second|last|single|multi|must|should|to|on) pass|(page|next|continuation|eos|bos|pad|stop|end|start|first|unk|sep) token)$/;
 
 const switches =
-  /^(true|false|null|nil|none|yes|no|on|off|auto|enabled|disabled|required|optional|include|omit|same-origin|basic|bearer|digest|oauth2?|oidc|ldap|jwt|trust|md5|scram-sha-256|string|undefined)$/i;
+  /^(true|false|null|nil|none|yes|no|on|off|auto|enabled|disabled|required|optional|include|omit|same-origin|basic|bearer|digest|oauth2?|oidc|ldap|jwt|trust|md5|scram-sha-256|m?tls|x509|saml|kerberos|sasl|hmac|iam|[hre]s\d{3}|token|api-?key|session|anonymous|string|undefined)$/i;
 
 function wordsOf(name: string): string[] {
   return name
@@ -42,7 +42,7 @@ export function isCredentialName(name: string): boolean {
 
 /** Whether the text only says where a value comes from: a variable or a placeholder, with or without `Bearer`. */
 export function isReference(value: string): boolean {
-  return /\{\{.*\}\}|\$\([\w.[\]-]+[) ]|\$\{[A-Za-z_]|^(\w+ )?\$([A-Z_][A-Z0-9_]*|[a-z_]+)$|\[redacted\]/s.test(
+  return /\{\{.*\}\}|\$\([\w.[\]-]+[) ]|\$\{[A-Za-z_]|^(\w+ )?\$([A-Z_][A-Z0-9_]*|[a-z_]+)$|\[redacted[-\]]/s.test(
     value.slice(0, 2000),
   );
 }
@@ -55,6 +55,12 @@ export function mayBeCredential(value: string): boolean {
     !switches.test(text) &&
     !isReference(text)
   );
+}
+
+/** A parameter's value is data, so `pa${ss}word` is a password there, where a script's `${name}` is a variable. */
+export function isCredentialParameter(name: string, value: string): boolean {
+  const isPlaceholder = /\{\{\s*(=|(workflow|inputs)\.)|\$\(params\.|^(\w+ )?\{\{[^{}]*\}\}$/.test(value.slice(0, 2000));
+  return isCredential(name, isPlaceholder ? value : value.replace(/[${}]/g, '_'));
 }
 
 export function isCredential(name: string, value: string): boolean {

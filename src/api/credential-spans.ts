@@ -1,5 +1,5 @@
 // Finds credentials within a text, by their shape or by the name that they are assigned to.
-import { isCredential, isCredentialName, mayBeCredential } from './credential-names.ts';
+import { isCredential, isCredentialName, isCredentialParameter, mayBeCredential } from './credential-names.ts';
 
 /** A credential at `text.slice(start, end)`. */
 export type Span = { start: number; end: number; name: string };
@@ -112,6 +112,11 @@ export function flagSpans(text: string): Span[] {
 /** Every credential that a manifest, a script or a configuration file spells out. */
 export function credentialSpans(text: string): Span[] {
   return [...assignmentSpans(text), ...flagSpans(text), ...shapeSpans(text)];
+}
+
+/** Whether a parameter's value is a credential, or has one within it. */
+export function holdsCredential(name: string, value: string): boolean {
+  return isCredentialParameter(name, value) || credentialSpans(value).length > 0;
 }
 
 /** In order, with spans that overlap made into one. */

@@ -1,7 +1,7 @@
 // Masks the credentials in an Experiment, a Comparison or the objects made from one, and leaves a valid manifest.
 import { isUtf8 } from 'node:buffer';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { isCredential, isCredentialName, isReference } from './credential-names.ts';
+import { isCredential, isCredentialName, isCredentialParameter, isReference } from './credential-names.ts';
 import { credentialSpans, replaceSpans, type Span } from './credential-spans.ts';
 import { rarityOf, type Redact, redacted, redactor, valueFinder } from './redact.ts';
 import { yamlSecrets } from './secret-spans.ts';
@@ -66,6 +66,11 @@ function isParameter({ path }: Field): boolean {
   return path.slice(-3, -1).some((key) => /^(params|workflowParams|parameters)$/.test(key)) || path.at(-4) === 'matrix';
 }
 
+/** Whether the field is a value that an Experiment or a variant gives to a Component or a workflow. */
+function isGivenValue({ path }: Field): boolean {
+  return /^(params|workflowParams)$/.test(path.at(-2) ?? '') || path.at(-4) === 'matrix';
+}
+
 /** These fields name things. A Secret that repeats a name must not break the manifest or the record of what ran. */
 function isIdentifier(field: Field): boolean {
   const key = field.path.findLast((step) => !/^\d+$/.test(step)) ?? '';
@@ -119,8 +124,11 @@ function credentialsOfField(field: Field, secretNames: string[]): Found[] {
         ? name
         : '';
   const isDeclared = secretNames.some((each) => fullName === each || fullName.startsWith(`${each}.`));
-  const isNamed = isCredential(name, text) || (helmStart >= 0 && isCredential(fullName, text));
-  if (isNamed || (isDeclared && !/^(true|false|)$/.test(text) && !isReference(text))) return whole(text);
+  const isGiven = isGivenValue(field);
+  const isNamed =
+    (isGiven ? isCredentialParameter : isCredential)(name, text) || (helmStart >= 0 && isCredential(fullName, text));
+  const isValue = !/^(true|false|\[redacted\]|)$/.test(text) && (isGiven || !isReference(text));
+  if (isNamed || (isDeclared && isValue)) return whole(text);
   // A variant's name such as `api-token=value-2` holds no value.
   if (path.at(-1) === 'baseline') return [];
   const inline = credentialSpans(text).map((span) => ({ ...span, value: text.slice(span.start, span.end) }));
@@ -177,6 +185,21 @@ export function maskManifest<T>(data: T, known: string[] = []): T {
     ];
     return spans.length > 0 ? replaceSpans(text, spans, () => redacted) : undefined;
   });
+}
+
+const escapedMask = '[redacted-verbatim]';
+
+/** Before masking: `[redacted]` that the user wrote, as in a log filter, must not be taken for a mask later. */
+export function escapeMasks<T>(data: T): T {
+  return replaceInFields(data, redacted, escapedMask);
+}
+
+export function unescapeMasks<T>(data: T): T {
+  return replaceInFields(data, escapedMask, redacted);
+}
+
+export function replaceInFields<T>(data: T, from: string, to: string): T {
+  return mapFields(data, ({ text }) => (text.includes(from) ? text.replaceAll(from, to) : undefined));
 }
 
 /** Hides the credentials of an Experiment, a Comparison or a Schedule in messages about the run. */

@@ -28,3 +28,17 @@ test.each([
 test('reaches every string of a value', () => {
   expect(redactAll({ a: [{ b: 's3cr3t-value' }], n: 1 }, redact)).toEqual({ a: [{ b: '[redacted]' }], n: 1 });
 });
+
+test('hides a value in JSON, in a URL and within base64', () => {
+  const value = 'p@ss "word"/1';
+  const hide = redactor([value]);
+  expect(hide(JSON.stringify({ a: value }))).toBe('{"a":"[redacted]"}');
+  expect(hide(`/?a=${encodeURIComponent(value)}`)).toBe('/?a=[redacted]');
+  for (const user of ['a', 'ab', 'abc']) expect(hide(btoa(`${user}:${value}`))).toMatch(/^.{0,6}\[redacted\].{0,4}$/);
+});
+
+test('hides a short word only where it stands alone, and a common value only beside its name', () => {
+  const hide = redactor(['hunter', '5432', 'admin', '123456']);
+  expect(hide('hunter hunters 123456 0.123456 91234567')).toBe('[redacted] hunters [redacted] 0.123456 91234567');
+  expect(hide('5432 requests to /admin, password=admin')).toBe('5432 requests to /admin, password=[redacted]');
+});

@@ -5,7 +5,7 @@ import { formatPath } from '../api/problems.ts';
 import { redacted } from '../api/redact.ts';
 
 /** `name` is what the user knows the value by, and `owner` the variant, Component or template that has the value. */
-export type ManifestMask = { name: string; owner: string; place: string };
+export type ManifestMask = { name: string; owner: string; place: string; field: Field };
 
 /** The name before a mask within a text, as in `X-Api-Key: `, `?token=` or `--password `. */
 function nameBefore(before: string): string | undefined {
@@ -32,7 +32,7 @@ export function fillMasks<T>(manifest: T, fill: (mask: ManifestMask) => string):
     const [first = '', ...rest] = text.split(redacted);
     let [result, before] = [first, first];
     for (const after of rest) {
-      const value = fill({ name: nameBefore(before) ?? (nameOf(field) || 'secret'), owner: ownerOf(field), place });
+      const value = fill({ name: nameBefore(before) ?? (nameOf(field) || 'value'), owner: ownerOf(field), place, field });
       result += written(field, before, value) + after;
       before += redacted + after;
     }

@@ -147,7 +147,3 @@ async function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
     await rm(scratch, { recursive: true, force: true });
   }
 }
-
-export function pushSnapshot(context: Context, folder: string, remote: string | undefined): Promise<Snapshot> {
-  return new PushedSnapshots(context, { remote: async () => remote, server: '' } as SnapshotHub).push(folder);
-}

@@ -1,12 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { experimentWith } from '../../test/support/result-samples.ts';
-import { snapshot } from '../lab/snapshot.ts';
 import { saveResult } from '../results/folder.ts';
 import { resultOf } from '../results/record.ts';
-import { keepSources, manifestFromResult } from './rerun.ts';
+import { manifestFromResult } from './rerun.ts';
 
 let root: string;
 beforeEach(() => void (root = mkdtempSync(join(tmpdir(), 'petri-rerun-'))));
@@ -14,7 +13,6 @@ afterEach(() => rmSync(root, { recursive: true }));
 
 const commit = 'a'.repeat(40);
 const digest = `sha256:${'b'.repeat(64)}`;
-const onHub = (hub: string) => (folder: string) => snapshot(folder, join(root, hub), process.env.PATH);
 
 function recorded(sources: object[], revisions: string[]) {
   const templates = [{ name: 'main', container: { image: 'tool:1' } }];
@@ -54,20 +52,10 @@ test('sources and workflow images are pinned, and whatever is not is named', asy
   ]);
 });
 
-test('a local folder gives the same commit on another hub, unless its copy was changed or lost', async () => {
-  const [folder, dir] = [join(root, 'web'), join(root, 'result')];
-  mkdirSync(join(folder, 'bin'), { recursive: true });
-  writeFileSync(join(folder, 'bin/start'), '#!/bin/sh\n', { mode: 0o755 });
-  const keeper = keepSources(onHub('first'));
-  const { repoURL, revision } = await keeper.snapshot(folder);
-  rmSync(folder, { recursive: true });
-  await saveResult(dir, recorded([{ repoURL, targetRevision: revision, path: '.' }], [revision]));
-  await expect(manifestFromResult(dir)).rejects.toThrow(`has no sources/${revision}`);
-
-  await keeper.saveTo(dir);
-  const rerun = await manifestFromResult(dir);
-  const { spec } = await rerun.prepare(onHub('second'));
-  expect(spec.bundle!.components![0]!.spec.sources).toMatchObject([{ repoURL, targetRevision: revision }]);
-  writeFileSync(join(dir, 'sources', revision, 'extra'), '');
-  await expect((await manifestFromResult(dir)).prepare(onHub('second'))).rejects.toThrow('has changed since the run');
+test('a source stays unpinned where two variants had different revisions of it', async () => {
+  const sources = [{ repoURL: 'https://git.example/web', path: '.', targetRevision: '$(params.ref)' }];
+  await saveResult(root, recorded(sources, [commit]));
+  const { manifest, unpinned } = await manifestFromResult(root, [recorded(sources, ['c'.repeat(40)])]);
+  expect(manifest.spec.bundle!.components![0]!.spec.sources).toEqual(sources);
+  expect(unpinned).toEqual([expect.stringContaining('its uses had different revisions')]);
 });

@@ -1,71 +1,31 @@
 // `petri run RESULT_DIR`: a saved run again, at the revisions that it recorded.
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { Readable } from 'node:stream';
 import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
 import { formatPath } from '../api/problems.ts';
 import { redacted } from '../api/redact.ts';
-import { sourcesFolder } from '../results/folder.ts';
 import { readResult, type Result, resultFile } from '../results/format.ts';
 import { InputError } from './context.ts';
-import { type SavedCopy, savedCopies, withSavedSources } from './saved-sources.ts';
+import { commitPattern } from './save-sources.ts';
+import { type SavedCopy, savedCopies } from './saved-sources.ts';
 
-type Snapshot = (folder: string) => Promise<{ repoURL: string; revision: string }>;
-
-export type SourceKeeper = {
-  /** Snapshots as before, and remembers the folder's content. */
-  snapshot: Snapshot;
-  /** Call it once the result folder has been written. */
-  saveTo(dir: string): Promise<void>;
-};
-
-export type Rerun = {
-  manifest: ExperimentManifest;
+export type Rerun<M = ExperimentManifest> = {
+  /** Its credentials are still masked. */
+  manifest: M;
   /** In words, each thing that may differ from the recorded run. */
   unpinned: string[];
   /** The images that the recorded run used. */
   images: string[];
   /** The saved copies of its local folders. */
   copies: SavedCopy[];
-  prepare(snapshot: Snapshot): Promise<ExperimentManifest>;
 };
-
-const commit = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
-
-/** A snapshot goes with the hub that held it, so its files are kept in the result folder, under its commit. */
-export function keepSources(snapshot: Snapshot): SourceKeeper {
-  const archives = new Map<string, Buffer>();
-  return {
-    async snapshot(folder) {
-      const [taken, { create }] = await Promise.all([snapshot(folder), import('tar')]);
-      archives.set(taken.revision, await create({ cwd: folder, portable: true }, ['.']).concat());
-      return taken;
-    },
-    async saveTo(dir) {
-      const { extract } = await import('tar');
-      for (const [revision, archive] of archives) {
-        const home = join(dir, sourcesFolder, revision);
-        if (existsSync(home)) continue;
-        await mkdir(join(dir, sourcesFolder), { recursive: true });
-        const stage = await mkdtemp(`${home}.partial-`);
-        try {
-          await pipeline(Readable.from([archive]), extract({ cwd: stage, preserveOwner: false }));
-          await rename(stage, home);
-        } finally {
-          await rm(stage, { recursive: true, force: true });
-        }
-      }
-    },
-  };
-}
 
 export function isResultDir(path: string): boolean {
   return existsSync(join(path, resultFile));
 }
 
-export async function manifestFromResult(dir: string): Promise<Rerun> {
+/** `siblings` are trials of other variants, which share the Components and may have had other revisions of them. */
+export async function manifestFromResult(dir: string, siblings: Result[] = []): Promise<Rerun> {
   const result = await readResult(dir);
   const parsed = experimentManifest.safeParse(result.manifest);
   if (!parsed.success) {
@@ -79,28 +39,22 @@ export async function manifestFromResult(dir: string): Promise<Rerun> {
   const manifest = parsed.data;
   // A trial borrowed the clusters of a Comparison that is over.
   for (const { cluster } of manifest.spec.targets) delete cluster.borrowFrom;
-  const unpinned = [...pinSources(manifest, result), ...pinImages(manifest, result), ...clusterVersions(result)];
+  const unpinned = [...pinSources(manifest, [result, ...siblings]), ...pinImages(manifest, result), ...clusterVersions(result)];
   const copies = await savedCopies(dir, manifest);
   const used = [...result.targets.flatMap(({ images }) => images), ...(result.workflow?.images ?? [])];
   const images = [...new Set(used.map(({ image }) => image))];
-  return {
-    manifest,
-    unpinned,
-    images,
-    copies,
-    prepare: (snapshot) => withSavedSources(manifest, copies, snapshot, () => ''),
-  };
+  return { manifest, unpinned, images, copies };
 }
 
-function pinSources({ spec }: ExperimentManifest, { targets }: Result): string[] {
-  const deployed = targets.flatMap(({ components }) => components);
+function pinSources({ spec }: ExperimentManifest, results: Result[]): string[] {
+  const deployed = results.flatMap(({ targets }) => targets).flatMap(({ components }) => components);
   return (spec.bundle?.components ?? []).flatMap(({ name, spec: { sources } }) =>
     sources.flatMap((source, index) => {
       // The hub has the repository's credentials, if it needs any.
       source.repoURL &&= source.repoURL.replace(`//${redacted}@`, '//');
       const uses = deployed.filter((each) => each.name === name);
       const [revision, other] = new Set(uses.flatMap((each) => each.sources[index]?.revision ?? []));
-      if (!uses.length || commit.test(source.targetRevision ?? '')) return [];
+      if (!uses.length || commitPattern.test(source.targetRevision ?? '')) return [];
       if (revision && !other) source.targetRevision = revision;
       const why = other ? 'its uses had different revisions' : 'no revision was recorded';
       return revision && !other

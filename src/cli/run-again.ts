@@ -1,6 +1,7 @@
 // `petri run RESULT_DIR` for either kind of result, with the user asked for each value that the result masks.
 import type { ComparisonManifest } from '../api/comparison.ts';
 import type { ExperimentManifest } from '../api/experiment.ts';
+import { unescapeMasks } from '../api/mask-manifest.ts';
 import type { Snapshot } from '../manifests/local-component.ts';
 import { askForSecrets, canPrompt, type Question } from './ask-secrets.ts';
 import type { Context } from './context.ts';
@@ -24,7 +25,7 @@ export type RunAgain = {
 };
 
 /** A variable for each mask: from its name alone, unless another mask has that name too. */
-function questionsFor(masks: ManifestMask[]): Question[] {
+function questionsFor(masks: Omit<ManifestMask, 'field'>[]): Question[] {
   const variableOf = (name: string): string =>
     `PETRI_SECRET_${name
       .replace(/([a-z0-9])([A-Z])/g, '$1_$2')
@@ -68,7 +69,7 @@ export async function runAgain(context: Context, dir: string): Promise<RunAgain>
     ...others,
   ]);
   const values = questions.map(({ variable }) => answers.get(variable) ?? '');
-  const filled = fillMasks(manifest, () => values.shift() ?? '');
+  const filled = unescapeMasks(fillMasks(manifest, () => values.shift() ?? ''));
   return {
     manifest: filled,
     unpinned,

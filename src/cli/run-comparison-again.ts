@@ -1,32 +1,33 @@
 // `petri run RESULT_DIR` for a Comparison: the same design and seed, at the revisions that its trials recorded.
 import { join } from 'node:path';
 import { comparisonFile } from '../analysis/result.ts';
-import { variantSpecs } from '../api/comparison-variants.ts';
+import { variantCount } from '../api/comparison-variants.ts';
 import { type ComparisonManifest, comparisonManifest } from '../api/comparison.ts';
 import type { ExperimentManifest } from '../api/experiment.ts';
 import { componentName } from '../api/target.ts';
+import { readResult } from '../results/format.ts';
 import { InputError } from './context.ts';
 import { manifestFromResult, type Rerun } from './rerun.ts';
 import { openSaved } from './saved-result.ts';
 
-export type ComparisonRerun = Pick<Rerun, 'unpinned' | 'images' | 'copies'> & {
-  manifest: ComparisonManifest;
-  prepare(...snapshot: Parameters<Rerun['prepare']>): Promise<ComparisonManifest>;
-};
-
-export async function comparisonFromResult(dir: string): Promise<ComparisonRerun> {
+export async function comparisonFromResult(dir: string): Promise<Rerun<ComparisonManifest>> {
   const saved = await openSaved(dir);
   const manifest = comparisonManifest.safeParse(saved.result.manifest).data;
   if (saved.kind !== 'comparison' || !manifest)
     throw new InputError(`${join(dir, comparisonFile)} holds no Comparison that this Petri can run.`);
 
-  const reruns: Rerun[] = [];
-  for (const { name } of variantSpecs(manifest.spec)) {
+  // A matrix's masked values no longer give the names that its variants had.
+  const names = [...new Set(saved.result.trials.map(({ variant }) => variant))];
+  if (names.length < variantCount(manifest.spec))
+    throw new InputError(`${dir} cannot be run again: not every variant had a trial.`);
+  const folders = names.map((name) => {
     const trials = saved.result.trials.filter(({ variant, number }) => variant === name && saved.runs.has(number));
     const folder = (trials.find(({ outcome }) => outcome === 'passed') ?? trials[0])?.folder;
     if (!folder) throw new InputError(`${dir} cannot be run again: it has no saved trial of "${name}".`);
-    reruns.push(await manifestFromResult(join(dir, folder)));
-  }
+    return join(dir, folder);
+  });
+  const results = await Promise.all(folders.map((folder) => readResult(folder)));
+  const reruns = await Promise.all(folders.map((folder) => manifestFromResult(folder, results)));
   const again = pinned(
     manifest,
     reruns.map((rerun) => rerun.manifest),
@@ -38,11 +39,6 @@ export async function comparisonFromResult(dir: string): Promise<ComparisonRerun
     copies: [
       ...new Map(reruns.flatMap(({ copies }) => copies.map((copy) => [copy.revision, copy] as const))).values(),
     ].filter(({ revision }) => JSON.stringify(again).includes(revision)),
-    async prepare(snapshot) {
-      const trials: ExperimentManifest[] = [];
-      for (const rerun of reruns) trials.push(await rerun.prepare(snapshot));
-      return pinned(manifest, trials);
-    },
   };
 }
 

@@ -39,8 +39,7 @@ export function sourceSaver(origin: SnapshotOrigin): SaveSources {
         const key = `${repoURL} ${revision}`;
         if (!read.has(key)) read.set(key, readSnapshot(origin, repoURL, revision));
         const files = await read.get(key);
-        const { secretParameters } = spec as { secretParameters?: string[] };
-        if (files) await writeCopy(home, maskSources(files, secretParameters, known));
+        if (files) await writeCopy(home, maskSources(files, spec.secretParameters, known));
       }
     }
   };

@@ -1,7 +1,6 @@
 // The command line's part of `spec.workflow.secrets`: it reads the values, and sends them beside the manifest.
 import { isCredentialName } from '../api/credential-names.ts';
-import { mapFields, nameOf } from '../api/mask-manifest.ts';
-import { formatPath } from '../api/problems.ts';
+import { replaceInFields } from '../api/mask-manifest.ts';
 import { redacted } from '../api/redact.ts';
 import { commandSecretName, commandSecretType, type WorkflowSecret } from '../api/workflow-secrets.ts';
 import type { Kube } from '../kube/client.ts';
@@ -11,6 +10,7 @@ import type { RunManifest } from '../manifests/objects.ts';
 import { experimentSpecOf } from '../manifests/run.ts';
 import { askForSecrets, type Question } from './ask-secrets.ts';
 import { type Context, InputError } from './context.ts';
+import { fillMasks } from './masked-manifest.ts';
 
 /** By the name of the variable that the steps get. */
 export type SecretValues = Record<string, string>;
@@ -31,15 +31,16 @@ export function workflowSecretQuestions(manifest: RunManifest): Question[] {
 /** A manifest that was copied out of a result or a plan has masks where its credentials were. */
 function refuseMasks(manifest: RunManifest): void {
   const places: string[] = [];
-  mapFields(manifest, (field) => {
-    const isMask = [redacted, '(masked)'].includes(field.text.replace(/^(Bearer|Basic) /, ''));
-    if (isMask && isCredentialName(nameOf(field)))
-      places.push(`${formatPath(field.path.map((key) => (/^\d+$/.test(key) ? Number(key) : key)))} is ${field.text}`);
-    return undefined;
+  fillMasks(replaceInFields(manifest, '(masked)', redacted), ({ name, place, field: { text, path } }) => {
+    // A script that prints `token: [redacted]` means just that.
+    const isValue = text.replace(/^(Bearer|Basic) /, '') === redacted;
+    const isParameter = /^(params|workflowParams)$/.test(path.at(-2) ?? '') && path.at(-1) !== 'script';
+    if (isCredentialName(name) && (isValue || isParameter)) places.push(`${place} has no value for ${name}`);
+    return '';
   });
   if (places.length > 0)
     throw new InputError(
-      `${places.join('\n')}\nThat stands for a masked value. Write the value itself, or run the result's folder to be asked for the value.`,
+      `${places.join('\n')}\n${redacted} or (masked) stands for a masked value. Write the value itself, or run the result's folder to be asked for the value.`,
     );
 }
 

@@ -1,7 +1,7 @@
 import { variantSpecs } from '../api/comparison-variants.ts';
 import type { Comparison } from '../api/comparison.ts';
 import { mergeBundles } from '../api/bundle.ts';
-import { manifestRedactor, mapFields, maskManifest } from '../api/mask-manifest.ts';
+import { escapeMasks, manifestRedactor, mapFields, maskManifest } from '../api/mask-manifest.ts';
 import { redacted, redactMessages } from '../api/redact.ts';
 import type { Result } from './format.ts';
 
@@ -26,7 +26,7 @@ function valuesMaskedIn(trials: Pick<Result, 'uid' | 'manifest'>[], { spec, stat
   for (const { uid, manifest } of trials) {
     const name = status?.trials?.find((trial) => trial.uid === uid)?.variant;
     const variant = variants.find((each) => each.name === name)?.spec;
-    const original = { spec: { ...variant, bundle: mergeBundles(variant?.bundle, status?.frozen) } };
+    const original = escapeMasks({ spec: { ...variant, bundle: mergeBundles(variant?.bundle, status?.frozen) } });
     mapFields(manifest, ({ text, path }) => {
       const before =
         text.includes(redacted) &&
@@ -46,5 +46,5 @@ export function maskComparison<R extends { manifest: object }>(
 ): R {
   const known = valuesMaskedIn(trials, comparison);
   const { manifest, ...rest } = result;
-  return { ...redactMessages(rest, manifestRedactor(comparison, known)), manifest: maskManifest(manifest, known) } as R;
+  return { ...redactMessages(rest, manifestRedactor(comparison, known)), manifest: maskManifest(escapeMasks(manifest), known) } as R;
 }

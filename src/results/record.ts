@@ -4,10 +4,10 @@ import type { Bundle } from '../api/bundle.ts';
 import type { ComponentSpec, Source } from '../api/component.ts';
 import { conditionOf } from '../api/conditions.ts';
 import { bundleOf, type Experiment } from '../api/experiment.ts';
-import { credentialValues, manifestRedactor } from '../api/mask-manifest.ts';
+import { credentialValues, escapeMasks, manifestRedactor } from '../api/mask-manifest.ts';
 import { group } from '../api/names.ts';
 import { packagePath } from '../api/package.ts';
-import { redactMessages } from '../api/redact.ts';
+import { type Redact, redacted, redactMessages } from '../api/redact.ts';
 import { timingsOf } from '../api/status.ts';
 import { componentName } from '../api/target.ts';
 import { maskResult } from './mask-result.ts';
@@ -37,7 +37,7 @@ export function unmaskedResultOf(experiment: Experiment): Result {
     claim: spec.hypothesis?.claim,
     criteria: spec.hypothesis?.successCriteria,
     targets: targetsOf(experiment),
-    manifest: manifestOf(experiment),
+    manifest: escapeMasks(manifestOf(experiment)),
   });
   return withStatus(bare, experiment);
 }
@@ -45,7 +45,7 @@ export function unmaskedResultOf(experiment: Experiment): Result {
 /** Brings in the verdict, the timeline and the receipt. What collection found stays. */
 export function withStatus(result: Result, { metadata, spec, status }: Experiment): Result {
   if (!status) return result;
-  const redact = manifestRedactor({ spec, status });
+  const redact = statusRedactor(result, { spec, status });
   const { phase, verdict, reason, message, criteria, cleanup, cost, resultsURL, workflowStatus } = redactMessages(
     { ...status, frozen: undefined },
     redact,
@@ -91,6 +91,13 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
     cost,
     resultsURL: resultsURL ?? result.resultsURL,
   };
+}
+
+/** Only collection has read the run's Secrets, so the workflow's message as masked then replaces the status's own. */
+function statusRedactor({ workflow }: Result, experiment: Pick<Experiment, 'spec' | 'status'>): Redact {
+  const redact = manifestRedactor(experiment);
+  const [plain, masked] = [experiment.status?.workflowStatus?.message, workflow?.message];
+  return plain && masked?.includes(redacted) ? (text) => redact(text.replaceAll(plain, () => masked)) : redact;
 }
 
 function manifestOf(experiment: Experiment): object {

@@ -208,6 +208,30 @@ describe('collection', () => {
     hub.close();
   });
 
+  test("keeps the values of a target's Secrets and of credential parameters out of every file", async () => {
+    const text = 'signed in with fake-1111 and fake-2222 on 5432\n';
+    const run = await ended({ 'main.log': text, 'data.tgz': tarball({ path: 'out.txt', content: text }) });
+    const namespace = `app-${run.uid}`;
+    await api.kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const stringData = { login: 'fake-1111', port: '5432' };
+    await api.kube.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', namespace }, stringData });
+    run.experiment.spec.workflow!.params = { 'api-token': 'fake-2222' };
+    await run.collect({ targets: [{ name: 'app', kube: api.kube, shared: true, namespaces: [namespace], components: [] }] });
+    expect(JSON.stringify(await run.download())).not.toContain('fake-');
+    for (const path of ['logs/steps/make.log', 'artifacts/data.txt'])
+      expect(run.read(path).toString()).toBe('signed in with [redacted] and [redacted] on 5432\n');
+  });
+
+  test('tries again after the store has failed, and loses nothing', async () => {
+    const run = await ended();
+    const flaky = openStore(api.kube, configWith())!;
+    const reset = new Error('the connection was reset');
+    vi.spyOn(flaky, 'read').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset);
+    vi.spyOn(flaky, 'put').mockRejectedValueOnce(reset);
+    expect((await run.collect({ store: flaky })).lost).toBeUndefined();
+    expect(await run.download()).toMatchObject({ missing: [], logs: [{ name: 'make' }], artifacts: [{ name: 'data' }] });
+  });
+
   test('of a run that never began still leaves a result', async () => {
     const experiment = experimentWith({}, { phase: 'Failed', verdict: 'error', message: 'No quota.' });
     await finish(store, experiment);
