@@ -26,7 +26,7 @@ export async function migrate(context: Context, path: string, { out, json }: Mig
 
   const problems = [...inOrder(notes), ...diagnostics];
   for (const each of problems) context.stderr.write(`${printable(formatDiagnostic(each))}\n`);
-  const isValid = !hasErrors(diagnostics);
+  const isValid = !hasErrors(problems);
   if (json) printJson(context, { valid: isValid, files: written, problems: problems.map(problemJson) });
   else if (isValid) printWritten(context, written, out);
   else

@@ -3,21 +3,25 @@ import { basename, dirname, join } from 'node:path';
 import type { ClusterSpec } from '../../api/cluster.ts';
 import { apiVersion } from '../../api/names.ts';
 import type { ComponentRef } from '../../api/target.ts';
-import { mapStrings } from '../../delivery/placeholders.ts';
 import { Refusal } from '../diagnostics.ts';
-import { isFolder, isManifestName, listFolder } from '../files.ts';
+import { isManifestName } from '../files.ts';
 import { filesBelow, pathWithin } from '../folder-files.ts';
-import { configMapsNamedIn } from '../gather.ts';
 import { olderTargetFolders } from '../input.ts';
-import { wordsIn } from '../library.ts';
-import { argoVersion } from '../objects.ts';
 import { yamlOf } from '../write.ts';
-import { type Document, valueAt } from '../yaml.ts';
+import type { Document } from '../yaml.ts';
 import { type Application, convertApplication, readApplication } from './application.ts';
 import { convertCluster } from './cluster.ts';
-import { dnsName, kindOf, type Migration, note, readDocuments } from './migration.ts';
-import { type Conversion, copyManifests, hubKinds, localised, localPaths } from './own-files.ts';
-import { convertWorkflow } from './workflow.ts';
+import { dnsName, documentsIn, fault, kindOf, type Migration, note } from './migration.ts';
+import {
+  type Conversion,
+  copyManifests,
+  hubKinds,
+  isClusterFile,
+  localised,
+  localPaths,
+  withoutPlaceholders,
+} from './own-files.ts';
+import { writeWorkflow } from './workflow-folder.ts';
 
 type OlderTarget = {
   name: string;
@@ -30,7 +34,9 @@ type OlderTarget = {
   replaced?: string;
 };
 
-type Shared = Pick<Conversion, 'migration' | 'localPath' | 'covered'> & { names: Set<string> };
+type Target = { name: string; cluster: ClusterSpec; components: ComponentRef[] };
+
+type Shared = Pick<Conversion, 'migration' | 'localPath' | 'covered' | 'converted'> & { names: Set<string> };
 
 /** Throws a Refusal where a file cannot be understood. */
 export function convertOlderLayout(root: string): Migration {
@@ -56,24 +62,23 @@ export function convertOlderLayout(root: string): Migration {
     { own: [label, basename(root)], targets: folders.map((folder) => basename(folder)) },
     apps,
   );
-  const shared = { migration, localPath, covered: new Set<string>(), names: new Set<string>() };
-  const template = writeWorkflow(root, name, targets, shared);
+  const converted = new Set(targets.flatMap(({ documents }) => [...documents.keys()]));
+  const shared = { migration, localPath, converted, covered: new Set<string>(), names: new Set<string>() };
+  const workflow = writeWorkflow({ root, name, targets, ...shared });
   const refs = targets.map((target) => target.apps.flatMap((app) => writeApplication(app, target, shared)));
-  const spec = {
-    targets: targets.map((target, index) => {
-      const depends =
-        target.name === 'loadgen' ? targets.filter((each) => each !== target).map((each) => each.name) : [];
-      const isLeftAlone = target.apps.some((app) => app.spec.syncPolicy?.automated?.selfHeal !== true);
-      return {
-        name: target.name,
-        cluster: target.cluster,
-        components: [...(refs[index] ?? []), ...writeNeighbours(target, shared)],
-        ...(depends.length > 0 && { depends }),
-        ...(isLeftAlone && { selfHeal: false }),
-      };
-    }),
-    ...(template && { workflow: { template } }),
-  };
+  const written = targets.map((target, index): Target => {
+    const depends = target.name === 'loadgen' ? targets.filter((each) => each !== target).map((each) => each.name) : [];
+    const isLeftAlone = target.apps.some((app) => app.spec.syncPolicy?.automated?.selfHeal !== true);
+    return {
+      name: target.name,
+      cluster: target.cluster,
+      components: [...(refs[index] ?? []), ...writeNeighbours(target, shared)],
+      ...(depends.length > 0 && { depends }),
+      ...(isLeftAlone && { selfHeal: false }),
+    };
+  });
+  addWorkflowObjects(workflow?.objects ?? [], written, shared);
+  const spec = { targets: written, ...(workflow && { workflow: { template: workflow.template } }) };
   migration.files.set('experiment.yaml', {
     content: yamlOf([{ apiVersion, kind: 'Experiment', metadata: { name }, spec }]),
   });
@@ -84,26 +89,19 @@ export function convertOlderLayout(root: string): Migration {
   return migration;
 }
 
-function documentsIn(...folders: string[]): Map<string, Document[]> {
-  const files = folders.filter(isFolder).flatMap((folder) => listFolder(folder).files.filter(isManifestName));
-  return new Map(files.map((file) => [file, readDocuments(file)]));
-}
-
-function isClusterFile(file: string): boolean {
-  return /^cluster\.ya?ml$/.test(basename(file));
-}
-
 function readTarget(folder: string, migration: Migration): OlderTarget {
   const documents = documentsIn(folder, join(folder, 'argocd'));
   const all = [...documents.values()].flat();
   const apps = all.filter((document) => kindOf(document) === 'Application').map(readApplication);
-  for (const document of all.filter((each) => hubKinds.includes(kindOf(each)) && kindOf(each) !== 'Application'))
-    note(
+  for (const document of all.filter((each) => kindOf(each) === 'ApplicationSet'))
+    fault(
       migration,
       document,
       ['kind'],
-      `dropped this ${kindOf(document)}: Petri writes each run's Applications and project`,
+      'an ApplicationSet cannot be converted. Write out its Applications in argocd/.',
     );
+  for (const document of all.filter((each) => kindOf(each) === 'AppProject'))
+    note(migration, document, ['kind'], "dropped this AppProject: Petri writes each run's Applications and project");
 
   const inCluster = apps.filter(
     ({ spec: { destination } }) =>
@@ -202,61 +200,16 @@ function writeNeighbours(target: OlderTarget, shared: Shared): ComponentRef[] {
   );
 }
 
-/** Gives the name of the template to run. */
-function writeWorkflow(
-  root: string,
-  name: string,
-  targets: OlderTarget[],
-  { migration, covered }: Shared,
-): string | undefined {
-  const files = documentsIn(join(root, 'workflow'));
-  const documents = [...files]
-    .sort(([a], [b]) => Number(/experiment\.ya?ml$/.test(b)) - Number(/experiment\.ya?ml$/.test(a)))
-    .flatMap(([, each]) => each);
-  const main =
-    documents.find((each) => kindOf(each) === 'Workflow') ??
-    documents.find((each) => kindOf(each) === 'WorkflowTemplate');
-  if (!main) return undefined;
-  for (const file of files.keys()) covered.add(file);
-  const converted = convertWorkflow(main, migration);
-  const spec = mapStrings(converted, (text) =>
-    targets.reduce(
-      (result, { name: target, replaced }) =>
-        replaced ? result.replaceAll(`.${replaced}.svc`, `.{{workflow.parameters.${target}-namespace}}.svc`) : result,
-      text,
-    ),
-  );
-
-  // The workflow's pods now run in a namespace of their own, so what they mount has to come with them.
-  const words = wordsIn(JSON.stringify(spec ?? {}));
-  const nameOf = ({ value }: Document): string => String(valueAt(value, ['metadata', 'name']));
-  const nearby = [
-    ...documents,
-    ...targets
-      .filter(({ cluster }) => cluster.type !== 'hub')
-      .flatMap((target) => [...target.documents.values()].flat()),
-  ];
-  const mounted = new Set(configMapsNamedIn(spec));
-  const needed = nearby.filter((each) =>
-    kindOf(each) === 'ConfigMap'
-      ? mounted.has(nameOf(each))
-      : each !== main && kindOf(each).endsWith('WorkflowTemplate') && words.has(nameOf(each)),
-  );
-  for (const each of documents.filter((document) => document !== main && !needed.includes(document)))
-    note(
-      migration,
-      each,
-      ['kind'],
-      `dropped this ${kindOf(each) || 'document'}: the workflow does not name it, and Petri sets up its account`,
-    );
-  if (!converted) return 'noop';
-  const companions = new Map(
-    needed.map((each) => [
-      `${kindOf(each)} ${nameOf(each)}`,
-      { ...(each.value as object), metadata: { name: nameOf(each) } },
-    ]),
-  );
-  const template = { apiVersion: argoVersion, kind: 'WorkflowTemplate', metadata: { name }, spec };
-  migration.files.set('workflow.yaml', { content: yamlOf([template, ...companions.values()]) });
-  return name;
+/** What the workflow uses has to be in the run's namespace on the hub, where a `hub` target deploys. */
+function addWorkflowObjects(objects: object[], targets: Target[], { migration, names }: Shared): void {
+  if (objects.length === 0) return;
+  let name = 'workflow-manifests';
+  while (names.has(name)) name = `${name}-2`;
+  const spec = { type: 'app', sources: [{ path: './source' }] };
+  const component = { apiVersion, kind: 'Component', metadata: { name }, spec };
+  migration.files.set(`components/${name}/component.yaml`, { content: yamlOf([component]) });
+  migration.files.set(`components/${name}/source/objects.yaml`, { content: withoutPlaceholders(yamlOf(objects)) });
+  const onHub = targets.find(({ cluster }) => cluster.type === 'hub');
+  if (onHub) onHub.components.push({ app: name });
+  else targets.push({ name: 'workflow', cluster: { type: 'hub' }, components: [{ app: name }] });
 }

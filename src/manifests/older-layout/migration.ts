@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import type { Path } from '../../api/problems.ts';
 import { type Diagnostic, Refusal } from '../diagnostics.ts';
-import { readText } from '../files.ts';
+import { isFolder, isManifestName, listFolder, readText } from '../files.ts';
 import { maxSourceFileBytes, type SnapshotFile } from '../local-source.ts';
 import { objectsIn } from '../objects.ts';
 import { issueMessage } from '../schema-messages.ts';
@@ -14,6 +14,16 @@ export function note({ notes }: Migration, document: Document, path: Path, messa
   notes.push({ ...document.locate(path, 'key'), message, warning: true });
 }
 
+/** Something that the folder uses and that cannot be converted. The files are still written, but they do not run. */
+export function fault({ notes }: Migration, document: Document, path: Path, message: string): void {
+  notes.push({ ...document.locate(path, 'key'), message });
+}
+
+export function documentsIn(...folders: string[]): Map<string, Document[]> {
+  const files = folders.filter(isFolder).flatMap((folder) => listFolder(folder).files.filter(isManifestName));
+  return new Map(files.map((file) => [file, readDocuments(file)]));
+}
+
 export function readDocuments(file: string): Document[] {
   return readYaml(file, readText(file, maxSourceFileBytes)).documents.flatMap(objectsIn);
 }
@@ -21,6 +31,11 @@ export function readDocuments(file: string): Document[] {
 export function kindOf({ value }: Document): string {
   const kind = valueAt(value, ['kind']);
   return typeof kind === 'string' ? kind : '';
+}
+
+export function nameOf({ value }: Document): string {
+  const name = valueAt(value, ['metadata', 'name']);
+  return typeof name === 'string' ? name : '';
 }
 
 export function parsed<T>(document: Document, schema: z.ZodType<T>): T {

@@ -9,7 +9,7 @@ import { maxSourceFileBytes } from '../local-source.ts';
 import { yamlOf } from '../write.ts';
 import { type Document, valueAt } from '../yaml.ts';
 import type { Application } from './application.ts';
-import { kindOf, type Migration, note, readDocuments } from './migration.ts';
+import { fault, kindOf, type Migration, note, readDocuments } from './migration.ts';
 
 /** Where a path of a source's repository lies on this machine, if it does. */
 export type LocalPath = (
@@ -26,9 +26,20 @@ export type Conversion = {
   unwanted?: string;
   /** Gains the folders that are deployed, or deliberately not, through a source, and the files that were copied. */
   covered: Set<string>;
+  /** The files directly in a target's folder or its `argocd`, whose Applications and settings are converted. */
+  converted: Set<string>;
 };
 
 export const hubKinds = ['Application', 'ApplicationSet', 'AppProject'];
+
+export function isClusterFile(file: string): boolean {
+  return /^cluster\.ya?ml$/.test(basename(file));
+}
+
+/** The older layout had no placeholders, so what looks like one is escaped. */
+export function withoutPlaceholders(text: string): string {
+  return text.split(placeholderStart).join(`$${placeholderStart}`);
+}
 
 /** The source itself if it is remote, else none, one or two local ones. */
 export function localised(app: Application, source: Source, index: number, conversion: Conversion): Source[] {
@@ -60,10 +71,13 @@ export function localised(app: Application, source: Source, index: number, conve
   const into = app.sources.length > 1 ? `source-${index + 1}` : 'source';
   covered.add(folder);
   if (source.helm || (!source.directory && (hasChart(folder) || hasKustomization(folder)))) {
-    const files = filesReachedFrom(
-      folder,
-      source.helm?.valuesFiles?.filter((file) => refOf(file) === undefined),
-    );
+    const { components = [], patches = [] } = source.kustomize ?? {};
+    const files = filesReachedFrom(folder, [
+      ...(source.helm?.valuesFiles?.filter((file) => refOf(file) === undefined) ?? []),
+      ...[components, [patches].flat().map((patch) => valueAt(patch, ['path']))]
+        .flat()
+        .filter((each) => typeof each === 'string'),
+    ]);
     const top = commonFolder(folder, files);
     for (const file of files) {
       migration.files.set(posix.join(home, into, pathWithin(top, file)), {
@@ -79,16 +93,36 @@ export function localised(app: Application, source: Source, index: number, conve
   return [...lender, ...(copied ? [{ path: `./${into}`, ...settings, directory }] : [])];
 }
 
+function isApplication(document: Document): boolean {
+  return (
+    kindOf(document).startsWith('Application') &&
+    String(valueAt(document.value, ['apiVersion'])).startsWith('argoproj.io/')
+  );
+}
+
 /** Without the Applications and `cluster.yaml` that lie among them. False if that leaves nothing. */
 export function copyManifests(
   files: string[],
   from: string,
   into: string,
-  { migration, home, unwanted, covered }: Conversion,
+  { migration, home, unwanted, covered, converted }: Conversion,
 ): boolean {
   const copied = files.filter((file) => {
     covered.add(file);
-    const documents = /^cluster\.ya?ml$/.test(basename(file)) ? [] : readDocuments(file);
+    const write = (name: string, text: string): void =>
+      void migration.files.set(posix.join(home, into, name), { content: withoutPlaceholders(text) });
+    if (/\.(jsonnet|libsonnet)$/.test(file)) {
+      write(pathWithin(from, file), readText(file, maxSourceFileBytes));
+      return true;
+    }
+    const documents = converted.has(file) && isClusterFile(file) ? [] : readDocuments(file);
+    for (const each of converted.has(file) ? [] : documents.filter(isApplication))
+      fault(
+        migration,
+        each,
+        ['kind'],
+        `another Application deploys this ${kindOf(each)}. Move it into argocd/, as an Application.`,
+      );
     const isUnwanted = (each: Document, field: string): boolean =>
       Boolean(unwanted) && valueAt(each.value, ['metadata', field]) === unwanted;
     const kept = documents.filter(
@@ -101,9 +135,7 @@ export function copyManifests(
     const isIntact = kept.length === documents.length && !moved.length;
     const content = isIntact ? readText(file, maxSourceFileBytes) : yamlOf(kept.map(({ value }) => value));
     const name = pathWithin(from, file).replace(/\.json$/, isIntact ? '$&' : '$&.yaml');
-    migration.files.set(posix.join(home, into, name), {
-      content: content.split(placeholderStart).join(`$${placeholderStart}`),
-    });
+    write(name, content);
     return true;
   });
   return copied.length > 0;
