@@ -59,7 +59,9 @@ export function mayBeCredential(value: string): boolean {
 
 /** A parameter's value is data, so `pa${ss}word` is a password there, where a script's `${name}` is a variable. */
 export function isCredentialParameter(name: string, value: string): boolean {
-  const isPlaceholder = /\{\{\s*(=|(workflow|inputs)\.)|\$\(params\.|^(\w+ )?\{\{[^{}]*\}\}$/.test(value.slice(0, 2000));
+  const isPlaceholder = /\{\{\s*(=|(workflow|inputs)\.)|\$\(params\.|^(\w+ )?\{\{[^{}]*\}\}$/.test(
+    value.slice(0, 2000),
+  );
   return isCredential(name, isPlaceholder ? value : value.replace(/[${}]/g, '_'));
 }
 

@@ -64,7 +64,9 @@ test('a credential is masked in Helm values, defaults, variables, HTTP headers a
   });
   expect(JSON.stringify(masked)).not.toMatch(/1111|2222|3333|4444/);
   expect(masked.helm.values.auth.user).toBe('app');
-  expect(String(gunzipSync(Buffer.from(masked.binaryData['test.js'], 'base64')))).toBe("const password = '[redacted]';");
+  expect(String(gunzipSync(Buffer.from(masked.binaryData['test.js'], 'base64')))).toBe(
+    "const password = '[redacted]';",
+  );
 });
 
 test('a parameter of any name is secret if it is declared so, or fills a credential', () => {

@@ -59,8 +59,8 @@ function recordedMetric(name: string, detail?: { source: string; unit?: string }
 }
 
 /** A saved metric as Petri measured it, whatever unit and direction its Comparison declared. */
-export function asRecorded<M extends { name: string } & OwnMetric>(
-  metric: M,
+export function asRecorded<M extends { name: string }>(
+  metric: M & OwnMetric,
   detail: { source: string; unit?: string } | undefined,
 ): M & OwnMetric & { own?: boolean } {
   const own = recordedMetric(metric.name, detail);

@@ -71,10 +71,14 @@ function valuesInSecrets(texts: Map<string, string>): string[] {
       for (const [, name] of action.matchAll(/(?:include|template) "([^"]+)"/g))
         for (const inner of actionsIn(definitions.get(name) ?? '')) reached.add(inner);
       for (const [variable] of action.matchAll(/\$\w+/g))
-        for (const each of assignments) if (each.match(/\$\w+(?=\s*(?:,|:?=))/g)?.includes(variable)) reached.add(each);
+        for (const each of assignments.filter((assignment) => assigns(assignment, variable))) reached.add(each);
     }
   }
   return [...paths].filter((path) => !/(^|\.)(fullN|fulln|n)ameOverride$/.test(path));
+}
+
+function assigns(action: string, variable: string): boolean {
+  return action.match(/\$\w+(?=\s*(?:,|:?=))/g)?.includes(variable) ?? false;
 }
 
 /** The parameters and Helm values that the files put into a Secret, or into a field that is named like a credential. */
@@ -107,8 +111,8 @@ function filesInSecrets(texts: Map<string, string>, paths: string[]): Map<string
           .replace(/[.+^$()|[\]\\{}?]/g, '\\$&')
           .replace(/\*\*|\*/g, (stars) => (stars === '*' ? '[^/]*' : '.*'));
         const matches = new RegExp(`^${glob}$`);
-        for (const each of paths)
-          if (each.startsWith(chart ?? '') && matches.test(each.slice(chart?.length))) found.set(each, 'whole');
+        const read = paths.filter((each) => each.startsWith(chart ?? '') && matches.test(each.slice(chart?.length)));
+        for (const each of read) found.set(each, 'whole');
       }
     }
     if (!/kustomization(\.ya?ml)?$/i.test(path) || !text.includes('secretGenerator')) continue;
@@ -154,7 +158,7 @@ function ownSpans(path: string, text: string, secretPaths: string[]): FileSpan[]
   // The schemas of CustomResourceDefinitions are large, and describe passwords without holding any.
   if (
     !isYaml(path) ||
-    /\.schema\.json$/.test(path) ||
+    path.endsWith('.schema.json') ||
     (/^kind: CustomResourceDefinition/m.test(text) && !secretKind.test(text))
   )
     return inline;

@@ -9,7 +9,7 @@ export type ManifestMask = { name: string; owner: string; place: string; field: 
 
 /** The name before a mask within a text, as in `X-Api-Key: `, `?token=` or `--password `. */
 function nameBefore(before: string): string | undefined {
-  if (/:\/\/$/.test(before)) return 'url-credentials';
+  if (before.endsWith('://')) return 'url-credentials';
   const lead = before.slice(-150);
   return (/(\w[\w.-]*)\\?["']?\s*[:=]\s*\\?["'`]?(?:\w+ )?$/.exec(lead) ?? /--([\w-]+) +["']?$/.exec(lead))?.[1];
 }
@@ -32,7 +32,12 @@ export function fillMasks<T>(manifest: T, fill: (mask: ManifestMask) => string):
     const [first = '', ...rest] = text.split(redacted);
     let [result, before] = [first, first];
     for (const after of rest) {
-      const value = fill({ name: nameBefore(before) ?? (nameOf(field) || 'value'), owner: ownerOf(field), place, field });
+      const value = fill({
+        name: nameBefore(before) ?? (nameOf(field) || 'value'),
+        owner: ownerOf(field),
+        place,
+        field,
+      });
       result += written(field, before, value) + after;
       before += redacted + after;
     }

@@ -7,7 +7,11 @@ import type { Kube } from '../kube/client.ts';
 import type { KubeObject, Resource } from '../kube/objects.ts';
 import { PushedSnapshots } from './push-snapshot.ts';
 
-const ended = { phase: 'Complete', conditions: [{ type: 'CleanedUp', status: 'True' }], timeline: { cleanedUp: 'now' } };
+const ended = {
+  phase: 'Complete',
+  conditions: [{ type: 'CleanedUp', status: 'True' }],
+  timeline: { cleanedUp: 'now' },
+};
 
 function sharedHub() {
   const [remote, folder] = [folderWith({}), folderWith({ 'web.yaml': 'kind: ConfigMap\n' })];
@@ -24,7 +28,12 @@ function sharedHub() {
   async function start(kind = 'Experiment') {
     const snapshots = command();
     const spec = await snapshots.push(folder);
-    const record: KubeObject = { apiVersion: 'v1', kind, metadata: { name: 'a', annotations: snapshots.annotations() }, spec };
+    const record: KubeObject = {
+      apiVersion: 'v1',
+      kind,
+      metadata: { name: 'a', annotations: snapshots.annotations() },
+      spec,
+    };
     records.push(record);
     return { snapshots, record };
   }
@@ -52,7 +61,7 @@ test('what a killed command pushed goes with the next command in its namespace',
   expect(commits()).toEqual([]);
 });
 
-test("a push whose run does not exist yet is left by other commands, and removed by its own", async () => {
+test('a push whose run does not exist yet is left by other commands, and removed by its own', async () => {
   const { folder, command, commits } = sharedHub();
   const own = command();
   await own.push(folder);

@@ -39,7 +39,11 @@ export async function manifestFromResult(dir: string, siblings: Result[] = []): 
   const manifest = parsed.data;
   // A trial borrowed the clusters of a Comparison that is over.
   for (const { cluster } of manifest.spec.targets) delete cluster.borrowFrom;
-  const unpinned = [...pinSources(manifest, [result, ...siblings]), ...pinImages(manifest, result), ...clusterVersions(result)];
+  const unpinned = [
+    ...pinSources(manifest, [result, ...siblings]),
+    ...pinImages(manifest, result),
+    ...clusterVersions(result),
+  ];
   const copies = await savedCopies(dir, manifest);
   const used = [...result.targets.flatMap(({ images }) => images), ...(result.workflow?.images ?? [])];
   const images = [...new Set(used.map(({ image }) => image))];

@@ -49,7 +49,11 @@ async function saved(files: Files, params: object = {}, workflowParams: object =
     const spec = experimentSpecOf(await rerun.prepare((from) => snapshot(from, nextHub, process.env.PATH)));
     const source = spec.bundle!.components![0]!.spec.sources[0]!;
     const git = ['--git-dir', join(nextHub, basename(source.repoURL!)), 'show'];
-    return { spec, source, file: (path: string) => String(execFileSync('git', [...git, `${source.targetRevision}:${path}`])) };
+    return {
+      spec,
+      source,
+      file: (path: string) => String(execFileSync('git', [...git, `${source.targetRevision}:${path}`])),
+    };
   }
   return { dir, revision, experiment, again };
 }
@@ -69,7 +73,9 @@ test('each masked parameter and header is asked for, and the manifest is then th
   const headers = 'Accept: */*\nX-Api-Key: fake-2222\nAuthorization: Bearer fake-3333';
   const { dir, experiment, again } = await saved(plain, { 'db-password': 'fake-$&1111' }, { headers });
   expect(textIn(dir)).not.toContain('fake-');
-  await expect(again()).rejects.toThrow(/PETRI_SECRET_DB_PASSWORD.*PETRI_SECRET_X_API_KEY.*PETRI_SECRET_AUTHORIZATION/s);
+  await expect(again()).rejects.toThrow(
+    /PETRI_SECRET_DB_PASSWORD.*PETRI_SECRET_X_API_KEY.*PETRI_SECRET_AUTHORIZATION/s,
+  );
   const env = { PETRI_SECRET_X_API_KEY: 'fake-2222', PETRI_SECRET_AUTHORIZATION: 'fake-3333' };
   await expect(again({ ...env, PETRI_SECRET_DB_PASSWORD: '' })).rejects.toThrow('PETRI_SECRET_DB_PASSWORD');
   await expect(again({ ...env, PETRI_SECRET_DB_PASSWORD: '[redacted]' })).rejects.toThrow('Give the value itself');
@@ -94,7 +100,8 @@ test('a terminal asks for a masked value, and does not show it', async () => {
 test("a Secret's values are in no saved file, and are put back as the files wrote them", async () => {
   const { dir, again } = await saved({
     'secret.yaml': `kind: Secret\ndata:\n  one: ${btoa('fake-1111')}\nstringData:\n  two: |\n    fake-2222\n`,
-    'kustomization.yaml': 'secretGenerator:\n- {name: s, literals: [three=fake-3333], envs: [vars], files: [four.txt]}\n',
+    'kustomization.yaml':
+      'secretGenerator:\n- {name: s, literals: [three=fake-3333], envs: [vars], files: [four.txt]}\n',
     'four.txt': 'fake-4444\n',
     vars: 'FIVE=fake-5555\n',
     'chart/values.yaml': 'replicas: 3\nlicence: fake-6666\n',
@@ -109,7 +116,9 @@ test("a Secret's values are in no saved file, and are put back as the files wrot
     PETRI_SECRET_FIVE: 'new-5',
     PETRI_SECRET_LICENCE: 'new-6',
   });
-  expect(file('secret.yaml')).toBe(`kind: Secret\ndata:\n  one: "${btoa('new-1')}"\nstringData:\n  two: "new: \\"2\\""\n`);
+  expect(file('secret.yaml')).toBe(
+    `kind: Secret\ndata:\n  one: "${btoa('new-1')}"\nstringData:\n  two: "new: \\"2\\""\n`,
+  );
   expect(file('kustomization.yaml')).toContain('literals: [three=new-3],');
   expect(['four.txt', 'vars', 'chart/values.yaml'].map(file)).toEqual([
     'new\n4\n',
@@ -159,7 +168,11 @@ test.each([{ 'api-token': 'fake-1111' }, { headers: 'X-Api-Key: fake-1111' }, { 
 
 test("a workflow's secrets come from the environment, and a missing one is named", async () => {
   const secrets = [{ name: 'TOKEN', fromEnv: 'CI_TOKEN' }, { name: 'KEY' }];
-  const manifest = experimentManifest.parse(resultOf(experimentWith({ workflow: { template: 'noop', secrets } })).manifest);
+  const manifest = experimentManifest.parse(
+    resultOf(experimentWith({ workflow: { template: 'noop', secrets } })).manifest,
+  );
   expect(await readSecrets(contextWith({ CI_TOKEN: 'a', KEY: 'b' }), manifest)).toEqual({ TOKEN: 'a', KEY: 'b' });
-  await expect(readSecrets(contextWith({ KEY: 'b' }), manifest)).rejects.toThrow(/CI_TOKEN +the workflow's secret TOKEN/);
+  await expect(readSecrets(contextWith({ KEY: 'b' }), manifest)).rejects.toThrow(
+    /CI_TOKEN +the workflow's secret TOKEN/,
+  );
 });

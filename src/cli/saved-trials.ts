@@ -3,6 +3,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { type Sample, samplesOf } from '../analysis/analyse.ts';
 import type { ComparisonResult } from '../analysis/result.ts';
+import { asRecorded } from '../api/own-metrics.ts';
 import { didYouMean } from '../api/problems.ts';
 import { counted } from '../report/figures.ts';
 import { type Difference, provenanceDifferences } from '../report/provenance.ts';
@@ -48,7 +49,7 @@ function groupOfRuns(saved: { dir: string; result: Result }[]): Group {
     run: result,
   }));
   const metrics = firsts.flatMap(({ result }) =>
-    Object.keys(result.metrics).map((name) => ({ name, unit: result.metricDetails[name]?.unit })),
+    Object.keys(result.metrics).map((name) => asRecorded({ name }, result.metricDetails[name])),
   );
   const optional = firsts.flatMap(({ result }) =>
     Object.keys(result.metrics).filter(
@@ -65,6 +66,9 @@ function groupsOfComparison(dir: string, result: ComparisonResult, runs: Map<num
   // Trials that never ran leave no gap among those that did.
   const partial = result.verdict !== 'passed';
   const notes = partial ? [`${dir} did not end with all its data, so it cannot pass a gate.`] : [];
+  const detailOf = (name: string): Result['metricDetails'][string] | undefined =>
+    [...runs.values()].find((run) => run.metricDetails[name])?.metricDetails[name];
+  const metrics = result.metrics.map((metric) => asRecorded(metric, detailOf(metric.name)));
   return result.variants.map((variant) => {
     const trials = result.trials
       .filter((trial) => trial.variant === variant && samplesOf([trial], result.metrics).length > 0)
@@ -74,7 +78,7 @@ function groupsOfComparison(dir: string, result: ComparisonResult, runs: Map<num
         failure: outcome === 'passed' ? undefined : [outcome, message].filter(Boolean).join(': '),
         run: runs.get(number),
       }));
-    return { variant, trials, metrics: result.metrics, optional: [], notes, partial };
+    return { variant, trials, metrics, optional: [], notes, partial };
   });
 }
 

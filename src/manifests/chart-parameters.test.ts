@@ -9,7 +9,10 @@ const template = (text: string): Files => ({ 'templates/a.yaml': text });
 
 /** Those of `names` that are refused, when all are given at once. */
 async function refused(names: string[], files: Files, spec: object = {}) {
-  const messages = await messagesOf({ ...runOfWeb(Object.fromEntries(names.map((name) => [name, 'x'])), spec), ...files });
+  const messages = await messagesOf({
+    ...runOfWeb(Object.fromEntries(names.map((name) => [name, 'x'])), spec),
+    ...files,
+  });
   return messages.map((message) => /reads the value "(.*)", so/.exec(message)?.[1] ?? message);
 }
 
@@ -139,7 +142,9 @@ test("a parameter gets the type of the chart's schema or default, where its valu
 describe('a null', () => {
   const chart = chartAt('web', template('{{ .Values.a }}'));
   const written = (files: Files, text: string): Files =>
-    Object.fromEntries(Object.entries(files).map(([name, file]) => [name, toYaml(file as object).replace('HERE', text)]));
+    Object.fromEntries(
+      Object.entries(files).map(([name, file]) => [name, toYaml(file as object).replace('HERE', text)]),
+    );
   const refusal = expect.stringMatching(/^\w+.yaml:\d+:\d+: .*"a" cannot be null.*helm\.values/);
 
   test.each(['null', '~'])('written as %s is refused for a chart', async (text) => {

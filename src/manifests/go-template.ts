@@ -46,6 +46,7 @@ function fail(): never {
 export function parseTemplate(text: string): ParsedTemplate | undefined {
   const parsed: ParsedTemplate = { body: [], defines: [], literals: [] };
   const actions = actionsIn(text);
+  const pipeline = (words: string[]): Pipeline => pipelineOf(words, 0, parsed.literals);
 
   /** Up to the next `end` or `else`, whose words are returned too. */
   function list(depth: number): [Action[], string[]?] {
@@ -60,7 +61,7 @@ export function parseTemplate(text: string): ParsedTemplate | undefined {
         if (closing?.at(-1) !== 'end') fail();
         parsed.defines.push([unquoted(words.at(-2) ?? fail()), inner]);
         if (keyword === 'block') body.push(include(words));
-      } else body.push(keyword === 'template' ? include(words) : { kind: 'print', pipeline: pipeline(words, 0) });
+      } else body.push(keyword === 'template' ? include(words) : { kind: 'print', pipeline: pipeline(words) });
     }
     return [body];
   }
@@ -68,7 +69,7 @@ export function parseTemplate(text: string): ParsedTemplate | undefined {
   function control(words: string[], depth: number): Action {
     const kind = words.pop();
     if (kind !== 'if' && kind !== 'with' && kind !== 'range') fail();
-    const head: Action = { kind, pipeline: pipeline(words, 0), body: [], otherwise: [] };
+    const head: Action = { kind, pipeline: pipeline(words), body: [], otherwise: [] };
     const [body, closing = fail()] = list(depth + 1);
     if (closing.pop() === 'end') return { ...head, body };
     if (closing.length) return { ...head, body, otherwise: [control(closing, depth + 1)] };
@@ -79,36 +80,7 @@ export function parseTemplate(text: string): ParsedTemplate | undefined {
   /** `template "name" PIPELINE` is `include "name" (PIPELINE)`. */
   function include(words: string[]): Action {
     const argument = words.slice(0, -2);
-    return { kind: 'print', pipeline: pipeline([')', ...argument, '(', words.at(-2) ?? fail(), 'include'], 0) };
-  }
-
-  function pipeline(words: string[], depth: number): Pipeline {
-    if (depth > maxNesting) fail();
-    const count = [1, 3].find((at) => words.at(-1)?.startsWith('$') && /^:?=$/.test(words.at(-at - 1) ?? '')) ?? 0;
-    const declared =
-      count === 3 && words.at(-2) !== ',' ? [] : words.splice(words.length - (count && count + 1)).reverse();
-    const commands: Operand[][] = [[]];
-    while (words.length && !words.at(-1)?.startsWith(')')) {
-      const word = words.pop() ?? '';
-      if (word === '|') commands.push([]);
-      else commands.at(-1)?.push(operand(word, words, depth));
-    }
-    if (!depth && words.length) fail();
-    return { variables: declared.filter((word) => word.startsWith('$')), assigns: declared.at(-1) === '=', commands };
-  }
-
-  function operand(word: string, words: string[], depth: number): Operand {
-    const [head = '', ...fields] = word.split('.');
-    if (word === '(') {
-      const of = pipeline(words, depth + 1);
-      return { kind: 'fields', of, fields: (words.pop() ?? fail()).split('.').slice(1) };
-    }
-    if (/^([-+]?\.?\d|["'`])/.test(word)) {
-      parsed.literals.push(unquoted(word));
-      return { kind: 'literal', text: unquoted(word) };
-    }
-    if (/^[$.]/.test(word)) return { kind: 'fields', of: head || '.', fields: fields.filter(Boolean) };
-    return /^[:,=]/.test(word) ? fail() : { kind: 'function', name: word };
+    return { kind: 'print', pipeline: pipeline([')', ...argument, '(', words.at(-2) ?? fail(), 'include']) };
   }
 
   try {
@@ -118,6 +90,36 @@ export function parseTemplate(text: string): ParsedTemplate | undefined {
     if (error instanceof Malformed) return undefined;
     throw error;
   }
+}
+
+/** Takes a pipeline off `words`, and adds each of its literals to `literals`. */
+function pipelineOf(words: string[], depth: number, literals: string[]): Pipeline {
+  if (depth > maxNesting) fail();
+  const count = [1, 3].find((at) => words.at(-1)?.startsWith('$') && /^:?=$/.test(words.at(-at - 1) ?? '')) ?? 0;
+  const declared =
+    count === 3 && words.at(-2) !== ',' ? [] : words.splice(words.length - (count && count + 1)).reverse();
+  const commands: Operand[][] = [[]];
+  while (words.length && !words.at(-1)?.startsWith(')')) {
+    const word = words.pop() ?? '';
+    if (word === '|') commands.push([]);
+    else commands.at(-1)?.push(operandOf(word, words, depth, literals));
+  }
+  if (!depth && words.length) fail();
+  return { variables: declared.filter((word) => word.startsWith('$')), assigns: declared.at(-1) === '=', commands };
+}
+
+function operandOf(word: string, words: string[], depth: number, literals: string[]): Operand {
+  const [head = '', ...fields] = word.split('.');
+  if (word === '(') {
+    const of = pipelineOf(words, depth + 1, literals);
+    return { kind: 'fields', of, fields: (words.pop() ?? fail()).split('.').slice(1) };
+  }
+  if (/^([-+]?\.?\d|["'`])/.test(word)) {
+    literals.push(unquoted(word));
+    return { kind: 'literal', text: unquoted(word) };
+  }
+  if (/^[$.]/.test(word)) return { kind: 'fields', of: head || '.', fields: fields.filter(Boolean) };
+  return /^[:,=]/.test(word) ? fail() : { kind: 'function', name: word };
 }
 
 function unquoted(word: string): string {

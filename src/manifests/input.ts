@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { group } from '../api/names.ts';
-import { type Diagnostic, diagnosticOf, Refusal } from './diagnostics.ts';
+import { type Diagnostic, diagnosticOf, hasErrors, Refusal } from './diagnostics.ts';
 import { isDataFile, isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
 import { hasChart } from './folder-files.ts';
 import { isSavedResult } from './folder-walk.ts';
@@ -79,9 +79,13 @@ export async function withInput<T extends Outcome>(
   }
 }
 
-async function withConverted<T extends Outcome>(root: string, use: (input: Input) => Promise<T>): Promise<T> {
+async function withConverted<T extends Outcome>(
+  root: string,
+  use: (input: Input) => Promise<T>,
+): Promise<Partial<T> & Outcome> {
   const { convertOlderLayout } = await import('./older-layout/convert.ts');
   const { files, notes } = convertOlderLayout(root);
+  if (hasErrors(notes)) return { diagnostics: notes } as Partial<T> & Outcome;
   const folder = await mkdtemp(join(tmpdir(), 'petri-converted-'));
   try {
     await writeFiles(folder, files);

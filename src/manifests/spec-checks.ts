@@ -1,13 +1,19 @@
 // The checks of an Experiment that need nothing else, and that its schema cannot express.
 import { day, parseDuration } from '../api/duration.ts';
 import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
+import { criteriaProblems } from '../api/metric-problems.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { dependencyProblems } from '../api/target.ts';
 
 const maxTtlDays = 365;
 
 export function specProblems(spec: ExperimentSpec): Problem[] {
-  return [...dependencyProblems(spec.targets), ...timeProblems(spec), ...serviceProblems(spec)];
+  return [
+    ...dependencyProblems(spec.targets),
+    ...timeProblems(spec),
+    ...serviceProblems(spec),
+    ...criteriaProblems(spec),
+  ];
 }
 
 function timeProblems(spec: ExperimentSpec): Problem[] {

@@ -1,9 +1,10 @@
+import { isTrue } from '../api/conditions.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import type { Experiment } from '../api/experiment.ts';
-import { isTrue } from '../api/conditions.ts';
 import type { Kube } from '../kube/client.ts';
-import { collect, type CollectTarget, finish } from '../results/collect.ts';
+import { collect, finish } from '../results/collect.ts';
 import { openStore } from '../results/store.ts';
+import type { CollectTarget } from '../results/target.ts';
 import { type Sampler, sampleUsage } from '../results/usage.ts';
 import { TargetInspector } from './inspection.ts';
 import type { Results, Run } from './run.ts';

@@ -1,9 +1,10 @@
 import pRetry from 'p-retry';
 import { resultPrefix } from '../api/config-store.ts';
 import { type Experiment, ownerFor } from '../api/experiment.ts';
-import type { Findings } from '../api/measurements.ts';
-import { runNamespace } from '../api/names.ts';
 import { manifestRedactor } from '../api/mask-manifest.ts';
+import type { Findings } from '../api/measurements.ts';
+import { criteriaGaps } from '../api/metric-problems.ts';
+import { runNamespace } from '../api/names.ts';
 import { redactAll } from '../api/redact.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
@@ -13,7 +14,7 @@ import { nodesOf, type Workflow, type WorkflowNode, workflows } from '../workflo
 import { removeArtifacts, saveArtifacts } from './artifacts.ts';
 import { secretValuesOf } from './credentials.ts';
 import { saveEvents, saveTarget, saveWorkflowPods } from './evidence.ts';
-import { formatResult, parseResult, type Result, resultFile } from './format.ts';
+import { type ComponentUsage, formatResult, parseResult, type Result, resultFile } from './format.ts';
 import { globalOutputs, summaryArtifacts } from './global-outputs.ts';
 import { maskResult } from './mask-result.ts';
 import { queryReadings } from './prometheus.ts';
@@ -24,9 +25,8 @@ import { stepsOf } from './steps.ts';
 import type { Store } from './store.ts';
 import type { CollectTarget } from './target.ts';
 import { Upload } from './upload.ts';
-import { type Usage, usageReadings } from './usage.ts';
-
-export type { CollectTarget };
+import { usageOfLoad } from './usage-figures.ts';
+import type { Usage } from './usage.ts';
 
 export type CollectRequest = {
   experiment: Experiment;
@@ -47,7 +47,13 @@ export type CollectRequest = {
 /** Past the deadline result.json still gets this long, as the files already stored are of no use without it. */
 const lastWriteMs = 2000;
 
-type Measured = { workflow?: Workflow; unread?: string; outputs: Record<string, string>; readings: Required<Readings> };
+type Measured = {
+  workflow?: Workflow;
+  unread?: string;
+  outputs: Record<string, string>;
+  readings: Required<Readings>;
+  usage?: ComponentUsage[];
+};
 
 /** Finds the metrics and, with a store, writes the result folder. It never rejects, and may be called again. */
 export async function collect(request: CollectRequest): Promise<Findings> {
@@ -116,24 +122,15 @@ async function measure({
   // Argo's times are cut to the second.
   const end = Math.min(Date.now(), finishedAt ? Date.parse(finishedAt) + 1000 : Infinity) / 1000;
   const window = startedAt ? { start: Math.min(Date.parse(startedAt) / 1000, end), end } : undefined;
-  const watched = ref && experiment.spec.targets.some(({ observability }) => observability?.enabled);
-  const unsampled = {
-    components: [],
-    missing: watched ? ['CPU and memory: the operator was restarted, and lost its samples'] : [],
-  };
-  const fetched = await Promise.all([
+  const [used, ...fetched] = await Promise.all([
+    usageOfLoad({ experiment, hub, usage, signal }, workflow),
     workflow && store ? summaryArtifacts(patient(store), experiment.metadata.uid, workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
-  const readings = [
-    written,
-    ...fetched,
-    usageReadings(usage ?? unsampled, window?.start),
-    observed ?? { metrics: [] },
-    { metrics: [], gaps },
-  ];
-  return { workflow, outputs, readings: mergeReadings(readings) };
+  const readings = mergeReadings([written, ...fetched, used, observed ?? { metrics: [] }, { metrics: [], gaps }]);
+  readings.gaps.push(...criteriaGaps(experiment.spec, readings.metrics));
+  return { workflow, outputs, readings, usage: used.components };
 }
 
 /** A summary that the store fails to give once would be a gap in the metrics for good. */
@@ -154,8 +151,8 @@ async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<W
 }
 
 function draft(
-  { experiment, usage }: CollectRequest,
-  { workflow, outputs, readings }: Measured,
+  { experiment }: CollectRequest,
+  { workflow, outputs, readings, usage = [] }: Measured,
 ): { result: Result; nodes: WorkflowNode[] } {
   const { nodes = [], unavailable } = workflow ? nodesOf(workflow) : {};
   const result: Result = {
@@ -166,7 +163,7 @@ function draft(
     breaches: readings.breaches,
     gaps: readings.gaps,
     missing: [...readings.gaps, ...readings.missing, ...(unavailable ? [`the workflow's steps: ${unavailable}`] : [])],
-    usage: usage?.components ?? [],
+    usage,
     outputs,
     steps: stepsOf(nodes, workflow?.metadata.name ?? ''),
   };

@@ -9,7 +9,7 @@ const summary = z.object({ petri: z.object({ load: z.object({ start: z.number(),
  * When each `k6-http` step applied its load, earliest first: after the wait, the warm-up and `setup`, and before
  * `teardown`. `outputs` are the workflow's global outputs. Summaries from other k6 steps hold no such times.
  */
-export function loadWindows(outputs: Record<string, string>): LoadWindow[] {
+export function k6LoadWindows(outputs: Record<string, string>): LoadWindow[] {
   return Object.values(outputs)
     .flatMap((text) => {
       try {

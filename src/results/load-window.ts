@@ -1,7 +1,7 @@
 // When a workflow put load on its targets. The workflow's own times also hold scheduling, image pulls and exit handlers.
 import type { Kube } from '../kube/client.ts';
 import { nodesOf, type Workflow } from '../workflows/workflow.ts';
-import { loadWindows as k6Windows } from './k6-load-window.ts';
+import { k6LoadWindows } from './k6-load-window.ts';
 import { listSome, type Pod, pods, workflowLabel } from './target.ts';
 
 /** In seconds since 1970. */
@@ -12,7 +12,7 @@ type Times = { startedAt?: string | null; finishedAt?: string | null };
 /** k6's own record of its load, or else the time that the steps ran. In order, and none overlaps another. */
 export async function loadWindows(hub: Kube, workflow: Workflow, signal: AbortSignal): Promise<Window[]> {
   const outputs = (workflow.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value] as const);
-  const recorded = k6Windows(Object.fromEntries(outputs));
+  const recorded = k6LoadWindows(Object.fromEntries(outputs));
   if (recorded.length) return merged(recorded);
   const { name, namespace } = workflow.metadata;
   const selection = { namespace, labelSelector: `${workflowLabel}=${name}` };

@@ -46,5 +46,8 @@ export function maskComparison<R extends { manifest: object }>(
 ): R {
   const known = valuesMaskedIn(trials, comparison);
   const { manifest, ...rest } = result;
-  return { ...redactMessages(rest, manifestRedactor(comparison, known)), manifest: maskManifest(escapeMasks(manifest), known) } as R;
+  return {
+    ...redactMessages(rest, manifestRedactor(comparison, known)),
+    manifest: maskManifest(escapeMasks(manifest), known),
+  } as R;
 }

@@ -17,7 +17,11 @@ function deploying(source: object, params: object, parameters: object[] = []) {
 }
 
 test('provenance names the source that ran, with given values and defaults in place of placeholders', () => {
-  const source = { repoURL: 'https://git.example/web', path: '$(params.build)/$$(params.x)', targetRevision: '$(params.ref)' };
+  const source = {
+    repoURL: 'https://git.example/web',
+    path: '$(params.build)/$$(params.x)',
+    targetRevision: '$(params.ref)',
+  };
   const { targets } = resultOf(deploying(source, { build: 'old' }, [{ name: 'ref', default: 'v2' }]));
   expect(targets[0]!.components[0]!.sources).toMatchObject([{ path: 'old/$(params.x)', targetRevision: 'v2' }]);
 });
@@ -44,7 +48,10 @@ test("masking leaves a result's figures, names and paths, whatever a Secret hold
 
 test("a later status does not bring back a Secret's value in the workflow's message", () => {
   const workflowStatus = { name: 'w', phase: 'Failed', message: 'step "a" failed: c0rrect-horse' };
-  const experiment = experimentWith({}, { phase: 'Failed', message: `Failed: ${workflowStatus.message}`, workflowStatus });
+  const experiment = experimentWith(
+    {},
+    { phase: 'Failed', message: `Failed: ${workflowStatus.message}`, workflowStatus },
+  );
   const collected = maskResult(resultOf(experiment), ['c0rrect-horse']);
   expect(withStatus(collected, experiment)).toMatchObject({
     message: 'Failed: step "a" failed: [redacted]',
@@ -68,8 +75,14 @@ test("a comparison masks its variants' credentials, and what its trials found in
 
 test('an archive is rewritten without secret values, and a binary file in it keeps its length', async () => {
   const masker = new ArtifactMasker(['c0rrect-horse']);
-  const archive = tarball({ path: 'a.txt', content: 'is c0rrect-horse.' }, { path: 'b.bin', content: '\0c0rrect-horse\0' });
-  const expected = tarball({ path: 'a.txt', content: 'is [redacted].' }, { path: 'b.bin', content: '\0*************\0' });
+  const archive = tarball(
+    { path: 'a.txt', content: 'is c0rrect-horse.' },
+    { path: 'b.bin', content: '\0c0rrect-horse\0' },
+  );
+  const expected = tarball(
+    { path: 'a.txt', content: 'is [redacted].' },
+    { path: 'b.bin', content: '\0*************\0' },
+  );
   expect(gunzipSync((await masker.mask(archive))!).equals(gunzipSync(expected))).toBe(true);
 });
 

@@ -1,9 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { outputReadings } from './outputs.ts';
+import { readingsOf } from './outputs.ts';
 import { rowReadings } from './prometheus.ts';
-import type { Readings } from './readings.ts';
+import { mergeReadings, type Readings } from './readings.ts';
 
 const valuesOf = ({ metrics }: Readings) => Object.fromEntries(metrics.map(({ name, value }) => [name, value]));
+
+const outputReadings = (outputs: Record<string, string>) =>
+  mergeReadings(Object.entries(outputs).map(([name, text]) => readingsOf(name, text)));
 
 describe('global outputs', () => {
   test('are metrics where they are numbers, or JSON objects of numbers', () => {

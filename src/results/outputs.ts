@@ -5,10 +5,6 @@ const decimal = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const notFinite = /^[-+]?(nan|inf|infinity)$/i;
 
 /** A global output is a metric if it is a number, and several if it is k6's summary or a JSON object of numbers. */
-export function outputReadings(outputs: Record<string, string>): Required<Readings> {
-  return mergeReadings(Object.entries(outputs).map(([name, text]) => readingsOf(name, text)));
-}
-
 export function readingsOf(name: string, written: string): Readings {
   const text = written.trim();
   const detail = { source: 'output' };

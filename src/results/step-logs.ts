@@ -42,6 +42,17 @@ export async function* stepLogs(hub: Kube, workflow: Ref, options: StepLogOption
   }
 }
 
+/** Each pod with the name of its step. */
+function inStartOrder(found: Pod[], nodes: { name: string }[], workflow: string): { pod: Pod; step: string }[] {
+  const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
+  return found
+    .toSorted((a, b) => began(a).localeCompare(began(b)))
+    .map((pod) => {
+      const path = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? `${workflow}.${pod.metadata.name}`;
+      return { pod, step: stepName(nodes.find(({ name }) => name === path) ?? { name: path }, workflow) };
+    });
+}
+
 async function pump(
   hub: Kube,
   ref: Ref,
@@ -97,10 +108,7 @@ async function pump(
     );
     if (found.some(({ metadata }) => !seenPods.has(metadata.uid))) await learnSecrets();
     for (const { metadata } of found) seenPods.add(metadata.uid);
-    const began = ({ metadata }: Pod): string => metadata.creationTimestamp ?? '';
-    for (const pod of found.sort((a, b) => began(a).localeCompare(began(b)))) {
-      const path = pod.metadata.annotations?.['workflows.argoproj.io/node-name'] ?? `${ref.name}.${pod.metadata.name}`;
-      const step = stepName(nodes.find(({ name }) => name === path) ?? { name: path }, ref.name);
+    for (const { pod, step } of inStartOrder(found, nodes, ref.name)) {
       for (const { name, state } of pod.status?.containerStatuses ?? []) {
         const key = `${pod.metadata.uid}/${name}`;
         const wanted = failedOnly ? state?.terminated?.exitCode : (state?.running ?? state?.terminated);

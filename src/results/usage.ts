@@ -11,7 +11,6 @@ export type Usage = {
   /** When sampling began, in seconds since 1970. */
   since: number;
   tracks: Track[];
-  components?: never[];
   /** `failure` is the last error in reading the target's kubelets. */
   targets: { name: string; components: string[]; failure?: string }[];
 };
@@ -122,8 +121,4 @@ export function componentOf({ metadata }: Pod, { components }: Pick<CollectTarge
     open.find((each) => `${name}-`.startsWith(`${each.name}-`)) ??
     (near.length === 1 ? open[0] : undefined);
   return claimed?.name ?? words.at(-1) ?? name.replace(/(-[a-z0-9]{8,10})?-([a-z0-9]{5}|\d+)$/, '');
-}
-
-export function usageReadings(_usage: object, _start?: number): { metrics: never[] } {
-  return { metrics: [] };
 }

@@ -26,14 +26,13 @@ import type { ClusterAccess, ClusterState } from '../../src/clusters/provider.ts
 import { Kube } from '../../src/kube/client.ts';
 import { encode } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
-import { readText } from '../../src/kube/transport.ts';
 import { waitFor } from '../../src/kube/watch.ts';
 import { createAuthority } from '../../src/lab/certificates.ts';
 import { attach, type AttachOptions, down, type LabSession } from '../../src/lab/client.ts';
 import { type LabSettings, labSettings } from '../../src/lab/settings.ts';
 import { StateFolder } from '../../src/lab/state.ts';
 import { hostChanges, type HostState, hostState } from '../support/host-state.ts';
-import { programOnNode } from '../support/lab-programs.ts';
+import { patiently, programOnNode, runPod } from '../support/lab-programs.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'petri-lab-'));
 // With spaces, an accent and a quote, and too long for a socket's address.
@@ -45,7 +44,6 @@ const supervisor = [
   join(import.meta.dirname, '../support/lab-supervisor.ts'),
 ];
 const configMaps = resource<KubeObject & { data: Record<string, string> }>('v1', 'ConfigMap');
-const patiently = { timeout: 120_000, interval: 50 };
 let before: HostState;
 
 function settingsFor(name: string): LabSettings {
@@ -64,22 +62,6 @@ async function expectHostAsBefore() {
   // tsx's compiler, a child of the test's supervisor, ends a moment after it.
   await expect.poll(async () => hostChanges(before, await hostState(root)), { timeout: 5000 }).toEqual([]);
   for (const { stateDir } of [settings, second]) expect(existsSync(join(stateDir, 'petri-lab'))).toBe(false);
-}
-
-async function runPod(kube: Kube, name: string, script: string): Promise<string> {
-  const ref = { namespace: 'default', name };
-  const containers = [{ name, image: 'petri.local/busybox', command: ['sh', '-c', `${script}\necho done; sleep 600`] }];
-  await kube.create({
-    apiVersion: 'v1',
-    kind: 'Pod',
-    metadata: { ...ref, labels: { app: name } },
-    spec: { containers },
-  });
-  return vi.waitFor(async () => {
-    const log = await readText(await kube.transport.open({ path: `/api/v1/namespaces/default/pods/${name}/log` }));
-    expect(log).toContain('done');
-    return log;
-  }, patiently);
 }
 
 beforeAll(async () => {

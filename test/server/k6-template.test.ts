@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { labSettings } from '../../src/lab/settings.ts';
 import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
-import { loadWindows } from '../../src/results/k6-load-window.ts';
+import { k6LoadWindows } from '../../src/results/k6-load-window.ts';
 import { type K6Step, runK6Step } from '../support/k6-pod.ts';
 import { type K6Target, k6Target } from '../support/k6-target.ts';
 
@@ -115,7 +115,7 @@ test.concurrent('setup and teardown are not part of the load', async () => {
   expect(outcome).toMatchObject({ ...passed, metrics: { error_rate: 0, requests: metrics.iterations, left: 2 } });
   expect(Math.max(metrics.max!, metrics['took.max']!, metrics['api.yes.max']!)).toBeLessThan(1500);
   const [setupEnd, teardownStart] = /times (\d+) (\d+)/.exec(log)!.slice(1).map(Number);
-  const { start, end } = loadWindows({ summary })[0]!;
+  const { start, end } = k6LoadWindows({ summary })[0]!;
   expect(Math.round(start * 1000)).toBeGreaterThanOrEqual(setupEnd!);
   expect(Math.round(end * 1000)).toBeLessThanOrEqual(teardownStart!);
   expect(metrics.rps).toBeCloseTo(metrics.requests! / (end - start), 2);

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { addonNames } from '../../src/clusters/features-addons.ts';
-import { neededAddons } from '../../src/lab/addons/foresight.ts';
+import { neededAddons } from '../../src/cli/needed-addons.ts';
 import { argoCdObjects } from '../../src/lab/argo-cd.ts';
 import { run as runCommand } from '../../src/lab/program.ts';
 import { type LabSettings, labSettings } from '../../src/lab/settings.ts';

@@ -97,7 +97,10 @@ test('the chart of "helm create" renders the same from its snapshot, and takes e
       : [path.join('.')];
   const leaves = leavesOf(valuesIn(readFileSync(join(root, 'web/values.yaml'), 'utf8'))[0], []);
   const names = [...leaves, 'resources.limits.cpu', 'podLabels.team', 'image.tga', 'replicas'];
-  writeFileSync(join(root, 'e.yaml'), toYaml(runOfWeb(Object.fromEntries(names.map((name) => [name, '1'])))['e.yaml'] as object));
+  writeFileSync(
+    join(root, 'e.yaml'),
+    toYaml(runOfWeb(Object.fromEntries(names.map((name) => [name, '1'])))['e.yaml'] as object),
+  );
   expect((await loadWeb(root)).messages.map((each) => /value "(.*)", so/.exec(each)?.[1] ?? each)).toEqual([
     'image.tga',
     'replicas',

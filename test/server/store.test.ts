@@ -21,7 +21,7 @@ import { openStore, openStoreAsUser, Store } from '../../src/results/store.ts';
 import { type Workflow, workflows } from '../../src/workflows/workflow.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { type Minio, startMinio } from '../support/minio.ts';
-import { experimentWith, tarball } from '../support/result-samples.ts';
+import { experimentWith, succeededStatus, tarball } from '../support/result-samples.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'petri-store-'));
 const noise = randomBytes(50_000);
@@ -71,21 +71,7 @@ async function ended(
     ...files,
   };
   for (const [name, body] of Object.entries(all)) await store.put(prefix + name, body);
-  const artifacts = Object.keys(all).map((file) => ({
-    name: file === 'main.log' ? 'main-logs' : file.replace('.tgz', ''),
-    s3: { key: prefix + file },
-  }));
-  const status = {
-    phase: 'Succeeded',
-    outputs: {
-      parameters: [
-        { name: 'score', value: '7' },
-        { name: 'leak', value: token },
-      ],
-      artifacts: artifacts.slice(1),
-    },
-    nodes: { n: { id: 'n', name: 'w.make', type: 'Pod', phase: 'Succeeded', outputs: { artifacts } } },
-  };
+  const status = succeededStatus(prefix, Object.keys(all), token);
   edit(status);
   await api.kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: ref.namespace } });
   const stringData = { kubeconfig: formatKubeconfig('app', { server: 'https://app.example', token }) };
@@ -216,7 +202,9 @@ describe('collection', () => {
     const stringData = { login: 'fake-1111', port: '5432' };
     await api.kube.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', namespace }, stringData });
     run.experiment.spec.workflow!.params = { 'api-token': 'fake-2222' };
-    await run.collect({ targets: [{ name: 'app', kube: api.kube, shared: true, namespaces: [namespace], components: [] }] });
+    await run.collect({
+      targets: [{ name: 'app', kube: api.kube, shared: true, namespaces: [namespace], components: [] }],
+    });
     expect(JSON.stringify(await run.download())).not.toContain('fake-');
     for (const path of ['logs/steps/make.log', 'artifacts/data.txt'])
       expect(run.read(path).toString()).toBe('signed in with [redacted] and [redacted] on 5432\n');
@@ -229,7 +217,11 @@ describe('collection', () => {
     vi.spyOn(flaky, 'read').mockRejectedValueOnce(reset).mockRejectedValueOnce(reset);
     vi.spyOn(flaky, 'put').mockRejectedValueOnce(reset);
     expect((await run.collect({ store: flaky })).lost).toBeUndefined();
-    expect(await run.download()).toMatchObject({ missing: [], logs: [{ name: 'make' }], artifacts: [{ name: 'data' }] });
+    expect(await run.download()).toMatchObject({
+      missing: [],
+      logs: [{ name: 'make' }],
+      artifacts: [{ name: 'data' }],
+    });
   });
 
   test('of a run that never began still leaves a result', async () => {

@@ -25,14 +25,19 @@ afterAll(async () => {
   await hub?.stop();
 });
 
-const taking = (name: string, ...wanted: object[]) => hub.create(name, { workflow: { template: 'noop', secrets: wanted } });
+const taking = (name: string, ...wanted: object[]) =>
+  hub.create(name, { workflow: { template: 'noop', secrets: wanted } });
 
 const sentFor = ({ metadata }: Experiment) =>
   hub.kube.get(secrets, { namespace: metadata.namespace, name: commandSecretName(metadata.uid) });
 
 test('steps get each secret by reference, and what the command sent goes when the run ends', async () => {
   hub.standIns.withhold('login', 'run');
-  const experiment = await taking('login', { name: 'TOKEN' }, { name: 'KEY', secretKeyRef: { name: 'offered', key: 'key' } });
+  const experiment = await taking(
+    'login',
+    { name: 'TOKEN' },
+    { name: 'KEY', secretKeyRef: { name: 'offered', key: 'key' } },
+  );
   await sendSecrets(hub.kube, experiment, { TOKEN: 'fake-1111' });
   const running = (await hub.until(experiment, ({ status }) => status?.workflowStatus?.phase === 'Running'))!;
   const { namespace, workflowStatus } = running.status!;

@@ -5,7 +5,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { loadProject } from '../../src/manifests/project.ts';
 import { experimentSpecOf } from '../../src/manifests/run.ts';
-import { outputReadings } from '../../src/results/outputs.ts';
+import { readingsOf } from '../../src/results/outputs.ts';
+import { mergeReadings } from '../../src/results/readings.ts';
 import { k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6-inputs.ts';
 import { k6Template } from '../../src/workflows/k6.ts';
 import { experimentWith, toYaml } from './user-files.ts';
@@ -81,7 +82,7 @@ async function runIn(root: string, { params, files, env }: K6Step): Promise<K6Ou
     ),
   );
   const summary = read(`${k6WorkFolder}/summary.json`);
-  const { metrics, breaches, gaps } = outputReadings({ [params.output ?? 'k6-summary']: summary });
+  const { metrics, breaches, gaps } = mergeReadings([readingsOf(params.output ?? 'k6-summary', summary)]);
   const values = Object.fromEntries(metrics.map(({ name, value }) => [name, value]));
   return { code, message: read('termination-log').trim(), log, summary, metrics: values, breaches, gaps };
 }

@@ -30,3 +30,20 @@ export function tarball(...entries: (HeaderData & { content?: string | Uint8Arra
   });
   return gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)]));
 }
+
+/** The status of a Workflow whose one step, `make`, stored `files` under `prefix`, and wrote `leak` as an output. */
+export function succeededStatus(prefix: string, files: string[], leak: string) {
+  const artifacts = files.map((file) => ({
+    name: file === 'main.log' ? 'main-logs' : file.replace('.tgz', ''),
+    s3: { key: prefix + file },
+  }));
+  const parameters = [
+    { name: 'score', value: '7' },
+    { name: 'leak', value: leak },
+  ];
+  return {
+    phase: 'Succeeded',
+    outputs: { parameters, artifacts: artifacts.slice(1) },
+    nodes: { n: { id: 'n', name: 'w.make', type: 'Pod', phase: 'Succeeded', outputs: { artifacts } } },
+  };
+}

@@ -53,7 +53,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
     hub.snapshots?.use(manifest.metadata.namespace ?? 'default');
     const prepared = await project.prepare(hub.snapshot).catch(unlessInterrupted);
     if (hub.credentials) {
-      const { buildNeededAddons } = await import('../../lab/addons/foresight.ts');
+      const { buildNeededAddons } = await import('../needed-addons.ts');
       const installer = {
         settings: settingsFor(context, options),
         progress: (text: string) => progress.show(text),

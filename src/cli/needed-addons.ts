@@ -1,17 +1,17 @@
 // Builds the add-ons that a run is seen to need before the run is submitted, so that no deadline covers the build.
 import { existsSync } from 'node:fs';
-import { variantSpecs } from '../../api/comparison-variants.ts';
-import type { ExperimentSpec } from '../../api/experiment.ts';
-import { type AddonName, addonNames } from '../../clusters/features-addons.ts';
-import { usesResourceMetrics } from '../../clusters/features-autoscalers.ts';
-import { deliveriesOf } from '../../delivery/deliveries.ts';
-import { messageOf } from '../../kube/errors.ts';
-import type { RunManifest } from '../../manifests/objects.ts';
-import type { LabSettings } from '../settings.ts';
-import { StateFolder } from '../state.ts';
-import { ensureAddon, isAddonBuilt } from '../tools/addons.ts';
-import type { Installer } from '../tools/install-once.ts';
-import { renderSnapshots } from './render.ts';
+import { variantSpecs } from '../api/comparison-variants.ts';
+import type { ExperimentSpec } from '../api/experiment.ts';
+import { type AddonName, addonNames } from '../clusters/features-addons.ts';
+import { usesResourceMetrics } from '../clusters/features-autoscalers.ts';
+import { deliveriesOf } from '../delivery/deliveries.ts';
+import { messageOf } from '../kube/errors.ts';
+import type { RunManifest } from '../manifests/objects.ts';
+import type { LabSettings } from '../lab/settings.ts';
+import { StateFolder } from '../lab/state.ts';
+import { ensureAddon, isAddonBuilt } from '../lab/tools/addons.ts';
+import type { Installer } from '../lab/tools/install-once.ts';
+import { renderSnapshots } from './render-snapshots.ts';
 
 const kinds: Record<AddonName, string> = {
   'metrics-server': 'HorizontalPodAutoscaler',

@@ -3,15 +3,15 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promis
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import type { ArgoHelm } from '../../delivery/helm.ts';
-import { type ArgoSource, refOf } from '../../delivery/sources.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { run } from '../program.ts';
-import type { Environment, LabSettings } from '../settings.ts';
-import { snapshotMount } from '../snapshot.ts';
-import { StateFolder } from '../state.ts';
-import { labPackages } from '../tools/pins.ts';
-import { ensureServerTools } from '../tools/toolbox.ts';
+import type { ArgoHelm } from '../delivery/helm.ts';
+import { type ArgoSource, refOf } from '../delivery/sources.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { run } from '../lab/program.ts';
+import type { Environment, LabSettings } from '../lab/settings.ts';
+import { snapshotMount } from '../lab/snapshot.ts';
+import { StateFolder } from '../lab/state.ts';
+import { labPackages } from '../lab/tools/pins.ts';
+import { ensureServerTools } from '../lab/tools/toolbox.ts';
 
 type Renderer = {
   /** The folder with the snapshot's files. */
