@@ -19,6 +19,7 @@ await build({
     'prom-client',
     'reflect-metadata',
     'tar',
+    'write-file-atomic',
   ],
   banner: {
     js: "import { createRequire as petriRequire } from 'node:module'; const require = petriRequire(import.meta.url);",

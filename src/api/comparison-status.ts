@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { bundle } from './bundle.ts';
 import { condition } from './conditions.ts';
 import { keyedList } from './fields.ts';
-import { cost, phases, receipt, verdicts } from './status.ts';
+import { cost, phases, receipt, verdictReason, verdicts } from './status.ts';
 
 const changeVerdicts = ['better', 'worse', 'equivalent', 'inconclusive'] as const;
 
@@ -77,7 +77,7 @@ export const comparisonStatus = z.strictObject({
     .enum(verdicts)
     .optional()
     .describe('Whether the trials gave their data. What the data says is in `results`.'),
-  reason: z.string().optional().describe('The cause of the verdict, as one word.'),
+  reason: verdictReason.optional().describe('The cause of the verdict, as one word.'),
   message: z.string().optional().describe('The cause of the verdict, or what the comparison waits for.'),
   conditions: keyedList(condition, 'type', 16).optional(),
   expiresAt: z.string().optional(),
@@ -98,6 +98,7 @@ export const comparisonStatus = z.strictObject({
     .optional(),
   trials: z.array(trialStatus).optional().describe('Those that have started, in running order.'),
   results: analysis.optional(),
+  resultsURL: z.string().optional().describe('Where the store has comparison.json.'),
   cost: cost.optional(),
   cleanup: receipt.optional(),
   frozen: bundle.optional().describe('What was looked up on the hub at the start. Every trial gets the same.'),

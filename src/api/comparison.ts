@@ -8,6 +8,7 @@ import {
   metricName,
   objectName,
   params,
+  type Rule,
   type StoredMetadata,
   withRules,
 } from './fields.ts';
@@ -97,43 +98,39 @@ const comparedMetric = z.strictObject({
   margin: margin.optional().describe("Replaces the Comparison's margin for this metric."),
 });
 
-export const comparisonSpec = withRules(
-  z.strictObject({
-    title: experimentFields.shape.title,
-    description: experimentFields.shape.description,
-    tags: experimentFields.shape.tags,
-    ...lifetimeFields,
-    template: experimentFields.describe("The spec of each trial's Experiment, before its variant's changes."),
-    variants: keyedList(variant, 'name', maxVariants).min(2).optional().describe('What to compare, as a list.'),
-    matrix: z.array(axis).min(1).max(5).optional().describe('What to compare, as every combination of these axes.'),
-    baseline: z
-      .string()
-      .max(512)
-      .optional()
-      .describe('The variant that the others are judged against; the first by default.'),
-    trials: z.int().min(1).max(maxTrialsEach).default(10).describe('Counted trials of each variant.'),
-    warmup: z.int().min(0).max(20).default(0).describe('Trials of each variant that run first and are not counted.'),
-    metrics: keyedList(comparedMetric, 'name', 20)
-      .min(1)
-      .describe('What to judge. Each one added makes the test stricter.'),
-    margin: margin.optional().describe('A change within this does not matter; 5% by default.'),
-    seed: z
-      .int()
-      .min(0)
-      .max(0xffff_ffff)
-      .optional()
-      .describe('Fixes the order of the trials. By default one is drawn and recorded.'),
-    isolation: z
-      .enum(['deployment', 'cluster'])
-      .default('deployment')
-      .describe('What is new for each trial: its deployment on shared clusters, or its clusters too.'),
-    parallelism: z
-      .int()
-      .min(1)
-      .max(50)
-      .default(1)
-      .describe('Trials at once. More than one needs `isolation: cluster`.'),
-  }),
+const comparisonFields = z.strictObject({
+  title: experimentFields.shape.title,
+  description: experimentFields.shape.description,
+  tags: experimentFields.shape.tags,
+  ...lifetimeFields,
+  template: experimentFields.describe("The spec of each trial's Experiment, before its variant's changes."),
+  variants: keyedList(variant, 'name', maxVariants).min(2).optional().describe('What to compare, as a list.'),
+  matrix: z.array(axis).min(1).max(5).optional().describe('What to compare, as every combination of these axes.'),
+  baseline: z
+    .string()
+    .max(512)
+    .optional()
+    .describe('The variant that the others are judged against; the first by default.'),
+  trials: z.int().min(1).max(maxTrialsEach).default(10).describe('Counted trials of each variant.'),
+  warmup: z.int().min(0).max(20).default(0).describe('Trials of each variant that run first and are not counted.'),
+  metrics: keyedList(comparedMetric, 'name', 20)
+    .min(1)
+    .describe('What to judge. Each one added makes the test stricter.'),
+  margin: margin.optional().describe('A change within this does not matter; 5% by default.'),
+  seed: z
+    .int()
+    .min(0)
+    .max(0xffff_ffff)
+    .optional()
+    .describe('Fixes the order of the trials. By default one is drawn and recorded.'),
+  isolation: z
+    .enum(['deployment', 'cluster'])
+    .default('deployment')
+    .describe('What is new for each trial: its deployment on shared clusters, or its clusters too.'),
+  parallelism: z.int().min(1).max(50).default(1).describe('Trials at once. More than one needs `isolation: cluster`.'),
+});
+
+const designRules: Rule<z.output<typeof comparisonFields>>[] = [
   oneTtl,
   {
     cel: 'has(self.variants) != has(self.matrix)',
@@ -145,6 +142,14 @@ export const comparisonSpec = withRules(
     holds: ({ parallelism, isolation }) => parallelism === 1 || isolation === 'cluster',
     message: 'parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other',
   },
+];
+
+/** As a Schedule holds it. Any field may change there, since a change reaches only later Comparisons. */
+export const comparisonTemplate = withRules(comparisonFields, ...designRules);
+
+export const comparisonSpec = withRules(
+  comparisonFields,
+  ...designRules,
   // Changing the design after seeing some of the data would make the p-values meaningless.
   ...[
     'template',

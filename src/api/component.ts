@@ -109,7 +109,6 @@ export const componentSpec = z.strictObject({
   observability: z
     .strictObject({
       podLabels: stringMap.optional().describe("Selects this Component's pods, for CPU and memory figures."),
-      serviceMonitor: z.boolean().optional().describe('Accepted, and not acted on.'),
     })
     .optional(),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ConditionReasons, ConditionType } from './reasons.ts';
 
 export const condition = z.strictObject({
   type: z.string().max(63),
@@ -19,11 +20,16 @@ export function clip(message: string, longest = longestMessage): string {
   return message.length > longest ? `${message.slice(0, longest - 3)}...` : message;
 }
 
-export function conditionOf(status: Conditioned | undefined, type: string): Condition | undefined {
-  return status?.conditions?.find((each) => each.type === type);
+export type ConditionOf<Type extends ConditionType> = Omit<Condition, 'reason'> & { reason: ConditionReasons[Type] };
+
+export function conditionOf<Type extends ConditionType>(
+  status: Conditioned | undefined,
+  type: Type,
+): ConditionOf<Type> | undefined {
+  return status?.conditions?.find((each): each is ConditionOf<Type> => each.type === type);
 }
 
-export function isTrue(status: Conditioned | undefined, type: string): boolean {
+export function isTrue(status: Conditioned | undefined, type: ConditionType): boolean {
   return conditionOf(status, type)?.status === 'True';
 }
 

@@ -31,6 +31,10 @@ export type Owner = { namespace: string; name: string; uid: string };
 
 export type Marks = { labels: Record<string, string>; annotations: Record<string, string> };
 
+export function hasFinalizer({ metadata }: { metadata: { finalizers?: string[] } }): boolean {
+  return metadata.finalizers?.includes(finalizer) ?? false;
+}
+
 export function shortHash(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 8);
 }

@@ -1,12 +1,13 @@
 import * as z from 'zod';
+import { type ComparisonSpec, comparisonTemplate } from './comparison.ts';
 import { condition } from './conditions.ts';
-import { experimentFields, oneTtl } from './experiment.ts';
+import { experimentFields, type ExperimentSpec, oneTtl } from './experiment.ts';
 import { duration, keyedList, metadata, type StoredMetadata, withRules } from './fields.ts';
 import { apiVersion, group } from './names.ts';
 import type { Served } from './resources.ts';
 import { verdicts } from './status.ts';
 
-/** What the Experiments of a Schedule carry. */
+/** The label and the annotation on each run of a Schedule. */
 export const scheduleMarks = {
   /** A label: the Schedule's name, cut to fit. */
   schedule: `${group}/schedule`,
@@ -14,7 +15,7 @@ export const scheduleMarks = {
   scheduledAt: `${group}/scheduled-at`,
 } as const;
 
-export const scheduleSpec = z.strictObject({
+const scheduleFields = z.strictObject({
   cron: z.string().min(1).max(200).describe('Five fields, such as `30 2 * * 1-5`, or a name such as `@daily`.'),
   timeZone: z.string().min(1).max(64).default('UTC').describe('An IANA name, such as `Europe/Berlin`.'),
   overlap: z
@@ -28,11 +29,19 @@ export const scheduleSpec = z.strictObject({
     ),
   historyLimit: z.int().min(0).max(100).default(10).describe('How many finished runs to keep.'),
   suspend: z.boolean().optional().describe('Start no runs. Times that pass meanwhile are not made up.'),
-  template: withRules(experimentFields, oneTtl).describe("The spec of each run's Experiment."),
+  template: withRules(experimentFields, oneTtl).optional().describe("The spec of each run's Experiment."),
+  comparison: comparisonTemplate.optional().describe("In place of `template`: the spec of each run's Comparison."),
+});
+
+export const scheduleSpec = withRules(scheduleFields, {
+  cel: 'has(self.template) != has(self.comparison)',
+  holds: ({ template, comparison }) => !template !== !comparison,
+  message: 'say what to run with either template or comparison',
 });
 
 const scheduledRun = z.strictObject({
-  experiment: z.string(),
+  experiment: z.string().optional(),
+  comparison: z.string().optional().describe('Set in place of `experiment` where the run was a Comparison.'),
   scheduledAt: z.string(),
   verdict: z.enum(verdicts).optional(),
   message: z.string().optional(),
@@ -43,12 +52,18 @@ export const scheduleStatus = z.strictObject({
   observedGeneration: z.int().optional(),
   message: z.string().optional(),
   conditions: keyedList(condition, 'type', 16).optional(),
-  waitingSince: z.string().optional().describe('The time of a run that waits for the one it replaces to be gone.'),
+  waitingSince: z
+    .string()
+    .optional()
+    .describe('The time of a run that is due and has yet to start, as when it waits for the one that it replaces.'),
   lastRunAt: z.string().optional(),
   nextRunAt: z.string().optional(),
   lastSkipped: z.strictObject({ scheduledAt: z.string(), reason: z.string() }).optional(),
-  active: z.array(z.string()).optional().describe('The Experiments that are live.'),
-  history: z.array(scheduledRun).optional().describe('Finished runs, newest first. An entry outlives its Experiment.'),
+  active: z.array(z.string()).optional().describe('The runs that are live.'),
+  history: z
+    .array(scheduledRun)
+    .optional()
+    .describe("Finished runs, newest first. An entry outlives its run's record."),
 });
 
 export const scheduleManifest = z.strictObject({
@@ -71,5 +86,20 @@ export type Schedule = {
   spec: ScheduleSpec;
   status?: ScheduleStatus;
 };
+
+/** The kind and spec of each run, and the field of the Schedule's spec that holds them. */
+export type ScheduledSpec =
+  | { kind: 'Experiment'; field: 'template'; spec: ExperimentSpec }
+  | { kind: 'Comparison'; field: 'comparison'; spec: ComparisonSpec };
+
+export function scheduledSpec({ template, comparison }: ScheduleSpec): ScheduledSpec {
+  if (template) return { kind: 'Experiment', field: 'template', spec: template };
+  if (comparison) return { kind: 'Comparison', field: 'comparison', spec: comparison };
+  throw new Error('the Schedule has neither a template nor a comparison');
+}
+
+export function runName({ experiment, comparison }: ScheduledRun): string {
+  return experiment ?? comparison ?? '';
+}
 
 export const schedules: Served<Schedule> = { apiVersion, kind: 'Schedule', plural: 'schedules' };

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { bundle } from './bundle.ts';
-import { condition, conditionOf } from './conditions.ts';
+import { condition, type Conditioned, conditionOf } from './conditions.ts';
 import { keyedList } from './fields.ts';
 import { criterion } from './measurements.ts';
+import type { VerdictReason } from './reasons.ts';
 import { maxTargets } from './target.ts';
 
 export const phases = ['Pending', 'Provisioning', 'Ready', 'Running', 'Complete', 'Failed'] as const;
@@ -11,8 +12,7 @@ export const verdicts = ['passed', 'failed', 'inconclusive', 'error'] as const;
 export type Phase = (typeof phases)[number];
 export type Verdict = (typeof verdicts)[number];
 
-export type ConditionType =
-  'Admitted' | 'Provisioned' | 'Deployed' | 'WorkflowSucceeded' | 'ResultsCollected' | 'Expiring' | 'CleanedUp';
+export const verdictReason = z.string() as z.ZodType<VerdictReason>;
 
 /** Status keeps this many metrics; the result folder has them all. */
 export const maxStatusMetrics = 200;
@@ -82,7 +82,7 @@ export const experimentStatus = z.strictObject({
   phase: z.enum(phases),
   observedGeneration: z.int().optional(),
   verdict: z.enum(verdicts).optional(),
-  reason: z.string().optional().describe('The cause of the verdict, as one word.'),
+  reason: verdictReason.optional().describe('The cause of the verdict, as one word.'),
   message: z.string().optional().describe('The cause of the verdict, or what the run waits for.'),
   conditions: keyedList(condition, 'type', 16).optional(),
   expiresAt: z.string().optional(),
@@ -121,18 +121,18 @@ export type Receipt = z.infer<typeof receipt>;
 export type Cost = z.infer<typeof cost>;
 
 /** Teardown has ended, cleanly or with named leftovers. */
-export function isSettled(status: ExperimentStatus | undefined): boolean {
+export function isSettled(status: Conditioned | undefined): boolean {
   const cleanup = conditionOf(status, 'CleanedUp');
   return cleanup?.status === 'True' || cleanup?.reason === 'Leftovers';
 }
 
 /** Settled, or waiting only for the run's namespaces, which take Kubernetes five seconds and block nothing. */
-export function isVacated(status: ExperimentStatus | undefined): boolean {
+export function isVacated(status: Conditioned | undefined): boolean {
   return isSettled(status) || conditionOf(status, 'CleanedUp')?.reason === 'AwaitingNamespace';
 }
 
 /** Up on purpose, with nothing more to happen until someone ends it or its time runs out. */
-export function isHeld(status: ExperimentStatus | undefined): boolean {
+export function isHeld(status: Conditioned | undefined): boolean {
   return conditionOf(status, 'CleanedUp')?.reason === 'Held';
 }
 

@@ -48,8 +48,6 @@ export const target = withRules(
     observability: z
       .strictObject({
         enabled: z.boolean().optional().describe("Measure each component's CPU and memory while the workflow runs."),
-        transport: z.string().max(63).optional().describe('Accepted, and not acted on.'),
-        tenant: z.string().max(253).optional().describe('Accepted, and not acted on.'),
       })
       .optional(),
   }),

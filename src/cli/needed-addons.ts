@@ -1,12 +1,10 @@
 // Builds the add-ons that a run is seen to need before the run is submitted, so that no deadline covers the build.
 import { existsSync } from 'node:fs';
-import { variantSpecs } from '../api/comparison-variants.ts';
-import type { ExperimentSpec } from '../api/experiment.ts';
+import { type RunManifest, variantsOf } from '../api/run-manifest.ts';
 import { type AddonName, addonNames } from '../clusters/features-addons.ts';
 import { usesResourceMetrics } from '../clusters/features-autoscalers.ts';
 import { deliveriesOf } from '../delivery/deliveries.ts';
 import { messageOf } from '../kube/errors.ts';
-import type { RunManifest } from '../manifests/objects.ts';
 import type { LabSettings } from '../lab/settings.ts';
 import { StateFolder } from '../lab/state.ts';
 import { ensureAddon, isAddonBuilt } from '../lab/tools/addons.ts';
@@ -44,7 +42,7 @@ export async function neededAddons(
   manifest: RunManifest,
   candidates: readonly AddonName[],
 ): Promise<AddonName[]> {
-  const specs = specsOf(manifest).map((spec) => ({
+  const specs = variantsOf(manifest).map(({ spec }) => ({
     ...spec,
     targets: spec.targets.filter(({ cluster }) => cluster.type === 'local' || cluster.type === 'hub'),
   }));
@@ -65,9 +63,4 @@ export async function neededAddons(
         (object) => object.kind === kinds[name] && (name !== 'metrics-server' || usesResourceMetrics(object)),
       ),
   );
-}
-
-function specsOf(manifest: RunManifest): ExperimentSpec[] {
-  if (manifest.kind === 'Comparison') return variantSpecs(manifest.spec).map(({ spec }) => spec);
-  return [manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template];
 }

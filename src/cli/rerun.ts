@@ -2,12 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
+import { parseStored } from '../api/foreign-fields.ts';
 import { formatPath } from '../api/problems.ts';
 import { redacted } from '../api/redact.ts';
 import { readResult, type Result, resultFile } from '../results/format.ts';
 import { InputError } from './context.ts';
 import { commitPattern } from './save-sources.ts';
-import { type SavedCopy, savedCopies } from './saved-sources.ts';
+import { savedCopies, type SavedCopy } from './saved-sources.ts';
 
 export type Rerun<M = ExperimentManifest> = {
   /** Its credentials are still masked. */
@@ -27,7 +28,7 @@ export function isResultDir(path: string): boolean {
 /** `siblings` are trials of other variants, which share the Components and may have had other revisions of them. */
 export async function manifestFromResult(dir: string, siblings: Result[] = []): Promise<Rerun> {
   const result = await readResult(dir);
-  const parsed = experimentManifest.safeParse(result.manifest);
+  const parsed = parseStored(experimentManifest, result.manifest);
   if (!parsed.success) {
     const [issue] = parsed.error.issues;
     const path = formatPath([

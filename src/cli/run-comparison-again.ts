@@ -4,6 +4,7 @@ import { comparisonFile } from '../analysis/result.ts';
 import { variantCount } from '../api/comparison-variants.ts';
 import { type ComparisonManifest, comparisonManifest } from '../api/comparison.ts';
 import type { ExperimentManifest } from '../api/experiment.ts';
+import { parseStored } from '../api/foreign-fields.ts';
 import { componentName } from '../api/target.ts';
 import { readResult } from '../results/format.ts';
 import { InputError } from './context.ts';
@@ -12,7 +13,7 @@ import { openSaved } from './saved-result.ts';
 
 export async function comparisonFromResult(dir: string): Promise<Rerun<ComparisonManifest>> {
   const saved = await openSaved(dir);
-  const manifest = comparisonManifest.safeParse(saved.result.manifest).data;
+  const manifest = parseStored(comparisonManifest, saved.result.manifest).data;
   if (saved.kind !== 'comparison' || !manifest)
     throw new InputError(`${join(dir, comparisonFile)} holds no Comparison that this Petri can run.`);
 

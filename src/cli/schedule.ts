@@ -1,4 +1,4 @@
-import { type Schedule, type ScheduleManifest, schedules, type ScheduleStatus } from '../api/schedule.ts';
+import { runName, type Schedule, type ScheduleManifest, schedules, type ScheduleStatus } from '../api/schedule.ts';
 import { type KubeObject, namespaces } from '../kube/objects.ts';
 import { waitFor } from '../kube/watch.ts';
 import type { Conclusion } from './conclude.ts';
@@ -51,12 +51,12 @@ export function scheduleState({ stdout, env }: Context, { metadata, spec, status
   const paint = painter(stdout, env);
   const runs = [
     ...(status?.active ?? [])
-      .filter((name) => !status?.history?.some(({ experiment }) => experiment === name))
+      .filter((name) => !status?.history?.some((run) => runName(run) === name))
       .map((name) => [name, 'live', '']),
-    ...(status?.history ?? []).map(({ experiment, verdict, message }) => [
-      experiment,
-      verdict ?? '-',
-      printable(message ?? '').replaceAll('\n', ' '),
+    ...(status?.history ?? []).map((run) => [
+      runName(run),
+      run.verdict ?? '-',
+      printable(run.message ?? '').replaceAll('\n', ' '),
     ]),
   ];
   const head = `${paint('bold', metadata.name)}: ${printable(`${spec.cron} (${spec.timeZone})`)}\n`;

@@ -2,7 +2,7 @@ import type { Experiment } from '../api/experiment.ts';
 import { didYouMean } from '../api/problems.ts';
 import { type Credentials, parseKubeconfig } from '../kube/kubeconfig.ts';
 import { secrets, secretValue } from '../kube/objects.ts';
-import { kubeconfigName } from '../operator/blueprint.ts';
+import { kubeconfigName } from '../operator/experiment/desired-objects.ts';
 import { InputError } from './context.ts';
 import type { Hub } from './hub.ts';
 

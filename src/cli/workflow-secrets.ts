@@ -2,12 +2,11 @@
 import { isCredentialName } from '../api/credential-names.ts';
 import { replaceInFields } from '../api/mask-manifest.ts';
 import { redacted } from '../api/redact.ts';
+import { experimentSpecOf, type RunManifest } from '../api/run-manifest.ts';
 import { commandSecretName, commandSecretType, type WorkflowSecret } from '../api/workflow-secrets.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import { type KubeObject, secrets } from '../kube/objects.ts';
-import type { RunManifest } from '../manifests/objects.ts';
-import { experimentSpecOf } from '../manifests/run.ts';
 import { askForSecrets, type Question } from './ask-secrets.ts';
 import { type Context, InputError } from './context.ts';
 import { fillMasks } from './masked-manifest.ts';

@@ -18,15 +18,11 @@ export type ClusterRequest = ClusterId & {
   images: string[];
 };
 
-export type ExecPlugin = { command: string; args: string[]; apiVersion: string };
-
 export type ClusterAccess = {
   /** For the operator itself. */
   connection: Connection;
   /** For Argo CD and the workflow: an address that the hub's pods reach, so never loopback. */
   credentials: Credentials;
-  /** How Argo CD signs in, where it does not use the credentials above. */
-  argoPlugin?: ExecPlugin;
   /** Where the workflow's pods reach the cluster's node ports. */
   address: string;
   /** Set where the credentials reach only these namespaces, so that Argo CD does not try to watch the rest. */
@@ -57,8 +53,6 @@ export interface Provider {
   readonly ownsCluster: boolean;
   /** True where load balancers and volumes live outside the cluster, and would outlast it. */
   readonly leaksResources: boolean;
-  /** How often to look again while waiting, for a provider that has nothing to watch. */
-  readonly pollMs?: number;
 
   clusterName(id: ClusterId): string;
   /** What is missing before `create` can work, each with what to install or configure. */

@@ -4,23 +4,26 @@ import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
 export type Registration = {
   metadata: ObjectMeta;
   credentials: Credentials;
-  plugin?: { command: string; args: string[]; apiVersion: string };
   /** The run's namespaces, on a cluster that others use too. */
   confinedTo?: string[];
 };
 
 /** Registers a cluster with Argo CD, under the Secret's own name. */
-export function renderClusterSecret({ metadata, credentials, plugin, confinedTo }: Registration): KubeObject {
+export function renderClusterSecret({ metadata, credentials, confinedTo }: Registration): KubeObject {
   const { server, ca, cert, key, token, serverName, insecure } = credentials;
   if (/^(localhost|127\.[\d.]+|\[::1?\]|0\.0\.0\.0)$/.test(new URL(server).hostname)) {
     throw new Error(
       `the cluster's address, ${server}, is loopback, which Argo CD's pods cannot reach. Use an address that they can`,
     );
   }
-  const tlsClientConfig = { insecure: insecure ?? false, serverName, caData: encode(ca) };
-  const config = plugin
-    ? { execProviderConfig: plugin, tlsClientConfig }
-    : { bearerToken: token, tlsClientConfig: { ...tlsClientConfig, certData: encode(cert), keyData: encode(key) } };
+  const tlsClientConfig = {
+    insecure: insecure ?? false,
+    serverName,
+    caData: encode(ca),
+    certData: encode(cert),
+    keyData: encode(key),
+  };
+  const config = { bearerToken: token, tlsClientConfig };
   return {
     apiVersion: 'v1',
     kind: 'Secret',

@@ -1,58 +1,58 @@
-import { clip, withCondition } from '../api/conditions.ts';
-import type { Experiment } from '../api/experiment.ts';
-import type { ConditionType, ExperimentStatus, TargetStatus, Timeline } from '../api/status.ts';
-import { type Action, actionKey, type Attempt, type Child, type Observed, type Role } from './observed.ts';
+import { clip, type Conditioned, withCondition } from '../api/conditions.ts';
+import type { StoredMetadata } from '../api/fields.ts';
+import type { ConditionReasons, ConditionType } from '../api/reasons.ts';
+import { actionKey, type AnyAction, type Attempt, type Attempts, type Plan } from './actions.ts';
 
-/** A plan being written: the steps of the lifecycle each add to it. */
-export class Draft {
-  readonly experiment: Experiment;
-  readonly observed: Observed;
+export type AnyStatus = Conditioned & { message?: string };
+
+/** A plan that is being written. Each step of a lifecycle adds to its status, its actions and its wake-up time. */
+export class PlanDraft<Status extends AnyStatus, Action extends AnyAction> {
+  readonly metadata: StoredMetadata;
+  readonly status: Status;
   readonly now: number;
-  readonly status: ExperimentStatus & { timeline: Timeline };
   readonly actions: Action[] = [];
-  wakeAt = Infinity;
+  readonly #attempts: Attempts;
+  #wakeAt = Infinity;
 
-  constructor(experiment: Experiment, observed: Observed, now: number) {
-    this.experiment = experiment;
-    this.observed = observed;
+  constructor(metadata: StoredMetadata, status: Status, attempts: Attempts, now: number) {
+    this.metadata = metadata;
+    this.status = status;
+    this.#attempts = attempts;
     this.now = now;
-    const { status, metadata } = experiment;
-    this.status = {
-      phase: 'Pending',
-      ...status,
-      observedGeneration: metadata.generation,
-      timeline: { ...status?.timeline },
-    };
   }
 
-  reached(milestone: keyof Timeline): boolean {
-    return this.status.timeline[milestone] !== undefined;
+  get timestamp(): string {
+    return new Date(this.now).toISOString();
   }
 
-  /** Records the milestone unless it was reached before, and gives its time. */
-  reach(milestone: keyof Timeline): number {
-    return Date.parse((this.status.timeline[milestone] ??= new Date(this.now).toISOString()));
+  finish(): Plan<Status, Action> {
+    return { status: this.status, actions: this.actions, wakeAt: this.#wakeAt === Infinity ? undefined : this.#wakeAt };
   }
 
-  /** Whether the time has come. If not, the run is woken when it does. */
+  /** Has the object reconciled again no later than `time`. */
+  wakeBy(time = Infinity): void {
+    this.#wakeAt = Math.min(this.#wakeAt, time);
+  }
+
+  /** Whether `time` has come. If not, the object is reconciled again when it does. */
   due(time: number): boolean {
     if (this.now >= time) return true;
-    this.wakeAt = Math.min(this.wakeAt, time);
+    this.wakeBy(time);
     return false;
   }
 
-  /** Asks for an action, unless it is backing off, and tells how the last try went. */
+  /** Asks for an action unless it is backing off, and returns the last try at that action. */
   attempt(action: Action): Attempt | undefined {
     const last = this.lastAttempt(action);
     if (!last || this.due(last.notBefore)) this.actions.push(action);
     return last;
   }
 
-  lastAttempt(action: Action): Attempt | undefined {
-    return this.observed.attempts.get(actionKey(action));
+  lastAttempt(action: AnyAction): Attempt | undefined {
+    return this.#attempts.get(actionKey(action));
   }
 
-  /** For an action that leaves nothing to observe: asks for it until it has succeeded once. */
+  /** For an action that leaves nothing to observe: asks for the action until it has succeeded once. */
   accomplish(action: Action): boolean {
     if (this.accomplished(action)) return true;
     this.attempt(action);
@@ -64,32 +64,19 @@ export class Draft {
     return last !== undefined && last.error === undefined;
   }
 
-  children(role: Role, target?: string): Child[] {
-    return this.observed.children.filter(
-      (child) => child.role === role && (target === undefined || child.target === target),
-    );
-  }
-
-  condition(type: ConditionType, truth: boolean | undefined, reason: string, message: string): void {
+  /** Sets a condition. An undefined `truth` is Unknown. */
+  condition<Type extends ConditionType>(
+    type: Type,
+    truth: boolean | undefined,
+    reason: ConditionReasons[Type],
+    message: string,
+  ): void {
     const status = truth === undefined ? 'Unknown' : truth ? 'True' : 'False';
-    const observedGeneration = this.experiment.metadata.generation;
-    this.status.conditions = withCondition(
-      this.status.conditions ?? [],
-      { type, status, reason, message, observedGeneration },
-      this.now,
-    );
+    const next = { type, status, reason, message, observedGeneration: this.metadata.generation } as const;
+    this.status.conditions = withCondition(this.status.conditions ?? [], next, this.now);
   }
 
-  /** Says what the run waits for, both in a condition and in the headline. */
-  waiting(type: ConditionType, reason: string, message: string): void {
-    this.condition(type, type === 'WorkflowSucceeded' ? undefined : false, reason, message);
+  setMessage(message: string): void {
     this.status.message = clip(message);
-  }
-
-  target(name: string, change: Partial<TargetStatus>): void {
-    const known =
-      this.status.targets ??
-      this.experiment.spec.targets.map((each): TargetStatus => ({ name: each.name, phase: 'Pending' }));
-    this.status.targets = known.map((each) => (each.name === name ? { ...each, ...change } : each));
   }
 }

@@ -1,21 +1,27 @@
-import { conditionOf, isTrue } from '../api/conditions.ts';
-import { type ExperimentStatus, isSettled, type Verdict } from '../api/status.ts';
+// The Events for a change of status. Each Event is a write, so only the turning points get one.
+import { type Conditioned, conditionOf, isTrue } from '../api/conditions.ts';
+import type { ScheduleStatus } from '../api/schedule.ts';
+import { isSettled, type Verdict } from '../api/status.ts';
 
-export type Notice = { type: 'Normal' | 'Warning'; reason: string; message: string; verdict?: Verdict };
+export type Event = { type: 'Normal' | 'Warning'; reason: string; message: string; verdict?: Verdict };
 
-/** The Events for a change of status. Each is a write, so only the turning points get one. */
-export function noticesBetween(before: ExperimentStatus | undefined, after: ExperimentStatus): Notice[] {
-  const notices: Notice[] = [];
+/** The part of status that Experiments and Comparisons share. Only an Experiment has a `namespace`. */
+type RunStatus = Conditioned & { verdict?: Verdict; reason?: string; message?: string; namespace?: string };
+
+export function runEvents(before: RunStatus | undefined, after: RunStatus): Event[] {
+  const events: Event[] = [];
   const expiring = conditionOf(after, 'Expiring');
+  const wasExpiring = isTrue(before, 'Expiring') && conditionOf(before, 'Expiring')?.reason === expiring?.reason;
   const cleanup = conditionOf(after, 'CleanedUp');
 
-  if (expiring?.status === 'True' && !isTrue(before, 'Expiring'))
-    notices.push({ type: 'Warning', reason: 'Expiring', message: expiring.message });
-  if (after.timeline?.admitted && !before?.timeline?.admitted) {
-    notices.push({ type: 'Normal', reason: 'Started', message: `Started, with the namespace ${after.namespace}.` });
+  if (expiring?.status === 'True' && !wasExpiring)
+    events.push({ type: 'Warning', reason: expiring.reason, message: expiring.message });
+  if (isTrue(after, 'Admitted') && !isTrue(before, 'Admitted')) {
+    const message = after.namespace ? `Started, with the namespace ${after.namespace}.` : 'Started.';
+    events.push({ type: 'Normal', reason: 'Started', message });
   }
   if (after.verdict && !before?.verdict) {
-    notices.push({
+    events.push({
       type: after.verdict === 'passed' ? 'Normal' : 'Warning',
       reason: after.reason ?? 'Ended',
       message: `Verdict: ${after.verdict}. ${after.message}`,
@@ -24,11 +30,28 @@ export function noticesBetween(before: ExperimentStatus | undefined, after: Expe
   }
   if (cleanup && isSettled(after) && cleanup.reason !== conditionOf(before, 'CleanedUp')?.reason) {
     const clean = cleanup.status === 'True';
-    notices.push({
+    events.push({
       type: clean ? 'Normal' : 'Warning',
       reason: clean ? 'CleanedUp' : 'Leftovers',
       message: cleanup.message,
     });
   }
-  return notices;
+  return events;
+}
+
+export function scheduleEvents(before: ScheduleStatus | undefined, after: ScheduleStatus): Event[] {
+  const events: Event[] = [];
+  const { lastRunAt, lastSkipped } = after;
+  const ready = conditionOf(after, 'Ready');
+  if (lastRunAt !== before?.lastRunAt)
+    events.push({ type: 'Normal', reason: 'RunStarted', message: `Started the run for ${lastRunAt}.` });
+  if (lastSkipped && lastSkipped.scheduledAt !== before?.lastSkipped?.scheduledAt) {
+    const message = `Skipped the run for ${lastSkipped.scheduledAt}. ${lastSkipped.reason}`;
+    events.push({ type: 'Warning', reason: 'RunSkipped', message });
+  }
+  if (ready?.status === 'False' && ready.reason !== conditionOf(before, 'Ready')?.reason) {
+    const type = ready.reason === 'Invalid' ? 'Warning' : 'Normal';
+    events.push({ type, reason: ready.reason, message: ready.message });
+  }
+  return events;
 }

@@ -1,71 +1,61 @@
-// How long a run may live: its TTL, its budget, and being held up on purpose.
+// What ends an Experiment or a Comparison early: its TTL, its deletion, a request, or its budget.
 import { conditionOf } from '../api/conditions.ts';
-import { hour, minute, parseDuration } from '../api/duration.ts';
-import { ttlOf } from '../api/experiment.ts';
+import { minute } from '../api/duration.ts';
+import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
 import { annotations } from '../api/names.ts';
-import type { Draft } from './draft.ts';
+import type { InterruptionReason } from '../api/reasons.ts';
+import type { Cost } from '../api/status.ts';
+import type { AnyAction } from './actions.ts';
+import type { AnyStatus, PlanDraft } from './draft.ts';
 
-export type Interruption = { reason: 'Expired' | 'Deleted' | 'Interrupted' | 'BudgetSpent'; message: string };
+export type Interruption = { reason: InterruptionReason; message: string };
+
+type Draft = PlanDraft<AnyStatus & { expiresAt?: string; cost?: Cost }, AnyAction>;
+
+type Run = { kind: string; spec: Pick<ExperimentSpec, 'ttl' | 'ttlDays' | 'budget'> };
+
+export type ExpiryOptions = {
+  /** The hub's limit on any TTL. */
+  maxTtl?: number;
+  /** A run that is cleaned up has nothing left to lose, and gets no warning. */
+  cleanedUp: boolean;
+  /** When a Comparison's trials will be done at their present pace. */
+  estimatedEnd?: string;
+};
 
 /** Whether the TTL has run out. A live run is warned a tenth of its TTL ahead, and at most ten minutes. */
-export function trackExpiry(draft: Draft): boolean {
-  const { spec, metadata } = draft.experiment;
-  const ttl = Math.min(ttlOf(spec), draft.observed.maxTtl ?? Infinity);
-  const expiry = Date.parse(metadata.creationTimestamp) + ttl;
+export function trackExpiry(draft: Draft, { spec }: Run, { maxTtl, cleanedUp, estimatedEnd }: ExpiryOptions): boolean {
+  const { name, creationTimestamp } = draft.metadata;
+  const ttl = Math.min(ttlOf(spec), maxTtl ?? Infinity);
+  const expiry = Date.parse(creationTimestamp) + ttl;
   const expiresAt = (draft.status.expiresAt = new Date(expiry).toISOString().replace('.000', ''));
+  if (cleanedUp) return draft.due(expiry);
 
-  if (!draft.reached('cleanedUp') && draft.due(expiry - Math.min(ttl / 10, 10 * minute))) {
-    draft.condition(
-      'Expiring',
-      true,
-      'Expiring',
-      `Everything is removed at ${expiresAt}. To keep it: petri extend ${metadata.name} 1h`,
-    );
-  } else if (!draft.reached('cleanedUp') && conditionOf(draft.status, 'Expiring')) {
+  const extend = `To keep it: petri extend ${name} 1h`;
+  if (draft.due(expiry - Math.min(ttl / 10, 10 * minute))) {
+    draft.condition('Expiring', true, 'Expiring', `Everything is removed at ${expiresAt}. ${extend}`);
+  } else if (estimatedEnd !== undefined && Date.parse(estimatedEnd) > expiry) {
+    const message = `At this pace the trials will not be done by ${expiresAt}, when it is removed. ${extend}`;
+    draft.condition('Expiring', true, 'OutOfTime', message);
+  } else if (conditionOf(draft.status, 'Expiring')) {
     draft.condition('Expiring', false, 'Extended', `The TTL now runs to ${expiresAt}.`);
   }
   return draft.due(expiry);
 }
 
-/** What ends the run now, whatever it is doing. */
-export function interruptionOf(draft: Draft, expired: boolean): Interruption | undefined {
-  const { spec, metadata } = draft.experiment;
-  const { cost, timeline } = draft.status;
+/** What ends the run now, whatever the run is doing. */
+export function interruptionOf(
+  { metadata, status }: Draft,
+  { kind, spec: { budget } }: Run,
+  expired: boolean,
+  isSpent: (budget: number) => boolean,
+): Interruption | undefined {
   const request = metadata.annotations?.[annotations.end];
   if (expired) return { reason: 'Expired', message: 'The TTL ran out' };
-  if (metadata.deletionTimestamp) return { reason: 'Deleted', message: 'The Experiment was deleted' };
+  if (metadata.deletionTimestamp) return { reason: 'Deleted', message: `The ${kind} was deleted` };
   if (request !== undefined)
     return { reason: 'Interrupted', message: `It was ended${request && ` (${request.slice(0, 200)})`}` };
-  if (spec.budget === undefined || !cost?.hourly || !timeline.admitted) return undefined;
-  const spentAt = Date.parse(timeline.admitted) + Math.ceil((spec.budget / cost.hourly) * hour);
-  return draft.due(spentAt)
-    ? { reason: 'BudgetSpent', message: `The budget of ${spec.budget} ${cost.currency} was spent` }
+  return budget !== undefined && isSpent(budget)
+    ? { reason: 'BudgetSpent', message: `The budget of ${budget} ${status.cost?.currency} was spent` }
     : undefined;
-}
-
-/** Whether a run that has ended keeps its clusters for now. */
-export function hold(draft: Draft): boolean {
-  const { spec, metadata } = draft.experiment;
-  const { verdict, workflowStatus, expiresAt } = draft.status;
-  if (!draft.reached('admitted')) return false;
-
-  const staysUp =
-    spec.workflow?.completion?.mode === 'manual' || metadata.annotations?.[annotations.pauseAfter] === 'workflow';
-  if (staysUp && workflowStatus?.uid) {
-    holdUntil(draft, expiresAt);
-    return true;
-  }
-
-  if (spec.keepOnFailure === undefined || (verdict !== 'failed' && verdict !== 'error')) return false;
-  const until = draft.reach('ended') + parseDuration(spec.keepOnFailure);
-  if (draft.due(until)) return false;
-  holdUntil(
-    draft,
-    until < Date.parse(expiresAt ?? '') ? new Date(until).toISOString().replace(/\.\d+/, '') : expiresAt,
-  );
-  return true;
-}
-
-export function holdUntil(draft: Draft, time: string | undefined): void {
-  draft.condition('CleanedUp', false, 'Held', `The clusters stay up until ${time}.`);
 }

@@ -68,3 +68,8 @@ function matches(pattern: string, text: string): boolean {
   const parts = pattern.split('*').map((part) => part.replace(/[.+?^${}()|[\]\\]/g, '\\$&'));
   return new RegExp(`^${parts.join('.*')}$`).test(text);
 }
+
+/** Places a problem of `policyProblems` in a Comparison, whose targets are in its template and whose TTL is not. */
+export function inComparison(problem: Problem): Problem {
+  return problem.path[1] === 'targets' ? { ...problem, path: ['spec', 'template', ...problem.path.slice(1)] } : problem;
+}

@@ -1,8 +1,8 @@
 import { clip } from '../api/conditions.ts';
 import type { Receipt, ReceiptItem } from '../api/status.ts';
-import type { Draft } from './draft.ts';
+import type { Draft } from './experiment/draft.ts';
 import { sentence } from './ending.ts';
-import type { TargetView } from './observed.ts';
+import type { TargetView } from './experiment/observed.ts';
 
 /** What was still in a cluster when it had to be deleted. No later read can confirm it gone. */
 export const abandonedKind = 'Workloads';

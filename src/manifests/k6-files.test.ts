@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { experimentWith, type Files, folderWith } from '../../test/support/user-files.ts';
+import { experimentSpecOf } from '../api/run-manifest.ts';
 import { k6FilesName } from '../workflows/k6-inputs.ts';
 import { formatDiagnostic } from './diagnostics.ts';
 import { loadProject } from './project.ts';
-import { experimentSpecOf } from './run.ts';
 
 async function gather(files: Files, params: object = { file: 'main.js' }) {
   const root = folderWith({

@@ -1,12 +1,13 @@
 // From a file's text to the objects in it that Petri uses, each checked against its schema.
 import * as z from 'zod';
-import { type ComparisonManifest, comparisonManifest } from '../api/comparison.ts';
+import { comparisonManifest } from '../api/comparison.ts';
 import { component } from '../api/component.ts';
-import { type ExperimentManifest, experimentManifest } from '../api/experiment.ts';
+import { experimentManifest } from '../api/experiment.ts';
 import { metadata, opaque, stringMap } from '../api/fields.ts';
 import { apiVersion, group } from '../api/names.ts';
-import { didYouMean, formatPath, type Path, type Problem } from '../api/problems.ts';
-import { type ScheduleManifest, scheduleManifest } from '../api/schedule.ts';
+import { didYouMean, type Path, type Problem } from '../api/problems.ts';
+import type { RunManifest } from '../api/run-manifest.ts';
+import { scheduleManifest } from '../api/schedule.ts';
 import { turnIntoStrings } from '../workflows/strings.ts';
 import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
 import { metadataProblems, removeStoredFields } from './metadata.ts';
@@ -42,7 +43,6 @@ const schemas = {
 };
 
 export type Kind = keyof typeof schemas;
-export type RunManifest = ExperimentManifest | ComparisonManifest | ScheduleManifest;
 export type Manifest = z.infer<(typeof schemas)[Kind]>;
 
 export type Entry = {
@@ -72,6 +72,8 @@ const runKinds: string[] = ['Experiment', 'Comparison', 'Schedule'];
 const ownKinds = [...runKinds, 'Component'];
 
 export function isRun(manifest: Manifest | undefined): manifest is RunManifest {
+  // A Schedule that says nothing to run has had its error, and has nothing more to check.
+  if (manifest?.kind === 'Schedule') return (manifest.spec.template ?? manifest.spec.comparison) !== undefined;
   return runKinds.includes(manifest?.kind ?? '');
 }
 
@@ -129,7 +131,7 @@ function entryOf(kind: Kind, object: Record<string, unknown>, document: Document
   removeStoredFields(object);
   if (kind.endsWith('WorkflowTemplate')) turnIntoStrings(object.spec, (path) => document.textAt(['spec', ...path]));
   const { value: manifest, diagnostics, mended } = checkSchema<Manifest>(document, schemas[kind]);
-  const problems = manifest ? [...metadataProblems(manifest.metadata, isRun(manifest)), ...idleProblems(manifest)] : [];
+  const problems = manifest ? metadataProblems(manifest.metadata, isRun(manifest)) : [];
   const name = valueAt(object, ['metadata', 'name']) ?? valueAt(object, ['metadata', 'generateName']);
   return {
     kind,
@@ -140,17 +142,6 @@ function entryOf(kind: Kind, object: Record<string, unknown>, document: Document
     diagnostics: [...diagnostics, ...problems.map((problem) => placed(document, problem))],
     mended,
   };
-}
-
-/** Fields that the API server accepts, so that other operators' manifests apply, and that change nothing here. */
-function idleProblems(manifest: Manifest): Problem[] {
-  const root = valueAt(manifest, ['spec', 'template']) ? ['spec', 'template'] : ['spec'];
-  const targets = valueAt(manifest, [...root, 'targets']);
-  const owners = Array.isArray(targets) ? targets.map((_, index) => [...root, 'targets', index]) : [root];
-  return owners
-    .flatMap((owner) => ['transport', 'tenant', 'serviceMonitor'].map((field) => [...owner, 'observability', field]))
-    .filter((path) => valueAt(manifest, path) !== undefined)
-    .map((path) => ({ path, message: `Petri does not act on ${formatPath(path)}`, warning: true }));
 }
 
 export function mergeContents(all: Contents[]): Contents {

@@ -2,9 +2,9 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { configMap, experimentWith, type Files, folderWith, manifest, toYaml } from '../../test/support/user-files.ts';
+import { experimentSpecOf } from '../api/run-manifest.ts';
 import { formatDiagnostic } from './diagnostics.ts';
 import { type LoadOptions, loadProject } from './project.ts';
-import { experimentSpecOf } from './run.ts';
 
 const component = (name: string, ...sources: object[]) => manifest('Component', name, { sources });
 const remote = (path: string) => ({ repoURL: 'https://git.example.com/a.git', path });

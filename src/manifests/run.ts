@@ -2,10 +2,10 @@
 import { type Bundle, mergeBundles } from '../api/bundle.ts';
 import { type ClusterType, isShared } from '../api/cluster.ts';
 import { comparisonProblems } from '../api/comparison-problems.ts';
-import { variantSpecs } from '../api/comparison-variants.ts';
 import type { OperatorConfig } from '../api/config.ts';
 import type { ExperimentSpec } from '../api/experiment.ts';
-import { formatProblem, type Path, type Problem } from '../api/problems.ts';
+import { formatProblem, type Problem } from '../api/problems.ts';
+import { experimentSpecOf, type RunManifest, runSpecOf, type Variant, variantsOf } from '../api/run-manifest.ts';
 import { componentName, type Target } from '../api/target.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
 import type { Diagnostic } from './diagnostics.ts';
@@ -15,7 +15,7 @@ import { wordsIn } from './library.ts';
 import { publish, type Snapshot } from './local-component.ts';
 import { componentImages, localImagesIn } from './local-images.ts';
 import { nullParameters } from './null-parameters.ts';
-import { type Entry, placed, type RunManifest } from './objects.ts';
+import { type Entry, placed } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
 import { startsWith } from './schema-check.ts';
 
@@ -41,20 +41,8 @@ export type Run = {
   prepare(snapshot: Snapshot): Promise<RunManifest>;
 };
 
-type Variant = { spec: ExperimentSpec; pathOf: (path: Path) => Path };
-
 /** An object in etcd may have 1.5 MB, and its status needs a part of that. */
 const maxSentBytes = 900_000;
-
-export function experimentSpecOf(manifest: RunManifest): ExperimentSpec {
-  return manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template;
-}
-
-function variantsOf(manifest: RunManifest): Variant[] {
-  if (manifest.kind === 'Comparison') return variantSpecs(manifest.spec);
-  const pathOf = (path: Path): Path => (manifest.kind === 'Schedule' ? path.toSpliced(1, 0, 'template') : path);
-  return [{ spec: experimentSpecOf(manifest), pathOf }];
-}
 
 function changed(manifest: RunManifest, change: (spec: ExperimentSpec) => void): RunManifest {
   const copy = structuredClone(manifest);
@@ -80,7 +68,8 @@ export async function runOf(
     for (const { cluster } of targets)
       if (overrides.cluster && !isShared(cluster.type)) cluster.type = overrides.cluster;
   });
-  if (base.kind === 'Comparison' && overrides.trials) base.spec = { ...base.spec, trials: overrides.trials };
+  const own = runSpecOf(base);
+  if (own.kind === 'Comparison' && overrides.trials) own.spec.trials = overrides.trials;
   base.metadata.namespace ??= overrides.namespace ?? 'default';
   const gathered = await near.gather(variantsOf(base).map(({ spec }) => spec));
   const { components, templates: workflowTemplates } = gathered;
@@ -93,7 +82,7 @@ export async function runOf(
   });
   const imageLines = new Map(components.map((each) => [each.entry.name, each.imageLines]));
   const variants = variantsOf(manifest);
-  const own = (await ownProblems(manifest)).flatMap((problem) => locate(problem, entry));
+  const mistakes = (await ownProblems(manifest)).flatMap((problem) => locate(problem, entry));
   const imagesOn = (wanted: (target: Target) => boolean): string[] => {
     const specs = variants.map(({ spec }) => ({ ...spec, targets: spec.targets.filter(wanted) }));
     return [...new Set(specs.flatMap((spec) => imagesOf(spec, imageLines)))].sort();
@@ -105,7 +94,7 @@ export async function runOf(
     k6Files: k6.files,
     images: imagesOn(() => true),
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
-    diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...own],
+    diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...mistakes],
     async diagnose({ lookup, config, preview }) {
       const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };
       const found = variants.map(async ({ spec, pathOf }) => {
@@ -148,7 +137,9 @@ async function ownProblems(manifest: RunManifest): Promise<Problem[]> {
   const size = Buffer.byteLength(JSON.stringify(manifest));
   const message = `with the templates and ConfigMaps that it uses, this is ${Math.ceil(size / 1000)} KB, and a run may have ${maxSentBytes / 1000} KB`;
   const problems: Problem[] = size > maxSentBytes ? [{ path: [], message }] : [];
-  if (manifest.kind === 'Comparison') problems.push(...comparisonProblems(manifest.spec));
+  const run = runSpecOf(manifest);
+  if (run.kind === 'Comparison')
+    problems.push(...comparisonProblems(run.spec).map((each) => ({ ...each, path: run.pathOf(each.path) })));
   if (manifest.kind === 'Schedule')
     problems.push(...(await import('../api/schedule-times.ts')).scheduleProblems(manifest.spec));
   return problems;

@@ -1,14 +1,11 @@
 // Checks a document against its schema. It mends each mistake that it reports and looks again, so that one
 // misspelt field neither hides the mistakes below it nor shows up as three.
 import type * as z from 'zod';
+import { isForeignField } from '../api/foreign-fields.ts';
 import { formatPath, type Path } from '../api/problems.ts';
 import type { Diagnostic } from './diagnostics.ts';
 import { fieldsAt, issueMessage, nearest, unknownFieldMessage } from './schema-messages.ts';
 import { type Document, isRecord, valueAt } from './yaml.ts';
-
-/** Fields of other operators of this API, by the end of their path. They load with a warning, and are left out. */
-const foreignFields =
-  /^spec\.(template\.)?(publish|analyzerConfig|series|codeSnippets|qualityGate|hypothesis\.(questions|focus)|observability\.metrics(Port|Path))$/;
 
 const maxRounds = 8;
 const maxReported = 200;
@@ -65,7 +62,7 @@ function mendField({ document, schema, diagnostics, mended }: Check, parent: Pat
   const path = [...parent, key];
   const map = Object(valueAt(document.value, parent)) as object;
   const place = document.locate(path, 'key');
-  if (foreignFields.test(formatPath(path))) {
+  if (isForeignField(path)) {
     diagnostics.push({ ...place, message: `Petri does not act on ${formatPath(path)}`, warning: true });
   } else if (diagnostics.length < maxReported) {
     diagnostics.push({ ...place, message: unknownFieldMessage(schema, parent, key) });

@@ -4,29 +4,33 @@ import type { OperatorConfig } from '../api/config.ts';
 import { parseDuration } from '../api/duration.ts';
 import type { Experiment } from '../api/experiment.ts';
 import { ownerOf } from '../api/names.ts';
-import { experiments as experimentResource } from '../api/resources.ts';
-import { isVacated, type Verdict } from '../api/status.ts';
+import type { Verdict } from '../api/status.ts';
 import { hubProvider } from '../clusters/hub.ts';
 import { Kube, type Objects } from '../kube/client.ts';
-import { keyOf, type KubeObject } from '../kube/objects.ts';
+import { keyOf } from '../kube/objects.ts';
 import type { Connection } from '../kube/transport.ts';
 import type { WatchOptions } from '../kube/watch.ts';
-import { Cache } from '../runtime/cache.ts';
+import type { AnyAction } from '../lifecycle/actions.ts';
+import { openStore } from '../results/store.ts';
 import { Controller, type Outcome, wakeAt } from '../runtime/controller.ts';
 import { within } from '../runtime/deadline.ts';
 import type { Log } from '../runtime/log.ts';
-import { admit } from './admission.ts';
-import { announce } from './announce.ts';
-import { Children } from './children.ts';
-import { Clusters, type Providers } from './clusters.ts';
-import { comparisonController } from './comparison.ts';
+import { createCaches, onChangeOfKindOrOwned, type StoredObject } from './caches.ts';
+import { comparisonKind } from './comparison/kind.ts';
+import { comparisonStore } from './comparison/store.ts';
+import type { BeforeStatusWrite, ReconcilerContext } from './context.ts';
+import { ActiveExperiments } from './experiment/active-experiments.ts';
+import { admit } from './experiment/admission.ts';
+import { Children } from './experiment/children.ts';
+import { Clusters, type Providers } from './experiment/clusters.ts';
+import type { ExperimentContext } from './experiment/context.ts';
+import { experimentKind } from './experiment/kind.ts';
+import { storedResults } from './experiment/results.ts';
+import type { Kind, ReconcileState } from './kind.ts';
 import { hubLookup } from './lookup.ts';
-import type { Parent, ParentContext } from './parent.ts';
-import { isClosed, Reconciler } from './reconcile.ts';
-import { storedResults } from './results.ts';
-import { Roster } from './roster.ts';
-import type { BeforeStatusWrite } from './run.ts';
-import { scheduleController } from './schedule.ts';
+import { Reconciler } from './reconciler.ts';
+import { recordEvent } from './record-event.ts';
+import { scheduleKind } from './schedule/kind.ts';
 import { findOrphans, removeOrphans } from './sweep.ts';
 
 export type Gauges = { experiments: Iterable<Experiment>; queueDepth: number; orphans: number };
@@ -55,66 +59,57 @@ export class Operator {
   readonly #options: OperatorOptions;
   readonly #hub: Kube;
   readonly #stopping = new AbortController();
-  readonly #experiments = new Cache<Experiment>(experimentResource, { trim, index: (each) => controllerOf(each)?.uid });
+  readonly #caches = createCaches();
   readonly #children = new Children();
   readonly #clusters: Clusters;
-  readonly #roster: Roster;
-  readonly #reconciler: Reconciler;
+  readonly #active: ActiveExperiments;
+  readonly #reconcilers: { needsHub(): boolean; close(): void }[] = [];
   readonly #controllers: Controller[] = [];
-  readonly #parents: { cache: Pick<Cache<KubeObject>, 'start'>; busy: () => boolean }[] = [];
   readonly #listeners: (() => void)[] = [];
   #orphans = 0;
 
   constructor(options: OperatorOptions) {
     const { connection, config, log, meter, beforeStatusWrite } = (this.#options = options);
+    const { experiments } = this.#caches;
     const hub = (this.#hub = new Kube(connection));
     const writer = fenced(hub, () => this.#assertLeading());
-    const lookup: ParentContext['lookup'] = (namespace) => hubLookup(hub, namespace);
-    const runs = this.#controller('experiment', (key) => this.#reconciler.reconcile(key));
     const providers = { ...options.providers(hub), hub: hubProvider(hub, connection, config.hub.address) };
-    const clusters = (this.#clusters = new Clusters(providers, (ref) => this.#experiments.get(ref)));
-    const roster = (this.#roster = new Roster(this.#experiments, config.policy.maxConcurrent !== undefined, (key) =>
-      runs.enqueue(key),
-    ));
-    this.#reconciler = new Reconciler({
+    const clusters = (this.#clusters = new Clusters(providers, (ref) => experiments.get(ref)));
+    const limited = config.policy.maxConcurrent !== undefined;
+    const active = (this.#active = new ActiveExperiments(experiments, limited, (key) => runs.enqueue(key)));
+    const context: ExperimentContext = {
+      ...this.#caches,
       hub: writer,
-      hubCluster: hub,
       config,
-      experiments: this.#experiments,
+      now: Date.now,
+      assertLeading: () => this.#assertLeading(),
+      lookup: (namespace) => hubLookup(hub, namespace),
+      recordEvent(object, event) {
+        if (event.verdict && object.kind === 'Experiment') meter?.judged(event.verdict);
+        return recordEvent(writer, log, object, event);
+      },
+      beforeStatusWrite,
+      hubCluster: hub,
       children: this.#children,
       clusters,
-      results: storedResults(hub, config),
-      now: Date.now,
-      beforeStatusWrite,
-      assertLeading: () => this.#assertLeading(),
-      admit: (experiment) => admit(experiment, { hub, config, clusters, roster, lookup }),
+      admit: (experiment) => admit(experiment, { hub, config, clusters, active, lookup: context.lookup }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
       disconnect: (cluster) => cluster === hub || cluster.close(),
-      announce(experiment, notice) {
-        if (notice.verdict) meter?.judged(notice.verdict);
-        return announce(writer, log, experiment, notice);
-      },
-    });
-    setMaxListeners(0, this.#stopping.signal);
-    this.#route(runs);
-    const context: ParentContext = {
-      hub: writer,
-      config,
-      log,
-      lookup,
-      now: Date.now,
-      experiments: this.#experiments,
-      beforeStatusWrite,
     };
-    this.#adopt(comparisonController(context));
-    this.#adopt(scheduleController(context));
-    meter?.readFrom(() => ({ experiments: this.#experiments.all(), queueDepth: runs.depth, orphans: this.#orphans }));
+    const store = openStore(hub, config);
+    setMaxListeners(0, this.#stopping.signal);
+    const runs: Controller = this.#control(context, experimentKind(context, storedResults(hub, store)));
+    this.#control(context, comparisonKind(context, store && comparisonStore(store)));
+    this.#control(context, scheduleKind(context));
+    this.#watchChildren(runs);
+    this.#scheduleSweeps();
+    meter?.readFrom(() => ({ experiments: experiments.all(), queueDepth: runs.depth, orphans: this.#orphans }));
   }
 
   /** Resolves once the caches are full and the controllers run. */
   async start(): Promise<void> {
     const { log, watch } = this.#options;
-    const caches = [this.#experiments, ...this.#children.caches, ...this.#parents.map(({ cache }) => cache)];
+    const caches = [...Object.values(this.#caches), ...this.#children.caches];
     await Promise.all(caches.map((cache) => cache.start(this.#hub, log, { ...watch, signal: this.#stopping.signal })));
     for (const controller of this.#controllers) controller.start();
   }
@@ -125,36 +120,33 @@ export class Operator {
     const drained = Promise.all(this.#controllers.map((controller) => controller.stop()));
     await within(graceMs, 'a reconcile', drained).catch(() => undefined);
     this.#hub.close();
-    this.#reconciler.close();
+    for (const reconciler of this.#reconcilers) reconciler.close();
   }
 
-  /** Whether anything still needs this hub. Its own clusters and namespaces do not: they would go with it. */
+  /** Whether any Experiment, Comparison or Schedule still needs this hub. */
   busy(): boolean {
-    const outlivesHub = ({ spec, status }: Experiment): boolean =>
-      (status?.cleanup?.leftovers.length ?? 0) > 0 &&
-      spec.targets.some(({ cluster }) => cluster.type !== 'local' && cluster.type !== 'hub');
-    return (
-      this.#roster.live.some((each) => !isVacated(each.status) || outlivesHub(each)) ||
-      this.#parents.some(({ busy }) => busy())
-    );
+    return this.#reconcilers.some((reconciler) => reconciler.needsHub());
   }
 
   onChange(listener: () => void): void {
     this.#listeners.push(listener);
   }
 
-  #route(runs: Controller): void {
-    const sweeper = this.#controller('sweep', () => this.#sweep());
-    const sweeps = parseDuration(this.#options.config.sweepEvery) > 0;
-    if (sweeps) sweeper.enqueue('hub');
-    this.#experiments.onChange((experiment, gone) => {
-      // Even once it is gone, which cancels the timer for its TTL.
-      runs.enqueue(keyOf(experiment.metadata));
-      // Someone has stripped the finalizer, so what the run made is now the sweeper's.
-      if (gone && sweeps && experiment.status?.timeline?.admitted && !experiment.status.timeline.cleanedUp)
-        sweeper.enqueue('hub');
-      for (const listener of this.#listeners) listener();
-    });
+  /** Reconciles an object of the kind whenever it changes, or an object that it owns does. */
+  #control<T extends StoredObject, State extends ReconcileState, Observed, Action extends AnyAction>(
+    context: ReconcilerContext,
+    kind: Kind<T, State, Observed, Action>,
+  ): Controller {
+    const reconciler = new Reconciler(context, kind);
+    const controller = this.#controller(kind.cache.resource.kind.toLowerCase(), (key) => reconciler.reconcile(key));
+    this.#reconcilers.push(reconciler);
+    onChangeOfKindOrOwned(context, kind.cache, (key) => controller.enqueue(key));
+    kind.cache.onChange(() => this.#listeners.forEach((listener) => listener()));
+    return controller;
+  }
+
+  /** Reconciles an Experiment whenever one of its objects on the hub, or one of its clusters, changes. */
+  #watchChildren(runs: Controller): void {
     for (const cache of this.#children.caches) {
       cache.onChange(({ metadata }) => {
         const owner = ownerOf(metadata);
@@ -163,24 +155,19 @@ export class Operator {
     }
     for (const provider of Object.values(this.#clusters.providers)) {
       provider.watch(
-        (owner) => [owner, ...this.#roster.borrowersOf(owner)].forEach((each) => runs.enqueue(keyOf(each))),
+        (owner) => [owner, ...this.#active.borrowersOf(owner)].forEach((each) => runs.enqueue(keyOf(each))),
         this.#stopping.signal,
       );
     }
   }
 
-  #adopt<T extends KubeObject>({ cache, reconcile, live }: Parent<T>): void {
-    const { kind } = cache.resource;
-    const controller = this.#controller(kind.toLowerCase(), reconcile);
-    this.#parents.push({ cache, busy: () => [...cache.all()].some(live) });
-    cache.onChange(({ metadata }) => {
-      controller.enqueue(keyOf(metadata));
-      for (const listener of this.#listeners) listener();
-    });
-    this.#experiments.onChange((experiment) => {
-      const owner = controllerOf(experiment);
-      if (owner?.kind === kind)
-        controller.enqueue(keyOf({ namespace: experiment.metadata.namespace, name: owner.name }));
+  #scheduleSweeps(): void {
+    if (parseDuration(this.#options.config.sweepEvery) === 0) return;
+    const sweeper = this.#controller('sweep', () => this.#sweep());
+    sweeper.enqueue('hub');
+    this.#caches.experiments.onChange(({ status }, gone) => {
+      // Someone has stripped the Experiment's finalizer, so only the sweeper can remove what the run made.
+      if (gone && status?.timeline?.admitted && !status.timeline.cleanedUp) sweeper.enqueue('hub');
     });
   }
 
@@ -225,20 +212,5 @@ function fenced(hub: Kube, assertLeading: () => void): Objects {
     replace: async (...args) => leader().replace(...args),
     patch: async (...args) => leader().patch(...args),
     remove: async (...args) => leader().remove(...args),
-  };
-}
-
-function controllerOf({ metadata }: KubeObject): { kind: string; name: string; uid: string } | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
-}
-
-/** A hub keeps thousands of finished records, and nothing reads these parts of them again. */
-function trim(experiment: Experiment): Experiment {
-  delete experiment.metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
-  if (!isClosed(experiment) || !experiment.status) return experiment;
-  return {
-    ...experiment,
-    spec: { ...experiment.spec, bundle: undefined },
-    status: { ...experiment.status, frozen: undefined, targets: undefined },
   };
 }

@@ -1,34 +1,26 @@
+// A quick share of `npm run simulate`.
 import { expect, test } from 'vitest';
-import { Simulation } from '../../test/support/simulation/simulation.ts';
+import { simulateSeeds } from '../../test/support/simulation/lifecycles.ts';
 
-const runs = 10_000;
-
-test(`keeps its promises through ${runs} runs with crashes, lost replies, stale reads, deletion and TTL edits`, async () => {
-  const outcomes = new Map<string, number>();
-  let crashes = 0;
-  for (let seed = 1; seed <= runs; seed++) {
-    const simulation = new Simulation(seed);
-    await simulation.run().catch((error: Error) => {
-      throw new Error(
-        `Seed ${seed} (${simulation.fate}): ${error.message}\n${JSON.stringify(simulation.experiment, null, 2)}`,
-        { cause: error },
-      );
-    });
-    const outcome = `${simulation.fate}: ${simulation.verdict}`;
-    outcomes.set(outcome, (outcomes.get(outcome) ?? 0) + 1);
-    crashes += simulation.crashes;
-  }
+test('all three kinds keep their promises through crashes, lost replies, stale caches and deletions', async () => {
+  const { Experiment, Comparison, Schedule } = await simulateSeeds(1, 5000);
 
   // A simulation in which nothing ever passed, or nothing went wrong, would prove little.
-  expect(crashes).toBeGreaterThan(runs / 2);
-  expect(outcomes.get('all is well: passed')).toBeGreaterThan(runs / 4);
+  for (const kind of [Experiment, Comparison, Schedule]) expect(kind!.crashes).toBeGreaterThan(kind!.lifecycles / 2);
+  expect(Experiment!.outcomes['all is well: passed']).toBeGreaterThan(Experiment!.lifecycles / 4);
+  const outcomes = { ...Experiment!.outcomes, ...Comparison!.outcomes, ...Schedule!.outcomes };
   for (const outcome of [
     'cluster hangs: error',
     'app is empty: failed',
     'app sticks: passed',
     'workflow hangs: failed',
     'store is down: error',
+    'none: passed',
+    'a failed trial: inconclusive',
+    'deletion: failed',
+    'replace: Experiments',
+    'skip: Comparisons',
   ]) {
-    expect(outcomes.get(outcome), outcome).toBeGreaterThan(100);
+    expect(outcomes[outcome], outcome).toBeGreaterThan(5);
   }
 }, 300_000);

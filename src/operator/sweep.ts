@@ -7,10 +7,10 @@ import { terminatePatch } from '../delivery/application.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus, messageOf } from '../kube/errors.ts';
 import { keyOf, resourceOf } from '../kube/objects.ts';
-import type { Role } from '../lifecycle/observed.ts';
+import type { Role } from '../lifecycle/experiment/observed.ts';
 import { within } from '../runtime/deadline.ts';
-import { childResources, digest, idOf } from './children.ts';
-import type { Providers } from './clusters.ts';
+import { childResources, digest, idOf } from './experiment/children.ts';
+import type { Providers } from './experiment/clusters.ts';
 
 export type Orphan = {
   owner: Owner;

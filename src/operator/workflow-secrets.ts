@@ -1,5 +1,6 @@
 // Carries `spec.workflow.secrets` from the Experiment's namespace into the run's.
 import pRetry from 'p-retry';
+import { comparisons } from '../api/comparison.ts';
 import { minute } from '../api/duration.ts';
 import { type Experiment, type ExperimentSpec, ownerFor } from '../api/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
@@ -15,6 +16,7 @@ import {
 import { TerminalError } from '../clusters/provider.ts';
 import type { Objects } from '../kube/client.ts';
 import { type KubeObject, type Secret, secrets } from '../kube/objects.ts';
+import { controllerOf } from './caches.ts';
 
 type Reader = Pick<Objects, 'get'>;
 type Owned = { metadata: StoredMetadata & Pick<KubeObject['metadata'], 'ownerReferences'> };
@@ -22,10 +24,18 @@ type Owned = { metadata: StoredMetadata & Pick<KubeObject['metadata'], 'ownerRef
 /** The base64 values by variable, and what stood in the way of the others. */
 type Values = { data: Record<string, string>; problems: Problem[] };
 
+/** The UID of what `petri run` created. A trial's Comparison may itself belong to a Schedule. */
+async function topOwnerUid(hub: Reader, { metadata }: Owned): Promise<string> {
+  const owner = controllerOf({ metadata });
+  if (owner?.kind !== 'Comparison') return owner?.uid ?? metadata.uid;
+  const comparison = await hub.get(comparisons, { namespace: metadata.namespace, name: owner.name });
+  return (comparison && controllerOf(comparison)?.uid) ?? owner.uid;
+}
+
 /** The command line creates its Secret just after the Experiment, which has to exist in order to own the Secret. */
 async function commandSecret(hub: Reader, { metadata }: Owned): Promise<Secret | undefined> {
-  const { namespace, uid, ownerReferences, creationTimestamp } = metadata;
-  const name = commandSecretName(ownerReferences?.find(({ controller }) => controller)?.uid ?? uid);
+  const { namespace, creationTimestamp } = metadata;
+  const name = commandSecretName(await topOwnerUid(hub, { metadata }));
   const read = async (): Promise<Secret | undefined> => {
     const secret = await hub.get(secrets, { namespace, name });
     if (secret || Date.now() - Date.parse(creationTimestamp) > minute / 2)

@@ -106,13 +106,6 @@ export class Store {
     await this.#text({ method: 'DELETE', key, signal });
   }
 
-  /** For a store of one's own. Petri never makes a shared hub's bucket. */
-  async createBucket(signal?: AbortSignal): Promise<void> {
-    await this.#text({ method: 'PUT', signal }).catch((error: unknown) => {
-      if (!(error instanceof StoreError && error.code === 'BucketAlreadyOwnedByYou')) throw error;
-    });
-  }
-
   /** What the run's pods sign in with. The session starts now, so ask just before the workflow is submitted. */
   async artifactSecret(experiment: Experiment, signal?: AbortSignal): Promise<KubeObject> {
     const owner = ownerFor(experiment);

@@ -8,16 +8,16 @@ import { isTrue } from '../../src/api/conditions.ts';
 import type { Experiment } from '../../src/api/experiment.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { waitFor } from '../../src/kube/watch.ts';
-import { wasAskedToEnd } from '../../src/lifecycle/offspring.ts';
+import { wasAskedToEnd } from '../../src/lifecycle/owned.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { comparisonWith, measured, numberOf, type SpecInput, specWith } from '../support/comparisons.ts';
-import { type Parents, startParents } from '../support/parents-on-server.ts';
+import { type Owners, startOwners } from '../support/owners-on-server.ts';
 import { Workspace } from '../support/petri.ts';
 import type { Script } from '../support/scripted-experiment.ts';
 
 let server: ApiServer;
-let parents: Parents;
+let owners: Owners;
 const workspace = new Workspace();
 const resumed = new Set<string>();
 
@@ -33,11 +33,11 @@ function script(child: Experiment): Script | undefined {
 
 beforeAll(async () => {
   server = await startApiServer({ crds: hubManifests().filter(({ kind }) => kind === 'CustomResourceDefinition') });
-  parents = await startParents(server.kube, script);
+  owners = await startOwners(server.kube, script);
 });
 
 afterAll(async () => {
-  await parents.stop();
+  await owners.stop();
   await Promise.all([server.stop(), workspace.remove()]);
 });
 
@@ -97,10 +97,10 @@ describe('the API server', () => {
     for (const spec of [{ trials: 5 }, { margin: '50%' }, { template: { workflow: { template: 'other' } } }])
       await expect(change(spec)).rejects.toThrow('cannot change after creation');
 
-    await parents.stop();
+    await owners.stop();
     await change({ ttl: '3d' });
     resumed.add('stalls-restart');
-    parents = await startParents(server.kube, script);
+    owners = await startOwners(server.kube, script);
     const { status } = (await until(
       'stalls-restart',
       (latest) => isTrue(latest?.status, 'CleanedUp') && latest,

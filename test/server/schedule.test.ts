@@ -5,12 +5,12 @@ import { apiVersion } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { type Schedule, schedules } from '../../src/api/schedule.ts';
 import { waitFor } from '../../src/kube/watch.ts';
+import type { ReconcilerContext } from '../../src/operator/context.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
-import type { ParentContext } from '../../src/operator/parent.ts';
-import { scheduleController } from '../../src/operator/schedule.ts';
+import { scheduleKind } from '../../src/operator/schedule/kind.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { template } from '../support/comparisons.ts';
-import { startParents } from '../support/parents-on-server.ts';
+import { startOwners } from '../support/owners-on-server.ts';
 import { Workspace } from '../support/petri.ts';
 
 let server: ApiServer;
@@ -23,7 +23,7 @@ afterAll(() => server.stop());
 
 /** Runs an operator `hours` from now, until the Schedule is as wanted. */
 async function later(hours: number, name: string, reached: (status: Schedule['status']) => unknown) {
-  const parents = await startParents(
+  const owners = await startOwners(
     server.kube,
     () => ({}),
     () => Date.now() + hours * hour,
@@ -32,7 +32,7 @@ async function later(hours: number, name: string, reached: (status: Schedule['st
   try {
     return await waitFor(server.kube, schedules, where, (latest) => (reached(latest?.status) ? latest : undefined));
   } finally {
-    await parents.stop();
+    await owners.stop();
   }
 }
 
@@ -53,13 +53,13 @@ test('after downtime it starts one run, owns it, and keeps to its history limit'
     [],
   ]);
 
-  const parents = await startParents(
+  const owners = await startOwners(
     server.kube,
     () => ({}),
     () => Date.now() + 96 * hour,
   );
   const where = { name: run!.metadata.name, namespace: 'default', signal: AbortSignal.timeout(60_000) };
-  await waitFor(server.kube, experiments, where, (latest) => (latest ? undefined : true)).finally(() => parents.stop());
+  await waitFor(server.kube, experiments, where, (latest) => (latest ? undefined : true)).finally(() => owners.stop());
   expect(await server.kube.list(experiments)).toHaveLength(1);
 });
 
@@ -72,8 +72,8 @@ test('a template that only an Experiment would refuse is reported in status', as
 
 test('petri run returns once the operator has the Schedule, which then needs the hub even while it is suspended', async () => {
   const workspace = new Workspace();
-  const parents = await startParents(server.kube, () => ({}));
-  const { live } = scheduleController({} as ParentContext);
+  const owners = await startOwners(server.kube, () => ({}));
+  const { needsHub } = scheduleKind({} as ReconcilerContext);
   try {
     for (const suspend of [false, true]) {
       const spec = {
@@ -87,9 +87,9 @@ test('petri run returns once the operator has the Schedule, which then needs the
       );
       const { stdout, stderr } = await workspace.petri('run', file, '--kubeconfig', server.kubeconfigPath);
       expect(stdout, stderr).toMatch(suspend ? /No runs are started/ : /The next run is at \d+-01-01T00:00:00Z/);
-      expect(live((await server.kube.get(schedules, { name: 'yearly', namespace: 'default' }))!)).toBe(true);
+      expect(needsHub((await server.kube.get(schedules, { name: 'yearly', namespace: 'default' }))!)).toBe(true);
     }
   } finally {
-    await Promise.all([parents.stop(), workspace.remove()]);
+    await Promise.all([owners.stop(), workspace.remove()]);
   }
 });

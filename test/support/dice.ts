@@ -27,6 +27,10 @@ export class Dice {
     return this.uniform() < probability;
   }
 
+  pick<T>(items: readonly T[]): T {
+    return items[this.below(items.length)]!;
+  }
+
   below(limit: number): number {
     return Math.floor(this.uniform() * limit);
   }

@@ -3,15 +3,9 @@ import { conditionOf } from '../../src/api/conditions.ts';
 import type { Experiment } from '../../src/api/experiment.ts';
 import { apiVersion, finalizer } from '../../src/api/names.ts';
 import type { ExperimentStatus, Timeline } from '../../src/api/status.ts';
-import {
-  actionKey,
-  type Child,
-  type ClusterView,
-  type Observed,
-  type Role,
-  type TargetView,
-} from '../../src/lifecycle/observed.ts';
-import { mustWriteFirst, plan } from '../../src/lifecycle/plan.ts';
+import type { Child, ClusterView, Observed, Role, TargetView } from '../../src/lifecycle/experiment/observed.ts';
+import { actionKey } from '../../src/lifecycle/actions.ts';
+import { mustWriteFirst, planExperiment } from '../../src/lifecycle/experiment/plan.ts';
 import { specOf } from './experiments.ts';
 
 export const milestones = [
@@ -104,7 +98,7 @@ export function planned({
     components: [],
     ...target,
   };
-  const result = plan(
+  const result = planExperiment(
     experiment,
     { hasStore: false, attempts: new Map(), targets: past ? [view] : [], children: past ? all : [], ...observed },
     now,

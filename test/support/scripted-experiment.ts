@@ -2,7 +2,7 @@
 import { conditionOf } from '../../src/api/conditions.ts';
 import type { Experiment } from '../../src/api/experiment.ts';
 import { type ExperimentStatus, isHeld, type ReceiptItem, type Verdict } from '../../src/api/status.ts';
-import { isFinished, wasAskedToEnd } from '../../src/lifecycle/offspring.ts';
+import { isFinished, wasAskedToEnd } from '../../src/lifecycle/owned.ts';
 
 export type Script = {
   verdict?: Verdict;

@@ -6,10 +6,10 @@ import { experiments } from '../../src/api/resources.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
 import { argoCrds } from '../../src/lab/argo-crds.ts';
-import { childResources } from '../../src/operator/children.ts';
+import { childResources } from '../../src/operator/experiment/children.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
 import { Operator, type OperatorOptions } from '../../src/operator/operator.ts';
-import { isClosed } from '../../src/operator/reconcile.ts';
+import { isFinished } from '../../src/lifecycle/owned.ts';
 import { silentLog } from '../../src/runtime/log.ts';
 import { startApiServer } from './api-server.ts';
 import { startStandIns } from './argo-stand-ins.ts';
@@ -59,7 +59,7 @@ export async function startTestHub() {
     standIns,
     provider,
     until,
-    closed: async (experiment: Experiment) => (await until(experiment, isClosed))!,
+    closed: async (experiment: Experiment) => (await until(experiment, isFinished))!,
     gone: (experiment: Experiment) => until(experiment, () => false),
     create: (name: string, spec: object = {}, namespace = 'default') =>
       kube.create(manifestOf(name, spec, namespace)) as Promise<Experiment>,

@@ -9,7 +9,7 @@ import { Kube } from '../../kube/client.ts';
 import { inClusterConnection, userConnection } from '../../kube/connect.ts';
 import { messageOf } from '../../kube/errors.ts';
 import type { Connection } from '../../kube/transport.ts';
-import type { Providers } from '../../operator/clusters.ts';
+import type { Providers } from '../../operator/experiment/clusters.ts';
 import { prometheusMeter } from '../../operator/metrics.ts';
 import { Operator } from '../../operator/operator.ts';
 import { serveHealth } from '../../runtime/health.ts';

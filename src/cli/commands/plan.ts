@@ -7,6 +7,7 @@ import { formatDuration, hour } from '../../api/duration.ts';
 import { type ExperimentManifest, ttlOf } from '../../api/experiment.ts';
 import { apiVersion } from '../../api/names.ts';
 import { formatProblem } from '../../api/problems.ts';
+import { experimentSpecOf, type RunManifest, runSpecOf } from '../../api/run-manifest.ts';
 import { remoteProviders } from '../../clusters/registry.ts';
 import {
   childTtl,
@@ -16,15 +17,13 @@ import {
   trialName,
 } from '../../lifecycle/comparison/children.ts';
 import { maskCredentials } from '../../manifests/mask.ts';
-import type { RunManifest } from '../../manifests/objects.ts';
 import { nothingOnHub, resolveExperiment } from '../../manifests/resolve.ts';
-import { experimentSpecOf } from '../../manifests/run.ts';
 import { yamlOf } from '../../manifests/write.ts';
+import { previewRun } from '../../operator/experiment/preview.ts';
 import { hubLookup } from '../../operator/lookup.ts';
-import { previewRun } from '../../operator/preview.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
-import { openHub } from '../hub.ts';
 import { hubPolicyProblems } from '../hub-policy.ts';
+import { openHub } from '../hub.ts';
 import { loadForRun } from '../load.ts';
 import { painter, printable } from '../terminal.ts';
 
@@ -72,7 +71,8 @@ export async function plan(context: Context, path: string, options: PlanOptions)
 }
 
 function partsOf(manifest: RunManifest): Part[] {
-  if (manifest.kind === 'Comparison') return comparisonParts(manifest);
+  const run = runSpecOf(manifest);
+  if (run.kind === 'Comparison') return comparisonParts({ ...manifest, kind: run.kind, spec: run.spec });
   const experiment = { ...manifest, kind: 'Experiment', spec: experimentSpecOf(manifest) } as const;
   return [{ title: `What ${manifest.kind === 'Schedule' ? 'each' : 'the'} run creates`, experiment }];
 }
@@ -100,13 +100,14 @@ function comparisonParts(manifest: ComparisonManifest): Part[] {
 }
 
 function lifetimeOf(manifest: RunManifest): number {
-  return ttlOf(manifest.kind === 'Schedule' ? manifest.spec.template : manifest.spec);
+  return ttlOf(runSpecOf(manifest).spec);
 }
 
 function estimateOf(manifest: RunManifest, { prices, providers }: OperatorConfig): Estimate {
   const { currency, hourly } = hourlyCost(experimentSpecOf(manifest), prices, providers);
   if (hourly === undefined) return { currency };
-  const total = hourly * (manifest.kind === 'Comparison' ? manifest.spec.parallelism : 1);
+  const run = runSpecOf(manifest);
+  const total = hourly * (run.kind === 'Comparison' ? run.spec.parallelism : 1);
   return { currency, hourly: total, untilTtl: (total * lifetimeOf(manifest)) / hour };
 }
 

@@ -3,6 +3,7 @@ import type { Comparison } from '../../api/comparison.ts';
 import { localDefaults } from '../../api/config.ts';
 import type { Experiment, ExperimentSpec } from '../../api/experiment.ts';
 import { annotations } from '../../api/names.ts';
+import { experimentSpecOf } from '../../api/run-manifest.ts';
 import { isHeld, isVacated } from '../../api/status.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
@@ -34,7 +35,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
 
   const signal = context.interruption();
   const progress = new Progress(context);
-  const spec = manifest.kind === 'Experiment' ? manifest.spec : manifest.spec.template;
+  const spec = experimentSpecOf(manifest);
   // Ctrl-C also reaches the installers and Git, whose failure is then no error of its own.
   const unlessInterrupted = (error: unknown): never => {
     throw signal.aborted ? signal.reason : error;

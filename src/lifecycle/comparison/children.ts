@@ -5,10 +5,10 @@ import type { TrialStatus } from '../../api/comparison-status.ts';
 import { variantSpecs } from '../../api/comparison-variants.ts';
 import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison.ts';
 import { formatDuration } from '../../api/duration.ts';
-import { ownerFor, timeoutOf, ttlOf } from '../../api/experiment.ts';
+import { type Experiment, ownerFor, timeoutOf, ttlOf } from '../../api/experiment.ts';
 import { annotations, childName, labelValue } from '../../api/names.ts';
 import type { Target } from '../../api/target.ts';
-import { type NewExperiment, offspringOf } from '../offspring.ts';
+import { type NewOwned, ownedObject } from '../owned.ts';
 
 export function holderName(comparison: Comparison): string {
   return childName(ownerFor(comparison), ['clusters']);
@@ -28,9 +28,10 @@ export function childTtl({ spec }: Comparison, maxTtl = Infinity): string {
   return formatDuration(Math.min(ttlOf(spec) + timeoutOf(spec.template, 'teardown'), maxTtl));
 }
 
-export function holderExperiment(comparison: Comparison, ttl: string): NewExperiment {
+export function holderExperiment(comparison: Comparison, ttl: string): NewOwned<Experiment> {
   const { metadata, spec } = comparison;
-  return offspringOf(comparison, {
+  return ownedObject(comparison, {
+    kind: 'Experiment',
     name: holderName(comparison),
     labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: 'holder' },
     annotations: {},
@@ -43,7 +44,7 @@ export function holderExperiment(comparison: Comparison, ttl: string): NewExperi
   });
 }
 
-export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl: string): NewExperiment {
+export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl: string): NewOwned<Experiment> {
   const { metadata, spec, status } = comparison;
   const variant = variantSpecs(spec).find(({ name }) => name === trial.variant);
   if (!variant) throw new Error(`trial ${trial.number} is of "${trial.variant}", which is not a variant`);
@@ -52,7 +53,8 @@ export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl:
     lent.includes(target.name)
       ? { ...target, cluster: { ...target.cluster, borrowFrom: holderName(comparison) } }
       : target;
-  return offspringOf(comparison, {
+  return ownedObject(comparison, {
+    kind: 'Experiment',
     name: trial.experiment,
     labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: String(trial.number) },
     annotations: {

@@ -2,7 +2,7 @@
 import { conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment.ts';
 import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/status.ts';
-import { isFinished, wasAskedToEnd } from '../offspring.ts';
+import { isFinished, wasAskedToEnd } from '../owned.ts';
 import { abandonedKind, describeItems, distinct } from '../receipt.ts';
 import type { Draft } from './draft.ts';
 import { spending } from './lifetime.ts';
@@ -20,7 +20,7 @@ export function tearDown(draft: Draft, urgent: boolean): void {
     trials.length > 0 ? trials.filter((child) => urgent || !child.status?.timeline?.ended) : holder ? [holder] : [];
   for (const child of ending) {
     if (!wasAskedToEnd(child))
-      draft.actions.push({ type: 'end', child, why: `Comparison ${comparison.metadata.name} has ended` });
+      draft.attempt({ type: 'end', owned: child, why: `Comparison ${comparison.metadata.name} has ended` });
   }
 
   const { pending, leftovers } = (status.cleanup = receiptOf(draft, open));

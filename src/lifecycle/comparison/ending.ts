@@ -2,6 +2,7 @@
 import type { TrialStatus } from '../../api/comparison-status.ts';
 import { variantNames } from '../../api/comparison-variants.ts';
 import type { ComparisonSpec } from '../../api/comparison.ts';
+import type { TrialsReason } from '../../api/reasons.ts';
 import type { Verdict } from '../../api/status.ts';
 import { sentence } from '../ending.ts';
 import { describeItems } from '../receipt.ts';
@@ -9,7 +10,7 @@ import type { Draft, Ending } from './draft.ts';
 import { gaveData, totalTrials } from './trials.ts';
 
 /** So many failures and no success mean that something is broken, not flaky. */
-const patience = 3;
+const failureLimit = 3;
 
 export function completion({ comparison: { spec }, status: { trials, freshClusters } }: Draft): Ending | undefined {
   if (trials.length < totalTrials(spec) || trials.some(({ outcome }) => outcome === undefined)) return undefined;
@@ -32,12 +33,12 @@ export function completion({ comparison: { spec }, status: { trials, freshCluste
 
 /** Why there is no point in going on. */
 export function breakdown(draft: Draft): Ending | undefined {
-  const { refusal } = draft.observed;
-  if (refusal?.terminal)
+  const refusal = draft.entries.map((entry) => draft.failedCreation(entry)).find((each) => each?.terminal);
+  if (refusal)
     return {
       verdict: 'error',
       reason: 'TrialRefused',
-      message: `An Experiment cannot be created: ${sentence(refusal.message)}`,
+      message: `An Experiment cannot be created: ${sentence(refusal.error)}`,
     };
   const ended = draft.status.trials.filter(({ outcome }) => outcome !== undefined);
   return lossOfClusters(draft) ?? contamination(draft) ?? hopelessness(draft.comparison.spec, ended);
@@ -73,21 +74,21 @@ function hopelessness(spec: ComparisonSpec, ended: TrialStatus[]): Ending | unde
   const stop = (cause: string, trials: TrialStatus[]): Ending =>
     failure('StoppedEarly', `Stopped early: ${cause}.`, trials);
 
-  if (allFailed(ended, Math.max(patience, names.length)))
+  if (allFailed(ended, Math.max(failureLimit, names.length)))
     return stop(`none of the first ${ended.length} trials gave its data`, ended);
-  const streak = patience * names.length;
+  const streak = failureLimit * names.length;
   if (allFailed(ended.slice(-streak), streak))
     return stop(`none of the last ${streak} trials gave its data`, ended.slice(-streak));
   const baseline = spec.baseline ?? names[0];
   const sides = [names.filter((name) => name === baseline), names.filter((name) => name !== baseline)];
-  const broken = sides.find((side) => side.every((name) => allFailed(trialsOf(ended, [name]), patience)));
+  const broken = sides.find((side) => side.every((name) => allFailed(trialsOf(ended, [name]), failureLimit)));
   return (
     broken &&
     stop(`no trial of ${broken.join(' or ')} gave its data, so nothing can be compared`, trialsOf(ended, broken))
   );
 }
 
-function failure(reason: string, summary: string, trials: TrialStatus[]): Ending {
+function failure(reason: TrialsReason, summary: string, trials: TrialStatus[]): Ending {
   const outcomes = trials.map(({ outcome }) => outcome);
   const verdict: Verdict = outcomes.includes('failed')
     ? 'failed'

@@ -2,7 +2,7 @@
 import { isShared } from '../../api/cluster.ts';
 import { clip } from '../../api/conditions.ts';
 import { isVacated } from '../../api/status.ts';
-import { wasAskedToEnd } from '../offspring.ts';
+import { wasAskedToEnd } from '../owned.ts';
 import { lentTargets } from './children.ts';
 import type { Draft, Ending } from './draft.ts';
 
@@ -25,7 +25,7 @@ export function awaitsHolderRemoval(draft: Draft): boolean {
   const child = draft.childOf(holder);
   if (!child || isVacated(child.status)) return false;
   if (trials.some((trial) => !trial.cleanedUp && !isVacated(draft.childOf(trial)?.status))) return false;
-  if (!wasAskedToEnd(child)) draft.actions.push({ type: 'end', child, why: 'a trial changed its clusters for good' });
+  if (!wasAskedToEnd(child)) draft.attempt({ type: 'end', owned: child, why: 'a trial changed its clusters for good' });
   return true;
 }
 

@@ -2,24 +2,35 @@
 import type { ComparisonStatus } from '../../api/comparison-status.ts';
 import type { Comparison } from '../../api/comparison.ts';
 import { conditionOf, isTrue } from '../../api/conditions.ts';
-import { finalizer, shortHash } from '../../api/names.ts';
+import { timeoutOf } from '../../api/experiment.ts';
+import { hasFinalizer, shortHash } from '../../api/names.ts';
 import type { Phase } from '../../api/status.ts';
-import { isFinished } from '../offspring.ts';
+import type { Plan } from '../actions.ts';
+import { admissionFailure } from '../admission.ts';
+import { type Interruption, interruptionOf, trackExpiry } from '../lifetime.ts';
+import { isFinished } from '../owned.ts';
 import { tearDown } from './cleanup.ts';
 import { type Action, Draft, type Ending, type Observed } from './draft.ts';
 import { breakdown, completion } from './ending.ts';
 import { unequalConditions } from './isolation.ts';
-import { type Interruption, interruptionOf, passOnTtl, trackExpiry } from './lifetime.ts';
+import { isBudgetSpent, passOnTtl } from './lifetime.ts';
+import { storeResult } from './store.ts';
 import { advanceTrials, recordChildren, trackProgress } from './trials.ts';
 
-export type Plan = { status: ComparisonStatus; actions: Action[]; wakeAt?: number };
-
-export function planComparison(comparison: Comparison, observed: Observed, now: number): Plan {
+export function planComparison(
+  comparison: Comparison,
+  observed: Observed,
+  now: number,
+): Plan<ComparisonStatus, Action> {
   const draft = new Draft(comparison, observed, now);
   const { status } = draft;
   recordChildren(draft);
-  const expired = trackExpiry(draft);
-  const interruption = interruptionOf(draft, expired);
+  const expired = trackExpiry(draft, comparison, {
+    maxTtl: observed.maxTtl,
+    cleanedUp: isTrue(status, 'CleanedUp'),
+    estimatedEnd: status.progress?.estimatedEnd,
+  });
+  const interruption = interruptionOf(draft, comparison, expired, (budget) => isBudgetSpent(draft, budget));
 
   if (!status.endedAt) {
     const ending =
@@ -28,40 +39,36 @@ export function planComparison(comparison: Comparison, observed: Observed, now: 
       (interruption && interrupted(draft, interruption)) ??
       breakdown(draft) ??
       advance(draft);
-    if (ending) conclude(draft, ending);
+    if (ending) recordEnding(draft, ending);
   }
   if (status.endedAt) tearDown(draft, interruption !== undefined);
 
   const leaving = expired || comparison.metadata.deletionTimestamp !== undefined;
   if (!leaving) passOnTtl(draft);
-  if (status.endedAt && observed.children.every(isFinished)) closeRecord(draft, leaving);
+  if (status.endedAt) {
+    const finished = observed.children.every(isFinished);
+    if (storeResult(draft, finished ? 'final' : 'ended') && finished) closeRecord(draft, leaving);
+  }
 
   trackProgress(draft);
   status.phase = phaseOf(draft);
-  return { status, actions: draft.actions, wakeAt: draft.wakeAt === Infinity ? undefined : draft.wakeAt };
+  return draft.finish();
 }
 
 export function needsAdmission(comparison: Comparison): boolean {
-  const { status } = comparison;
-  return isClaimed(comparison) && !status?.endedAt && !isTrue(status, 'Admitted');
-}
-
-function isClaimed({ metadata }: Comparison): boolean {
-  return metadata.finalizers?.includes(finalizer) ?? false;
+  const { status, metadata } = comparison;
+  return hasFinalizer(comparison) && !metadata.deletionTimestamp && !status?.endedAt && !isTrue(status, 'Admitted');
 }
 
 function advance(draft: Draft): Ending | undefined {
   const { comparison, observed, status } = draft;
-  if (!isClaimed(comparison)) return void draft.actions.push({ type: 'claim' });
-  if (observed.admission?.kind === 'refused') {
-    const { reason, message } = observed.admission;
-    draft.condition('Admitted', false, reason, message);
-    return { verdict: 'error', reason, message };
-  }
-  if (observed.admission) {
-    const { frozen, cost } = observed.admission;
+  const { admission } = observed;
+  if (!hasFinalizer(comparison)) return void draft.attempt({ type: 'addFinalizer' });
+  if (admission) {
+    if (admission.kind !== 'granted')
+      return admissionFailure(draft, admission, timeoutOf(comparison.spec.template, 'provision'));
     const seed = comparison.spec.seed ?? Number.parseInt(shortHash(comparison.metadata.uid), 16);
-    Object.assign(status, { frozen, cost, seed });
+    Object.assign(status, { frozen: admission.frozen, cost: admission.cost, seed });
     draft.condition('Admitted', true, 'Admitted', "Every variant's Components and templates are resolved and frozen.");
   }
   if (status.seed === undefined) return undefined;
@@ -77,10 +84,10 @@ function interrupted(draft: Draft, { reason, message }: Interruption): Ending {
 }
 
 /** From here on the trials' outcomes are final, so the results are worked out once. */
-function conclude(draft: Draft, { verdict, reason, message }: Ending): void {
+function recordEnding(draft: Draft, { verdict, reason, message }: Ending): void {
   const { status } = draft;
   Object.assign(status, { verdict, reason, endedAt: draft.timestamp });
-  draft.say(message);
+  draft.setMessage(message);
   for (const trial of status.trials) trial.outcome ??= 'cancelled';
   if (conditionOf(status, 'Expiring')?.reason === 'OutOfTime')
     draft.condition('Expiring', false, 'Ended', 'No trials are left to run.');
@@ -88,14 +95,14 @@ function conclude(draft: Draft, { verdict, reason, message }: Ending): void {
 
 /** The trials' records stay as long as the Comparison's, and go before it. */
 function closeRecord(draft: Draft, leaving: boolean): void {
-  const { comparison, observed, actions } = draft;
+  const { comparison, observed } = draft;
   if (leaving && observed.children.length > 0) {
     for (const child of observed.children)
-      if (!child.metadata.deletionTimestamp) actions.push({ type: 'remove', child });
-  } else if (isClaimed(comparison)) {
-    actions.push({ type: 'release' });
+      if (!child.metadata.deletionTimestamp) draft.attempt({ type: 'remove', owned: child });
+  } else if (hasFinalizer(comparison)) {
+    draft.attempt({ type: 'removeFinalizer' });
   } else if (leaving && !comparison.metadata.deletionTimestamp) {
-    actions.push({ type: 'expire' });
+    draft.attempt({ type: 'expire' });
   }
 }
 

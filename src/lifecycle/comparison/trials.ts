@@ -6,7 +6,7 @@ import { costSoFar } from '../../api/cost.ts';
 import { shortHash } from '../../api/names.ts';
 import { didYouMean } from '../../api/problems.ts';
 import { type ExperimentStatus, isHeld, isVacated } from '../../api/status.ts';
-import { isFinished, type NewExperiment } from '../offspring.ts';
+import { isFinished, type NewOwned } from '../owned.ts';
 import { childTtl, holderExperiment, holderName, lentTargets, trialExperiment, trialName } from './children.ts';
 import type { Draft } from './draft.ts';
 import { awaitsHolderRemoval, recordTaint } from './isolation.ts';
@@ -69,11 +69,11 @@ export function advanceTrials(draft: Draft, seed: number): void {
   const { comparison, observed, status } = draft;
   const ttl = childTtl(comparison, observed.maxTtl);
   if (status.freshClusters) {
-    if (awaitsHolderRemoval(draft)) return draft.say(`Replacing the shared clusters. ${status.freshClusters}`);
+    if (awaitsHolderRemoval(draft)) return draft.setMessage(`Replacing the shared clusters. ${status.freshClusters}`);
   } else if (lentTargets(comparison.spec).length > 0) {
     const holder = (status.holder ??= { experiment: holderName(comparison) });
     create(draft, holder, () => holderExperiment(comparison, ttl));
-    if (!isHeld(draft.childOf(holder)?.status)) return draft.say(stateOf(draft, holder, 'Shared clusters'));
+    if (!isHeld(draft.childOf(holder)?.status)) return draft.setMessage(stateOf(draft, holder, 'Shared clusters'));
   }
 
   const busy = status.trials.filter((trial) => !trial.cleanedUp && !isVacated(draft.childOf(trial)?.status));
@@ -97,17 +97,17 @@ export function advanceTrials(draft: Draft, seed: number): void {
     shown,
     `Trial ${shown.number} of ${total} (${shown.variant}${shown.warmup ? ', warm-up' : ''})`,
   );
-  draft.say(held ? `${state} keepOnFailure holds it. To go on: petri teardown ${held.experiment}` : state);
+  draft.setMessage(held ? `${state} keepOnFailure holds it. To go on: petri teardown ${held.experiment}` : state);
   if (held) draft.condition('CleanedUp', false, 'Paused', `Trial ${held.number} failed, and is kept up.`);
 }
 
-function create(draft: Draft, entry: ChildStatus, render: () => NewExperiment): void {
-  if (entry.uid === undefined) draft.actions.push({ type: 'create', experiment: render() });
+function create(draft: Draft, entry: ChildStatus, render: () => NewOwned): void {
+  if (entry.uid === undefined) draft.attempt({ type: 'create', owned: render() });
 }
 
 function stateOf(draft: Draft, entry: ChildStatus, label: string): string {
-  const { refusal } = draft.observed;
-  if (!entry.uid && refusal) return `${label}: its Experiment cannot be created: ${refusal.message}`;
+  const failure = draft.failedCreation(entry);
+  if (failure) return `${label}: its Experiment cannot be created: ${failure.error}`;
   return `${label}: ${draft.childOf(entry)?.status?.message ?? 'Starting.'}`;
 }
 

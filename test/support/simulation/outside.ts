@@ -2,12 +2,12 @@
 import { annotations, labels } from '../../../src/api/names.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import { syncedStatus } from '../experiments.ts';
-import type { Simulation } from './simulation.ts';
+import type { ExperimentSimulation } from './experiment.ts';
 
 type Move = () => void;
 
 /** What the well-behaved systems could do next. Each gets done in the end. */
-export function duties(sim: Simulation): Move[] {
+export function duties(sim: ExperimentSimulation): Move[] {
   const moves: Move[] = [];
   for (const object of sim.hub.objects.values()) {
     if (object.metadata.labels?.[labels.uid] !== sim.uid) continue;
@@ -27,7 +27,10 @@ export function duties(sim: Simulation): Move[] {
   return moves;
 }
 
-function argoCd({ hub, fate, healthy }: Simulation, { kind, metadata, spec, status }: KubeObject): Move | undefined {
+function argoCd(
+  { hub, fate, healthy }: ExperimentSimulation,
+  { kind, metadata, spec, status }: KubeObject,
+): Move | undefined {
   const { destination, project } = spec as { destination: { name?: string }; project: string };
   if (metadata.deletionTimestamp) {
     const registered = destination.name && hub.get('Secret', { namespace: 'argocd', name: destination.name });
@@ -47,7 +50,7 @@ function argoCd({ hub, fate, healthy }: Simulation, { kind, metadata, spec, stat
   };
 }
 
-function argoWorkflows(sim: Simulation, { kind, metadata, spec, status }: KubeObject): Move | undefined {
+function argoWorkflows(sim: ExperimentSimulation, { kind, metadata, spec, status }: KubeObject): Move | undefined {
   const phase = (status as { phase?: string } | undefined)?.phase;
   const become = (next: string) => () => {
     if (next === 'Succeeded') sim.succeeded.add(metadata.uid!);
@@ -59,7 +62,7 @@ function argoWorkflows(sim: Simulation, { kind, metadata, spec, status }: KubeOb
   return sim.fate === 'workflow hangs' ? undefined : become(sim.fate === 'workflow fails' ? 'Failed' : 'Succeeded');
 }
 
-function namespaceController({ hub }: Simulation, { kind, metadata }: KubeObject): Move | undefined {
+function namespaceController({ hub }: ExperimentSimulation, { kind, metadata }: KubeObject): Move | undefined {
   if (kind !== 'Namespace' || !metadata.deletionTimestamp) return undefined;
   return () => {
     for (const inside of hub.objects.values())
@@ -69,7 +72,7 @@ function namespaceController({ hub }: Simulation, { kind, metadata }: KubeObject
 }
 
 /** What a user, or bad luck, might do at any moment. */
-export function meddling(sim: Simulation): Move[] {
+export function meddling(sim: ExperimentSimulation): Move[] {
   const { hub, ref, provider } = sim;
   if (!sim.experiment) return [];
   const edit = (patch: object) => () => hub.patch('Experiment', ref, patch);
@@ -98,7 +101,7 @@ export function meddling(sim: Simulation): Move[] {
 }
 
 /** Deletes the run's Workflow, and may put a successful impostor, labels and all, in its place. */
-function replaceWorkflow(sim: Simulation, workflow: KubeObject) {
+function replaceWorkflow(sim: ExperimentSimulation, workflow: KubeObject) {
   const recorded = sim.experiment?.status?.workflowStatus?.uid !== undefined;
   const terminating = sim.hub.get('Namespace', { name: workflow.metadata.namespace! })?.metadata.deletionTimestamp;
   sim.hub.remove('Workflow', workflow.metadata);

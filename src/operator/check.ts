@@ -1,0 +1,22 @@
+// What the admission of Experiments and of Comparisons have in common.
+import type { OperatorConfig } from '../api/config.ts';
+import { parseDuration } from '../api/duration.ts';
+import { redactor } from '../api/redact.ts';
+import { messageOf } from '../kube/errors.ts';
+import type { Unchecked } from '../lifecycle/admission.ts';
+import { within } from '../runtime/deadline.ts';
+
+const checkTimeoutMs = 20_000;
+const redact = redactor();
+
+/** A check that fails or hangs becomes data for the planner, so that the object can still be deleted and expire. */
+export function orUnchecked<Admission>(check: Promise<Admission>): Promise<Admission | Unchecked> {
+  return within(checkTimeoutMs, 'the check', check).catch((error: unknown) => ({
+    kind: 'unchecked' as const,
+    message: redact(messageOf(error)),
+  }));
+}
+
+export function maxTtlOf({ policy }: OperatorConfig): number | undefined {
+  return policy.maxTtl === undefined ? undefined : parseDuration(policy.maxTtl);
+}

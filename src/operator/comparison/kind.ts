@@ -1,0 +1,54 @@
+// How the reconciler handles a Comparison. The decisions are all in lifecycle/comparison.
+import { setImmediate } from 'node:timers/promises';
+import { analysisSteps } from '../../analysis/analyse.ts';
+import type { Analysis, ComparisonStatus } from '../../api/comparison-status.ts';
+import type { Comparison, ComparisonSpec } from '../../api/comparison.ts';
+import { isTrue } from '../../api/conditions.ts';
+import { isVacated } from '../../api/status.ts';
+import type { OwnAction } from '../../lifecycle/actions.ts';
+import type { Action, Observed } from '../../lifecycle/comparison/draft.ts';
+import { planComparison } from '../../lifecycle/comparison/plan.ts';
+import { runEvents } from '../../lifecycle/events.ts';
+import { isFinished } from '../../lifecycle/owned.ts';
+import type { ReconcilerContext } from '../context.ts';
+import { type Kind, ReconcileState } from '../kind.ts';
+import { executeOnOwned } from '../owned.ts';
+import { removeCommandSecret } from '../workflow-secrets.ts';
+import { observeComparison } from './observe.ts';
+import type { ComparisonStore } from './store.ts';
+
+export function comparisonKind(
+  context: ReconcilerContext,
+  store: ComparisonStore | undefined,
+): Kind<Comparison, ReconcileState, Observed, Exclude<Action, OwnAction>> {
+  return {
+    cache: context.comparisons,
+    newState: () => new ReconcileState(),
+    observe: (comparison, state) => observeComparison(context, comparison, state, store),
+    async plan(comparison, observed, now) {
+      const plan = planComparison(comparison, observed, now);
+      // The analysis is no action, because it must be in the same write as the verdict that readers wait for.
+      if (plan.status.endedAt && isTrue(plan.status, 'Admitted'))
+        plan.status.results ??= await analyse(comparison.spec, plan.status);
+      return plan;
+    },
+    // Status names each trial before its Experiment is created, so that no Experiment can exist unknown.
+    mustWriteFirst: (_, { actions }) => actions.length > 0,
+    execute: async (comparison, action) =>
+      action.type === 'record' ? store?.put(comparison) : executeOnOwned(context, action),
+    events: runEvents,
+    needsHub: ({ status }) => !isVacated(status),
+    isFinished,
+    beforeStatusWrite: context.beforeStatusWrite,
+    beforeFinalizerRemoval: ({ metadata, spec }) => removeCommandSecret(context.hub, metadata, spec.template),
+  };
+}
+
+/** A large analysis takes seconds, so it yields to the operator's other work between its steps. */
+async function analyse(spec: ComparisonSpec, { trials = [] }: ComparisonStatus): Promise<Analysis> {
+  const work = analysisSteps(spec, trials);
+  for (let step = work.next(); ; step = work.next()) {
+    if (step.done) return step.value;
+    await setImmediate();
+  }
+}

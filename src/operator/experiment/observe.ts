@@ -1,0 +1,242 @@
+import type { Experiment } from '../../api/experiment.ts';
+import { hasFinalizer } from '../../api/names.ts';
+import { redactor } from '../../api/redact.ts';
+import type { ComponentStatus } from '../../api/status.ts';
+import { isTrial } from '../../api/trials.ts';
+import { diagnose } from '../../clusters/diagnose.ts';
+import { checkFeatures } from '../../clusters/features.ts';
+import { type ClusterState, type Provider, TerminalError } from '../../clusters/provider.ts';
+import type { ApplicationView } from '../../delivery/view.ts';
+import { messageOf } from '../../kube/errors.ts';
+import type {
+  Admission,
+  Child,
+  ChildId,
+  ClusterView,
+  Observed,
+  TargetView,
+} from '../../lifecycle/experiment/observed.ts';
+import { maxTtlOf, orUnchecked } from '../check.ts';
+import { within } from '../../runtime/deadline.ts';
+import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
+import { belongsTo, type Digest, digest, idOf } from './children.ts';
+import { featureOptions, requestFor } from './clusters.ts';
+import { credentialsAnnotation } from './render.ts';
+import type { ExperimentContext } from './context.ts';
+import type { ExperimentState } from './state.ts';
+
+const redact = redactor();
+const providerTimeoutMs = 20_000;
+const retryMs = 2000;
+const diagnoseEveryMs = 2000;
+const featuresEveryMs = 500;
+
+type ObservedChild = { id: ChildId; object: Digest | undefined };
+
+/** Reads, once, everything that the planner needs to know about a run. */
+export class Observer {
+  readonly #context: ExperimentContext;
+  readonly #state: ExperimentState;
+  readonly #experiment: Experiment;
+  #lookAgainAt = Infinity;
+
+  constructor(context: ExperimentContext, state: ExperimentState, experiment: Experiment) {
+    this.#context = context;
+    this.#state = state;
+    this.#experiment = experiment;
+  }
+
+  async observe(): Promise<Observed> {
+    const { results, attempts, findings, inspection } = this.#state;
+    const timeline = this.#experiment.status?.timeline ?? {};
+    const observed: Observed = {
+      maxTtl: maxTtlOf(this.#context.config),
+      hasStore: results.hasStore,
+      targets: [],
+      children: [],
+      attempts,
+      findings,
+      inspection,
+    };
+
+    if (timeline.admitted && !timeline.cleanedUp) {
+      const { targets, children } = this.#state.desiredObjects(this.#experiment);
+      const [found, views] = await Promise.all([
+        this.#children(),
+        Promise.all(targets.map((target) => this.#target(target))),
+      ]);
+      observed.targets = views;
+      observed.children = found.map((each) => this.#child(each));
+      observed.workflow = found.find(({ id }) => id === children.find(({ role }) => role === 'workflow'))?.object
+        ?.workflow;
+      if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#state);
+    } else if (!timeline.ended) {
+      observed.admission = await this.#admission();
+    }
+    observed.addonBuildMs = this.#state.addonBuildMs;
+    observed.lookAgainAt = this.#lookAgainAt;
+    return observed;
+  }
+
+  #lookAgainIn(ms: number): void {
+    this.#lookAgainAt = Math.min(this.#lookAgainAt, this.#context.now() + ms);
+  }
+
+  async #admission(): Promise<Admission | undefined> {
+    const experiment = this.#experiment;
+    if (experiment.metadata.deletionTimestamp || !hasFinalizer(experiment)) return undefined;
+    return orUnchecked(this.#context.admit(experiment));
+  }
+
+  /** The children that the run should have, and once teardown has begun, any others that carry its label. */
+  async #children(): Promise<ObservedChild[]> {
+    const { metadata, status } = this.#experiment;
+    const expected = this.#state.desiredObjects(this.#experiment).children;
+    const found = await Promise.all(expected.map(async (id) => ({ id, object: await this.#find(id) })));
+    if (!status?.timeline?.ended) return found;
+    const strays = this.#context.children.of(metadata.uid).flatMap((object) => {
+      // Any workflow can make a Secret with this run's labels, but not in Argo CD's namespace.
+      if (object.kind === 'Secret' && object.metadata.namespace !== this.#context.config.namespaces.argocd) return [];
+      const id = idOf(object);
+      const isExpected = expected.some(
+        ({ kind, name, namespace }) => kind === id?.kind && name === id.name && namespace === id.namespace,
+      );
+      return id && !isExpected ? [{ id, object }] : [];
+    });
+    return [...found, ...strays];
+  }
+
+  /** A cache can lag behind a write whose reply was lost, so where an absence has consequences it is read live. */
+  async #find(id: ChildId): Promise<Digest | undefined> {
+    const { hub, children } = this.#context;
+    const { metadata, status } = this.#experiment;
+    const cached = children.find(metadata.uid, id);
+    const ended = status?.timeline?.ended !== undefined;
+    const matters = ended || (id.role === 'workflow' && status?.workflowStatus?.uid !== undefined);
+    if (cached || !matters || this.#state.confirmedGone.has(id)) return cached;
+
+    const cache = children.cacheFor(id.role);
+    const live = await hub.get(cache.resource, id);
+    if (live && belongsTo(metadata.uid, live)) {
+      cache.remember(live);
+      return digest(live);
+    }
+    if (ended) this.#state.confirmedGone.add(id);
+    return undefined;
+  }
+
+  #child({ id: { role, kind, name, namespace, target }, object }: ObservedChild): Child {
+    const state: Child['state'] = !object ? 'absent' : object.metadata.deletionTimestamp ? 'deleting' : 'present';
+    const fingerprint = object && kind === 'Secret' ? this.#state.fingerprint(target ?? '') : undefined;
+    const outdated = fingerprint !== undefined && object?.metadata.annotations?.[credentialsAnnotation] !== fingerprint;
+    const view = object?.application;
+    const child = { role, kind, name, namespace, target, state, blocker: object?.blocker, outdated } as const;
+    if (role !== 'application') return child;
+    const { targets } = this.#state.desiredObjects(this.#experiment);
+    const plan = targets.flatMap(({ applications }) => applications).find((each) => each.name === name);
+    return {
+      ...child,
+      readiness: view && { state: view.state, message: this.#explain(name, view), stall: view.stall },
+      sync: view?.sync,
+      components: plan?.delivery.components.length,
+      replaces: plan?.replaces,
+    };
+  }
+
+  async #target(target: TargetPlan): Promise<TargetView> {
+    const { name, cluster: spec } = target.spec;
+    const request = requestFor(this.#experiment, target);
+    let provider: Provider | undefined;
+    let cluster: ClusterView;
+    try {
+      provider = this.#context.clusters.providerFor(this.#experiment, target);
+      const state = await within(providerTimeoutMs, `the ${spec.type} provider`, provider.observe(request));
+      cluster = this.#clusterView(name, state);
+    } catch (error) {
+      this.#lookAgainIn(retryMs);
+      cluster = { kind: error instanceof TerminalError ? 'failed' : 'unknown', message: redact(messageOf(error)) };
+    }
+    const components: ComponentStatus[] = [];
+    const applications = this.#state.applications(this.#experiment, target);
+    for (const { plan, view } of applications) components.push(...(await this.#components(target, plan, view)));
+    const deployed = cluster.kind === 'ready' && applications.every(({ view }) => view?.state === 'ready');
+    const { ownsCluster = true, leaksResources = false } = provider ?? {};
+    return {
+      name,
+      clusterName: provider?.clusterName(request) ?? name,
+      cluster,
+      footprint: ownsCluster ? 'cluster' : spec.type === 'existing' ? 'namespaces' : 'none',
+      needsDrain: leaksResources || spec.borrowFrom !== undefined,
+      leaksResources,
+      needsReset: spec.borrowFrom !== undefined && isTrial(this.#experiment),
+      tainted: this.#state.tainted.get(name),
+      features: deployed && applications.length > 0 ? await this.#features(target) : undefined,
+      components,
+    };
+  }
+
+  /** Asked until the answer is `ready`, and only before the workflow. */
+  async #features(target: TargetPlan): Promise<TargetView['features']> {
+    const { name } = target.spec;
+    const { workflowStatus, timeline } = this.#experiment.status ?? {};
+    const cluster = this.#state.cluster(target);
+    if (!cluster || workflowStatus || timeline?.ended || this.#state.featuresReady.has(name)) return undefined;
+    const options = featureOptions(target, this.#context.hubCluster);
+    const features = await within(providerTimeoutMs, 'the cluster', checkFeatures(cluster, options)).catch(
+      (error: unknown) => ({
+        state: 'waiting' as const,
+        message: `its cluster cannot be read: ${redact(messageOf(error))}`,
+      }),
+    );
+    if ('buildMs' in features) this.#state.addonBuildMs = Math.max(this.#state.addonBuildMs, features.buildMs ?? 0);
+    if (features.state === 'ready') this.#state.featuresReady.add(name);
+    else this.#lookAgainIn(featuresEveryMs);
+    return features;
+  }
+
+  #clusterView(target: string, state: ClusterState): ClusterView {
+    if (state.kind === 'ready') {
+      this.#state.reached(target, state.access);
+      return { kind: 'ready', endpoint: state.access.credentials.server, address: state.access.address };
+    }
+    this.#state.reached(target, undefined);
+    if (state.kind !== 'absent' || !this.#state.creating.has(target)) return state;
+    this.#lookAgainIn(retryMs);
+    return { kind: 'creating', waitingFor: 'its provider to answer' };
+  }
+
+  async #components(target: TargetPlan, planned: ApplicationPlan, view?: ApplicationView): Promise<ComponentStatus[]> {
+    const { name, namespace, delivery } = planned;
+    const timeline = this.#experiment.status?.timeline ?? {};
+    if (view?.state === 'waiting' && !timeline.ended && !this.#experiment.status?.workflowStatus)
+      await this.#diagnose(target, planned);
+    return delivery.components.map((component) => ({
+      name: component.name,
+      namespace,
+      health: view?.health ?? 'Missing',
+      message: view && view.state !== 'ready' ? this.#explain(name, view) : undefined,
+      revisions: view?.revisions.length ? component.sources.map((index) => view.revisions[index] ?? '') : undefined,
+    }));
+  }
+
+  /** Looks at the pods behind an Application that takes its time. Nothing watches a target, so this is on a timer. */
+  async #diagnose(target: TargetPlan, { name, namespace }: ApplicationPlan): Promise<void> {
+    const now = this.#context.now();
+    const diagnosis = this.#state.diagnoses.get(name) ?? { nextAt: now + diagnoseEveryMs, looks: 0 };
+    this.#state.diagnoses.set(name, diagnosis);
+    if (now >= diagnosis.nextAt) {
+      diagnosis.nextAt = now + diagnoseEveryMs * Math.min(++diagnosis.looks, 15);
+      const cluster = this.#state.cluster(target);
+      if (cluster)
+        diagnosis.cause = await within(retryMs, 'the cluster', diagnose(cluster, namespace)).catch(
+          () => diagnosis.cause,
+        );
+    }
+    this.#lookAgainIn(diagnosis.nextAt - now);
+  }
+
+  #explain(application: string, { state, message }: ApplicationView): string {
+    const cause = state === 'waiting' ? this.#state.diagnoses.get(application)?.cause : undefined;
+    return cause ? `${message}: ${redact(cause)}` : message;
+  }
+}

@@ -1,0 +1,191 @@
+// The objects that a run creates on the hub. `petri plan` prints the very same.
+import { type OperatorConfig, workflowRole } from '../../api/config.ts';
+import { bundleOf, type Experiment, timeoutOf } from '../../api/experiment.ts';
+import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../../api/names.ts';
+import { type ClusterAccess, type Provider, TerminalError } from '../../clusters/provider.ts';
+import { type Destination, hubServer, renderApplication } from '../../delivery/application.ts';
+import { renderClusterSecret } from '../../delivery/cluster-secret.ts';
+import { renderProject } from '../../delivery/project.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { formatKubeconfig, kubeconfigOf } from '../../kube/kubeconfig.ts';
+import type { KubeObject, ObjectMeta } from '../../kube/objects.ts';
+import type { ChildId } from '../../lifecycle/experiment/observed.ts';
+import { renderWorkflow } from '../../workflows/render.ts';
+import {
+  type DesiredObjects,
+  kubeconfigName,
+  registrationName,
+  repositoriesOf,
+  type TargetPlan,
+  targetPlan,
+} from './desired-objects.ts';
+
+export const credentialsAnnotation = `${group}/credentials`;
+
+export type Scene = {
+  experiment: Experiment;
+  desired: DesiredObjects;
+  config: OperatorConfig;
+  /** Throws while the cluster is not ready. */
+  access(target: string): ClusterAccess;
+  provider(target: TargetPlan): Provider;
+  /** The Experiment that registered this target's cluster: this one, or the one that it borrows from. */
+  registrant(target: TargetPlan): Owner;
+};
+
+/** `support` must exist before `object`. It lives in the run's namespace, goes with it, and is not watched. */
+export type Rendered = { object: KubeObject; support: KubeObject[] };
+
+export function renderChild(scene: Scene, child: ChildId): Rendered {
+  const marks = marksOf(scene.desired.owner, child.target);
+  const metadata = {
+    name: child.name,
+    namespace: child.namespace,
+    ...marks,
+    labels: { ...marks.labels, [labels.role]: child.role },
+  };
+  switch (child.role) {
+    case 'namespace':
+      return { object: namespace(scene, metadata), support: [] };
+    case 'project':
+      return { object: project(scene, metadata), support: [] };
+    case 'registration':
+      return { object: secret(scene, child, metadata), support: [] };
+    case 'kubeconfig':
+      return { object: secret(scene, child, metadata), support: authorsBinding(scene) };
+    case 'application':
+      return application(scene, targetPlan(scene.desired, child.target), metadata);
+    case 'workflow':
+      return workflow(scene, metadata);
+  }
+}
+
+/** Changes when the credentials do, and tells nothing of them. */
+export function fingerprintOf({ credentials }: ClusterAccess): string {
+  return shortHash(JSON.stringify(credentials));
+}
+
+function namespace({ config }: Scene, metadata: ObjectMeta): KubeObject {
+  const security = { 'pod-security.kubernetes.io/enforce': config.policy.podSecurity };
+  return {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { ...metadata, labels: { ...metadata.labels, ...security } },
+  };
+}
+
+function project(scene: Scene, metadata: ObjectMeta): KubeObject {
+  const targets = scene.desired.targets.filter(
+    (target) => target.project === metadata.name && target.applications.length > 0,
+  );
+  const shared = targets.some((target) => target.shared);
+  const destinations = targets.flatMap((target) =>
+    (shared ? target.namespaces : ['*']).map((name) => ({ ...destinationOf(scene, target), namespace: name })),
+  );
+  const workloadsOnly =
+    scene.config.policy.podSecurity !== 'privileged' && targets.some(({ spec }) => spec.cluster.type === 'hub');
+  // Argo CD lends a repository's credentials to `helm dependency build` only if the project allows that repository.
+  const repositories = [...new Set([...repositoriesOf(targets), ...scene.config.policy.dependencyRepositories])];
+  return renderProject({ metadata, repositories, destinations, shared, workloadsOnly });
+}
+
+function secret(scene: Scene, child: ChildId, plain: ObjectMeta): KubeObject {
+  const { spec, shared, namespaces } = targetPlan(scene.desired, child.target);
+  const access = scene.access(spec.name);
+  const metadata = { ...plain, annotations: { ...plain.annotations, [credentialsAnnotation]: fingerprintOf(access) } };
+  if (child.role === 'kubeconfig') {
+    const kubeconfig =
+      spec.cluster.type === 'hub'
+        ? podKubeconfig(spec.name, namespaces[0])
+        : formatKubeconfig(spec.name, access.credentials, namespaces[0]);
+    return { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { kubeconfig } };
+  }
+  try {
+    return renderClusterSecret({
+      metadata,
+      credentials: access.credentials,
+      confinedTo: shared ? namespaces : undefined,
+    });
+  } catch (error) {
+    throw new TerminalError(messageOf(error));
+  }
+}
+
+/** On the hub, a pod signs in as itself, and so reaches the run's namespace and no other. */
+function podKubeconfig(name: string, home: string): string {
+  const account = '/var/run/secrets/kubernetes.io/serviceaccount';
+  return kubeconfigOf(
+    name,
+    { server: hubServer, 'certificate-authority': `${account}/ca.crt` },
+    { tokenFile: `${account}/token` },
+    home,
+  );
+}
+
+function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Rendered {
+  const planned = target.applications.find(({ name }) => name === metadata.name);
+  if (!planned) throw new Error(`target "${target.spec.name}" has no Application ${metadata.name}`);
+  const plainLabels = { experiment: labelValue(scene.desired.owner.name), cluster: target.spec.name };
+  const object = renderApplication({
+    metadata: { ...metadata, labels: { ...metadata.labels, ...plainLabels } },
+    project: target.project,
+    destination: destinationOf(scene, target),
+    namespace: planned.namespace,
+    delivery: planned.delivery,
+    selfHeal: target.spec.selfHeal,
+    createNamespace: !target.shared,
+    timeoutMs: timeoutOf(scene.experiment.spec, 'deploy'),
+  });
+  return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
+}
+
+function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
+  const targets = scene.desired.targets.map((target) => {
+    const { name } = target.spec;
+    const clusterName = scene.provider(target).clusterName({ owner: scene.desired.owner, target: name });
+    const { credentials, address } = scene.access(name);
+    return {
+      name,
+      clusterName,
+      endpoint: credentials.server,
+      address,
+      kubeconfigSecret: kubeconfigName(name),
+      namespace: target.namespaces[0],
+    };
+  });
+  const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
+  object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
+  return { object, support: [...support, ...configMaps(scene)] };
+}
+
+/** Lets authors read kubeconfigs and logs. Their workflow has these rights already, so it gives them nothing new. */
+function authorsBinding({ desired: { owner, namespace: home }, config }: Scene): KubeObject[] {
+  const subjects = config.authors.filter((team) => team.namespace === owner.namespace).flatMap((team) => team.subjects);
+  const apiGroup = 'rbac.authorization.k8s.io';
+  const metadata = { name: 'petri-authors', namespace: home, ...marksOf(owner) };
+  const roleRef = { apiGroup, kind: 'ClusterRole', name: workflowRole };
+  return subjects.length > 0
+    ? [{ apiVersion: `${apiGroup}/v1`, kind: 'RoleBinding', metadata, roleRef, subjects }]
+    : [];
+}
+
+function configMaps({ experiment, desired }: Scene): KubeObject[] {
+  const marks = marksOf(desired.owner);
+  return bundleOf(experiment).configMaps.map(({ name, labels: own, annotations, ...content }) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: {
+      name,
+      namespace: desired.namespace,
+      labels: { ...own, ...marks.labels },
+      annotations: { ...annotations, ...marks.annotations },
+    },
+    ...content,
+  }));
+}
+
+function destinationOf(scene: Scene, target: TargetPlan): Destination {
+  return target.spec.cluster.type === 'hub'
+    ? { server: hubServer }
+    : { name: registrationName(scene.registrant(target), target.spec.name) };
+}

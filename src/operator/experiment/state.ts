@@ -1,0 +1,104 @@
+import type { Experiment } from '../../api/experiment.ts';
+import { type MaskStatus, statusMasker } from '../../api/mask-status.ts';
+import type { Findings } from '../../api/measurements.ts';
+import type { ClusterAccess } from '../../clusters/provider.ts';
+import type { ApplicationView } from '../../delivery/view.ts';
+import type { Kube } from '../../kube/client.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import type { ChildId, Inspection } from '../../lifecycle/experiment/observed.ts';
+import { ReconcileState } from '../kind.ts';
+import { type ApplicationPlan, type DesiredObjects, desiredObjectsOf, type TargetPlan } from './desired-objects.ts';
+import type { ExperimentContext } from './context.ts';
+import { fingerprintOf } from './render.ts';
+
+/** Measures a run, and puts its results in the store. */
+export type Results = {
+  hasStore: boolean;
+  /** What a Workflow needs beside it to keep its artifacts. */
+  support(experiment: Experiment, signal: AbortSignal): Promise<KubeObject[]>;
+  /** Called while the workflow runs, to begin whatever is measured meanwhile. */
+  measure(experiment: Experiment, state: ExperimentState): void;
+  collect(experiment: Experiment, state: ExperimentState, signal: AbortSignal): Promise<Findings>;
+  record(experiment: Experiment, signal: AbortSignal): Promise<void>;
+  forget(uid: string): void;
+};
+
+export class ExperimentState extends ReconcileState {
+  readonly results: Results;
+  /** Children that a live read found gone after teardown began, when nothing creates them any more. */
+  readonly confirmedGone = new Set<ChildId>();
+  /** Targets whose `create` has not returned, so that `absent` would prove nothing. */
+  readonly creating = new Set<string>();
+  readonly maskStatus: MaskStatus = statusMasker();
+  readonly supportMade = new Set<string>();
+  readonly diagnoses = new Map<string, { nextAt: number; looks: number; cause?: string }>();
+  /** Targets whose clusters were found to do what the deployed objects ask for. */
+  readonly featuresReady = new Set<string>();
+  /** By target, why its borrowed cluster could not be reset. */
+  readonly tainted = new Map<string, string>();
+  addonBuildMs = 0;
+  findings: Findings | undefined;
+  inspection: Inspection | undefined;
+
+  readonly #context: ExperimentContext;
+  readonly #uid: string;
+  /** The clusters that were ready when last observed. */
+  readonly #reachable = new Map<
+    string,
+    { access: ClusterAccess; signIn: string; fingerprint: string; cluster?: Kube }
+  >();
+  #desired: { separated: number; value: DesiredObjects } | undefined;
+
+  constructor(context: ExperimentContext, results: Results, uid: string) {
+    super();
+    this.#context = context;
+    this.results = results;
+    this.#uid = uid;
+  }
+
+  /** Only for a run that has been admitted, whose components are frozen. */
+  desiredObjects(experiment: Experiment): DesiredObjects {
+    const separated = experiment.status?.separated?.length ?? 0;
+    if (this.#desired?.separated !== separated)
+      this.#desired = { separated, value: desiredObjectsOf(experiment, this.#context.config) };
+    return this.#desired.value;
+  }
+
+  /** The target's Applications, with what Argo CD last said of those that exist. */
+  applications(experiment: Experiment, target: TargetPlan): { plan: ApplicationPlan; view?: ApplicationView }[] {
+    const { children, config } = this.#context;
+    const id = { role: 'application', kind: 'Application', namespace: config.namespaces.argocd } as const;
+    return target.applications.map((plan) => ({
+      plan,
+      view: children.find(experiment.metadata.uid, { ...id, name: plan.name })?.application,
+    }));
+  }
+
+  /** Notes how a target's cluster is reached now, if at all. A connection lasts until the credentials change. */
+  reached(target: string, access: ClusterAccess | undefined): void {
+    const known = this.#reachable.get(target);
+    const signIn = JSON.stringify(access);
+    if (known?.signIn === signIn) return;
+    if (known?.cluster) this.#context.disconnect(known.cluster);
+    if (access) this.#reachable.set(target, { access, signIn, fingerprint: fingerprintOf(access) });
+    else this.#reachable.delete(target);
+  }
+
+  access(target: string): ClusterAccess | undefined {
+    return this.#reachable.get(target)?.access;
+  }
+
+  fingerprint(target: string): string | undefined {
+    return this.#reachable.get(target)?.fingerprint;
+  }
+
+  cluster({ spec: { name } }: TargetPlan): Kube | undefined {
+    const known = this.#reachable.get(name);
+    return known && (known.cluster ??= this.#context.connect(known.access));
+  }
+
+  override close(): void {
+    for (const target of this.#reachable.keys()) this.reached(target, undefined);
+    this.results.forget(this.#uid);
+  }
+}
