@@ -1,17 +1,37 @@
 import { Cron } from 'croner';
+import { minute } from './duration.ts';
 import type { Problem } from './problems.ts';
 import type { ScheduleSpec } from './schedule.ts';
 
 type Timing = Pick<ScheduleSpec, 'cron' | 'timeZone'>;
 
+type Next = (after: number) => number | undefined;
+
+/** Parsing a pattern and converting time zones cost far more than the rest of a reconcile, so answers are kept. */
+function remembered<Key, Answer>(answers: Map<Key, Answer>, key: Key, find: () => Answer): Answer {
+  if (answers.size >= 1000) answers.clear();
+  if (!answers.has(key)) answers.set(key, find());
+  return answers.get(key) as Answer;
+}
+
+const parsed = new Map<string, Next>();
+const checked = new Map<string, Problem[]>();
+
 /** The first time of the schedule after a given one. Throws where `scheduleProblems` finds something. */
-export function timesOf({ cron, timeZone }: Timing): (after: number) => number | undefined {
-  const pattern = new Cron(cron, { timezone: timeZone, mode: '5-part' });
-  return (after) => pattern.nextRun(new Date(after))?.getTime();
+export function timesOf({ cron, timeZone }: Timing): Next {
+  return remembered(parsed, JSON.stringify([cron, timeZone]), () => {
+    const pattern = new Cron(cron, { timezone: timeZone, mode: '5-part' });
+    const byMinute = new Map<number, number | undefined>();
+    return (after) => remembered(byMinute, Math.floor(after / minute), () => pattern.nextRun(new Date(after))?.getTime());
+  });
 }
 
 /** The template needs checking as an Experiment's spec too. */
-export function scheduleProblems({ cron, timeZone }: Timing): Problem[] {
+export function scheduleProblems(timing: Timing): Problem[] {
+  return remembered(checked, JSON.stringify([timing.cron, timing.timeZone]), () => timingProblems(timing));
+}
+
+function timingProblems({ cron, timeZone }: Timing): Problem[] {
   try {
     new Intl.DateTimeFormat('en', { timeZone });
   } catch {

@@ -15,9 +15,9 @@ async function simulateExperiment(seed: number): Promise<Lifecycle> {
 
 const simulators = { Experiment: simulateExperiment, Comparison: simulateComparison, Schedule: simulateSchedule };
 
-/** Of ten seeds, seven are Experiments, two are Schedules, and one is a Comparison, which takes the longest. */
+/** Of ten seeds, five are Experiments, four are Schedules, and one is a Comparison, which takes the longest. */
 export function kindOfSeed(seed: number): keyof typeof simulators {
-  return seed % 10 === 0 ? 'Comparison' : seed % 10 <= 2 ? 'Schedule' : 'Experiment';
+  return seed % 10 === 0 ? 'Comparison' : seed % 10 <= 4 ? 'Schedule' : 'Experiment';
 }
 
 /** Rejects at the first broken promise, and names the seed. */
