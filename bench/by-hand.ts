@@ -5,9 +5,9 @@ import { mkdir, mkdtemp, readdir, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { packagePath } from '../src/api/package.ts';
-import { labSettings } from '../src/lab/settings.ts';
-import { ensureBusybox, ensureTools } from '../src/lab/tools/toolbox.ts';
+import { packagePath } from '../src/system/package.ts';
+import { labSettings } from '../src/local-hub/settings.ts';
+import { ensureBusybox, ensureTools } from '../src/local-hub/tools/toolbox.ts';
 
 const exec = promisify(execFile);
 const folder = packagePath('..', 'shared', 'spike');

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { packagePath } from '../src/api/package.ts';
+import { packagePath } from '../src/system/package.ts';
 import { alternate, type Figure, seconds } from './figures.ts';
 
 export async function commandLine(): Promise<Figure[]> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import { comparisonFile, comparisonResult } from '../src/analysis/result.ts';
-import { packagePath } from '../src/api/package.ts';
+import { packagePath } from '../src/system/package.ts';
 import { Workspace } from '../test/support/petri.ts';
 import { type ByHand, prepareByHand } from './by-hand.ts';
 import { alternate, type Figure, repeats, seconds } from './figures.ts';

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { isTrue } from '../src/api/conditions.ts';
 import { experiments } from '../src/api/resources.ts';
-import { packagePath } from '../src/api/package.ts';
+import { packagePath } from '../src/system/package.ts';
 import { type KubeObject, pathOf } from '../src/kube/objects.ts';
 import { readText } from '../src/kube/transport.ts';
 import { watch } from '../src/kube/watch.ts';

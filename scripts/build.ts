@@ -2,7 +2,7 @@
 import { build } from 'esbuild';
 
 await build({
-  entryPoints: { main: 'src/cli/main.ts', supervisor: 'src/cli/supervisor.ts' },
+  entryPoints: { main: 'src/cli/main.ts', supervisor: 'src/supervisor.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,

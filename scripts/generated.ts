@@ -1,10 +1,11 @@
 import { stringify } from 'yaml';
-import { packagePath } from '../src/api/package.ts';
-import { type Environment, labSettings } from '../src/lab/settings.ts';
-import { runProgram } from '../src/lab/tools/programs.ts';
-import { ensureServerTools } from '../src/lab/tools/toolbox.ts';
-import { yamlOf } from '../src/manifests/write.ts';
+import { labSettings } from '../src/local-hub/settings.ts';
+import { ensureServerTools } from '../src/local-hub/tools/toolbox.ts';
+import { yamlOf } from '../src/manifests/yaml/write.ts';
 import { hubManifests } from '../src/operator/installation.ts';
+import type { Environment } from '../src/providers/provider.ts';
+import { packagePath } from '../src/system/package.ts';
+import { runProgram } from '../src/system/programs.ts';
 import { commandReference } from './command-reference.ts';
 import { editorSchemaJson, manifestReference } from './reference.ts';
 

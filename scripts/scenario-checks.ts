@@ -1,7 +1,7 @@
 // What `npm run scenarios` asks of the JSON that `petri run` and `petri teardown` print.
 import * as z from 'zod';
-import { analysedMetric, change, trialStatus } from '../src/api/comparison-status.ts';
-import { receipt } from '../src/api/status.ts';
+import { analysedMetric, change, trialStatus } from '../src/api/comparison/status.ts';
+import { receipt } from '../src/api/experiment/status.ts';
 import { formatChange, formatValue } from '../src/report/figures.ts';
 
 export const printed = z.object({

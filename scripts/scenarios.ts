@@ -1,11 +1,11 @@
 // `npm run scenarios [NAME...]`: runs the examples on the local lab, offline and one after another, as a user would.
 // A Comparison gets the fewest trials that can show a difference; every load is the example's own.
 import { readdirSync, rmSync } from 'node:fs';
-import { trialsNeeded } from '../src/api/comparison-problems.ts';
-import { variantCount } from '../src/api/comparison-variants.ts';
-import { packagePath } from '../src/api/package.ts';
+import { trialsNeeded } from '../src/api/comparison/problems.ts';
+import { variantCount } from '../src/api/comparison/variants.ts';
+import { packagePath } from '../src/system/package.ts';
 import { didYouMean } from '../src/api/problems.ts';
-import { table } from '../src/cli/terminal.ts';
+import { table } from '../src/cli/output/terminal.ts';
 import { loadProject } from '../src/manifests/project.ts';
 import { hostChanges, type HostState, hostState } from '../test/support/host-state.ts';
 import { Workspace } from '../test/support/petri.ts';

@@ -1,9 +1,9 @@
 // Takes the README's pictures from a result folder: npx tsx scripts/screenshot.ts DIR [PREFIX]
 import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { packagePath } from '../src/api/package.ts';
-import { openSaved } from '../src/cli/saved-result.ts';
-import { pageOf } from '../src/cli/write-report.ts';
+import { packagePath } from '../src/system/package.ts';
+import { openSaved } from '../src/client/results/saved-result.ts';
+import { pageOf } from '../src/client/results/write-report.ts';
 import { launchChromium } from '../test/support/chromium.ts';
 
 const [dir, prefix = packagePath('docs/images/report')] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { packagePath } from '../src/api/package.ts';
+import { packagePath } from '../src/system/package.ts';
 
 const root = packagePath();
 const notWritten = /^(\..*|node_modules|dist|results)$/;

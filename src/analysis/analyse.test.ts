@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import type { TrialStatus } from '../api/comparison-status.ts';
+import type { TrialStatus } from '../api/comparison/status.ts';
 import { analyse, maxSamples, samplesOf } from './analyse.ts';
 import { checkGate, GateError, parseGate } from './gate.ts';
 import { trialOrder } from './order.ts';

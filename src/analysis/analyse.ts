@@ -1,6 +1,6 @@
-import type { AnalysedMetric, Analysis, Summary, TrialStatus } from '../api/comparison-status.ts';
-import { variantNames } from '../api/comparison-variants.ts';
-import { type ComparisonSpec, defaultMargin, marginOf } from '../api/comparison.ts';
+import type { AnalysedMetric, Analysis, Summary, TrialStatus } from '../api/comparison/status.ts';
+import { variantNames } from '../api/comparison/variants.ts';
+import { type ComparisonSpec, defaultMargin, marginOf } from '../api/comparison/comparison.ts';
 import { comparedMetrics } from '../api/own-metrics.ts';
 import { holm } from './holm.ts';
 import { criticalU } from './mann-whitney.ts';

@@ -1,7 +1,7 @@
 // Each test prints its rates, which docs/statistics.md quotes.
 import { expect, test } from 'vitest';
 import { Dice } from '../../test/support/dice.ts';
-import type { Change } from '../api/comparison-status.ts';
+import type { Change } from '../api/comparison/status.ts';
 import { analyse } from './analyse.ts';
 import { trialOrder } from './order.ts';
 

@@ -1,7 +1,7 @@
 // `--fail-if 'p95 > +5%'`: a limit on the change against the baseline, for CI.
 import * as z from 'zod';
-import { alpha } from '../api/comparison-problems.ts';
-import type { Analysis, Change, TrialStatus } from '../api/comparison-status.ts';
+import { alpha } from '../api/comparison/problems.ts';
+import type { Analysis, Change, TrialStatus } from '../api/comparison/status.ts';
 import { type Sample, samplesOf, seriesOf } from './analyse.ts';
 import { crosses, type GateRule, sideOf } from './gate-rule.ts';
 import { medianOf } from './median.ts';

@@ -1,5 +1,5 @@
 // U counts the pairs (x, y) in which x is the larger, with a half for each tie.
-import { alpha } from '../api/comparison-problems.ts';
+import { alpha } from '../api/comparison/problems.ts';
 import { choose, normalCdf, z975 } from './distributions.ts';
 
 /** The exact work grows with the square of the number of pairs. This is 300 a side, more than a Comparison has. */

@@ -1,4 +1,4 @@
-import { alpha } from '../api/comparison-problems.ts';
+import { alpha } from '../api/comparison/problems.ts';
 import { choose, normalCdf } from './distributions.ts';
 
 export type Median = { median: number; interval?: number[]; confidence?: number };

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { packagePath } from '../api/package.ts';
+import { packagePath } from '../system/package.ts';
 import { normalCdf } from './distributions.ts';
 import { holm } from './holm.ts';
 import { criticalU, mannWhitney } from './mann-whitney.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { packagePath } from '../api/package.ts';
+import { packagePath } from '../system/package.ts';
 import { analyse, samplesOf } from './analyse.ts';
 import { comparisonResult } from './result.ts';
 

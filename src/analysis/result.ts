@@ -1,9 +1,9 @@
 // comparison.json: all that is known of one Comparison, kept beside its trials' own result folders.
 import * as z from 'zod';
-import { mergeBundles } from '../api/bundle.ts';
-import { analysis, trialStatus } from '../api/comparison-status.ts';
-import type { Comparison } from '../api/comparison.ts';
-import { cost, receipt, verdicts } from '../api/status.ts';
+import { mergeBundles } from '../api/experiment/bundle.ts';
+import { analysis, trialStatus } from '../api/comparison/status.ts';
+import type { Comparison } from '../api/comparison/comparison.ts';
+import { cost, receipt, verdicts } from '../api/experiment/status.ts';
 import { analyseTrials } from './analyse.ts';
 import { gate } from './gate.ts';
 

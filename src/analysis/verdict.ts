@@ -1,6 +1,6 @@
 // One variant against the baseline, on one metric.
-import { alpha, smallestP, trialsNeeded } from '../api/comparison-problems.ts';
-import type { AnalysedMetric, Change } from '../api/comparison-status.ts';
+import { alpha, smallestP, trialsNeeded } from '../api/comparison/problems.ts';
+import type { AnalysedMetric, Change } from '../api/comparison/status.ts';
 import { effectOf, intervalOf } from './effect.ts';
 import { mannWhitney } from './mann-whitney.ts';
 import { medianOf } from './median.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import type { ClusterSpec } from './cluster.ts';
-import { pricesConfig, providersConfig } from './config-providers.ts';
+import type { ClusterSpec } from './experiment/cluster.ts';
+import { pricesConfig, providersConfig } from './config/providers.ts';
 import { costSoFar, formatCost, hourlyCost, nodesOf } from './cost.ts';
 
 const prices = pricesConfig.parse({

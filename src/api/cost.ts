@@ -1,9 +1,9 @@
 // What an experiment's clusters cost, from the admin's price table. A missing price is unknown, never zero.
-import { type ClusterSpec, isShared } from './cluster.ts';
-import { machineDefaults, type Prices, type ProvidersConfig } from './config-providers.ts';
+import { type ClusterSpec, isShared } from './experiment/cluster.ts';
+import { machineDefaults, type Prices, type ProvidersConfig } from './config/providers.ts';
 import { hour } from './duration.ts';
-import type { ExperimentSpec } from './experiment.ts';
-import type { Cost, ExperimentStatus } from './status.ts';
+import type { ExperimentSpec } from './experiment/experiment.ts';
+import type { Cost, ExperimentStatus } from './experiment/status.ts';
 
 export type Machines = {
   count: number;

@@ -1,10 +1,10 @@
-import { comparisonStatus } from './comparison-status.ts';
-import { comparisonSpec } from './comparison.ts';
+import { comparisonStatus } from './comparison/status.ts';
+import { comparisonSpec } from './comparison/comparison.ts';
 import { componentSpec } from './component.ts';
 import type { KindDefinition } from './crd.ts';
-import { experimentSpec } from './experiment.ts';
+import { experimentSpec } from './experiment/experiment.ts';
 import { scheduleSpec, scheduleStatus } from './schedule.ts';
-import { experimentStatus } from './status.ts';
+import { experimentStatus } from './experiment/status.ts';
 
 /** Every kind that Petri serves. `npm run generate` writes their CRDs to deploy/crds. */
 export const kinds: KindDefinition[] = [

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { type SpecInput, specWith, template } from '../../test/support/comparisons.ts';
-import { comparisonProblems } from './comparison-problems.ts';
-import type { Criterion } from './measurements.ts';
+import { comparisonProblems } from './comparison/problems.ts';
+import type { Criterion } from './experiment/measurements.ts';
 import { criteriaGaps, criteriaProblems } from './metric-problems.ts';
 import { comparedMetrics } from './own-metrics.ts';
 import { formatProblem } from './problems.ts';

@@ -1,7 +1,7 @@
 // What a manifest says about a metric that cannot be true of it, or that could never fail a run.
-import type { ComparisonSpec } from './comparison.ts';
-import type { ExperimentSpec } from './experiment.ts';
-import type { Criterion } from './measurements.ts';
+import type { ComparisonSpec } from './comparison/comparison.ts';
+import type { ExperimentSpec } from './experiment/experiment.ts';
+import type { Criterion } from './experiment/measurements.ts';
 import { plannedMetric, queryUnit } from './own-metrics.ts';
 import type { Problem } from './problems.ts';
 import { fits } from './units.ts';

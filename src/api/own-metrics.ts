@@ -1,7 +1,7 @@
 // The metrics that Petri itself makes, from k6's summary and from the kubelets: their units, and which way is better.
 // A workflow's output may have the same name and mean something else, so each lookup asks where the metric comes from.
-import type { ComparisonSpec } from './comparison.ts';
-import type { ExperimentSpec } from './experiment.ts';
+import type { ComparisonSpec } from './comparison/comparison.ts';
+import type { ExperimentSpec } from './experiment/experiment.ts';
 import { unitOf } from './units.ts';
 
 export type Direction = 'lower' | 'higher';

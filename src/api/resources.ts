@@ -1,6 +1,6 @@
 // Where the kinds that several folders read are served. `shape` is for the compiler alone, as in kube/objects.ts.
 import type { ComponentSpec } from './component.ts';
-import type { Experiment } from './experiment.ts';
+import type { Experiment } from './experiment/experiment.ts';
 import { apiVersion } from './names.ts';
 
 export type Served<T> = { apiVersion: string; kind: string; plural: string; readonly shape?: T };

@@ -1,7 +1,7 @@
 // The three kinds that `petri run` takes, and where each keeps the spec of what it runs.
-import { variantSpecs } from './comparison-variants.ts';
-import type { ComparisonManifest, ComparisonSpec } from './comparison.ts';
-import type { ExperimentManifest, ExperimentSpec } from './experiment.ts';
+import { variantSpecs } from './comparison/variants.ts';
+import type { ComparisonManifest, ComparisonSpec } from './comparison/comparison.ts';
+import type { ExperimentManifest, ExperimentSpec } from './experiment/experiment.ts';
 import type { Path } from './problems.ts';
 import { scheduledSpec, type ScheduleManifest } from './schedule.ts';
 

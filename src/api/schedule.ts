@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { type ComparisonSpec, comparisonTemplate } from './comparison.ts';
+import { type ComparisonSpec, comparisonTemplate } from './comparison/comparison.ts';
 import { condition } from './conditions.ts';
-import { experimentFields, type ExperimentSpec, oneTtl } from './experiment.ts';
+import { experimentFields, type ExperimentSpec, oneTtl } from './experiment/experiment.ts';
 import { duration, keyedList, metadata, type StoredMetadata, withRules } from './fields.ts';
 import { apiVersion, group } from './names.ts';
 import type { Served } from './resources.ts';
-import { verdicts } from './status.ts';
+import { verdicts } from './experiment/status.ts';
 
 /** The label and the annotation on each run of a Schedule. */
 export const scheduleMarks = {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { configMap, experimentWith, type Files, folderWith, manifest, petriIn } from '../../test/support/user-files.ts';
-import { packagePath } from '../api/package.ts';
+import { packagePath } from '../system/package.ts';
 
 const clean = `apiVersion: experiments.illm.io/v1alpha1
 kind: Experiment

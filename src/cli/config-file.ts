@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { isNode, LineCounter, parseDocument } from 'yaml';
-import { type OperatorConfig, operatorConfig } from '../api/config.ts';
+import { type OperatorConfig, operatorConfig } from '../api/config/config.ts';
 import { formatPath } from '../api/problems.ts';
-import { messageOf } from '../kube/errors.ts';
-import { InputError } from './context.ts';
+import { InputError, messageOf } from '../system/errors.ts';
 
 /** The admin's configuration; the defaults where no file is named. */
 export async function readConfig(file: string | undefined): Promise<OperatorConfig> {

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Verdict } from '../api/status.ts';
+import type { Verdict } from '../api/experiment/status.ts';
 
 export type Output = Writable & { isTTY?: boolean; columns?: number };
 
@@ -26,16 +26,6 @@ export const exitCodes = {
   leftovers: 5,
   interrupted: 130,
 } as const satisfies Record<Verdict, number> & Record<string, number>;
-
-/** Printed as it is, with exit code 2. Any other error exits 4. */
-export class InputError extends Error {
-  override readonly name = 'InputError';
-}
-
-/** A command lost sight of a run that had yet to clean up. Exit code 5. */
-export class LeftoverError extends Error {
-  override readonly name = 'LeftoverError';
-}
 
 /** The flags of every command that talks to a hub. */
 export type HubOptions = { context?: string; kubeconfig?: string; namespace?: string; offline?: boolean };

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { assess, leftoversIn, printed } from '../../scripts/scenario-checks.ts';
 import { folderWith, petriIn } from '../../test/support/user-files.ts';
-import { packagePath } from '../api/package.ts';
+import { packagePath } from '../system/package.ts';
 import { filesUsedBy } from '../manifests/project.ts';
 
 const examples = packagePath('examples');

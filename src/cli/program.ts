@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { packagePath } from '../api/package.ts';
-import { type Context, exitCodes, LeftoverError } from './context.ts';
+import { LeftoverError } from '../system/errors.ts';
+import { packagePath } from '../system/package.ts';
+import { type Context, exitCodes } from './context.ts';
 import { authoring } from './groups/authoring.ts';
 import { hubs } from './groups/hubs.ts';
 import { running } from './groups/running.ts';
 import { savedResults } from './groups/saved-results.ts';
 import { steering } from './groups/steering.ts';
-import { printable } from './terminal.ts';
+import { printable } from './output/terminal.ts';
 
 const outliveTerminal = ['run', 'deploy', 'test', 'teardown', 'results', 'up', 'down', 'sweep'];
 

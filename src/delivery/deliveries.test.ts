@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { componentSpec } from '../api/component.ts';
 import { formatProblem } from '../api/problems.ts';
-import type { ComponentRef, Target } from '../api/target.ts';
+import type { ComponentRef, Target } from '../api/experiment/target.ts';
 import { componentProblems } from './component-checks.ts';
 import { deliveriesOf } from './deliveries.ts';
 import { targetProblems } from './target-checks.ts';

@@ -1,6 +1,6 @@
-import type { Bundle } from '../api/bundle.ts';
+import type { Bundle } from '../api/experiment/bundle.ts';
 import type { ComponentSpec } from '../api/component.ts';
-import { componentName, type ComponentRef, type Target } from '../api/target.ts';
+import { componentName, type ComponentRef, type Target } from '../api/experiment/target.ts';
 import { type ArgoSource, sourcesOf } from './sources.ts';
 
 export type { ArgoSource };

@@ -1,6 +1,6 @@
 // Which values one use of a Component has, and where each of them goes.
 import type { ComponentSpec, Parameter, Source } from '../api/component.ts';
-import { isCredentialName } from '../api/credential-names.ts';
+import { isCredentialName } from '../api/masking/credential-names.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { sortedEntries } from './ordering.ts';
 import { fitsType, placeholdersIn, type Value, type Values } from './placeholders.ts';

@@ -1,6 +1,6 @@
 // What is wrong with the way that a target uses its Components, and with their sharing an Application.
 import type { Path, Problem } from '../api/problems.ts';
-import type { Target } from '../api/target.ts';
+import type { Target } from '../api/experiment/target.ts';
 import { type Components, deliveryOf, optionName, type Use, usesByNamespace } from './deliveries.ts';
 import { parameterProblems } from './parameters.ts';
 import { type ArgoSource, maxReleaseName } from './sources.ts';

@@ -1,5 +1,5 @@
 // What the operator keeps of an Application.
-import { redactor } from '../api/redact.ts';
+import { redactor } from '../api/masking/redact.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { isArgoFinalizer, isDeleteHookFinalizer } from './application.ts';
 import { type Application, type Readiness, readinessOf } from './readiness.ts';

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../system/errors.ts';
 import type { Kube, Selection } from './client.ts';
-import { ApiError, hasStatus, messageOf } from './errors.ts';
+import { ApiError, hasStatus } from './errors.ts';
 import { type KubeObject, pathOf, type Resource } from './objects.ts';
 
 export type WatchEvent<T> =

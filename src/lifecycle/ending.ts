@@ -1,5 +1,5 @@
 import type { ConditionReasons, ConditionType, VerdictReason } from '../api/reasons.ts';
-import type { Verdict } from '../api/status.ts';
+import type { Verdict } from '../api/experiment/status.ts';
 
 type PhaseCondition = Extract<ConditionType, 'Provisioned' | 'Deployed' | 'WorkflowSucceeded'>;
 

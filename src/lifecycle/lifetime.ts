@@ -1,10 +1,10 @@
 // What ends an Experiment or a Comparison early: its TTL, its deletion, a request, or its budget.
 import { conditionOf } from '../api/conditions.ts';
 import { minute } from '../api/duration.ts';
-import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
+import { type ExperimentSpec, ttlOf } from '../api/experiment/experiment.ts';
 import { annotations } from '../api/names.ts';
 import type { InterruptionReason } from '../api/reasons.ts';
-import type { Cost } from '../api/status.ts';
+import type { Cost } from '../api/experiment/status.ts';
 import type { AnyAction } from './actions.ts';
 import type { AnyStatus, PlanDraft } from './draft.ts';
 

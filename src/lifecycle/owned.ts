@@ -1,6 +1,6 @@
 // The Experiments that a Comparison owns, and the Experiments and Comparisons that a Schedule owns.
-import type { Comparison } from '../api/comparison.ts';
-import type { Experiment } from '../api/experiment.ts';
+import type { Comparison } from '../api/comparison/comparison.ts';
+import type { Experiment } from '../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
 import { annotations, apiVersion, finalizer, hasFinalizer, type Marks } from '../api/names.ts';
 

@@ -1,7 +1,7 @@
-import type { OperatorConfig } from '../api/config.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
 import { hourlyCost, nodesOf } from '../api/cost.ts';
 import { formatDuration, parseDuration } from '../api/duration.ts';
-import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
+import { type ExperimentSpec, ttlOf } from '../api/experiment/experiment.ts';
 import type { Problem } from '../api/problems.ts';
 
 /** What the admin's configuration forbids. */

@@ -1,5 +1,5 @@
 import { clip } from '../api/conditions.ts';
-import type { Receipt, ReceiptItem } from '../api/status.ts';
+import type { Receipt, ReceiptItem } from '../api/experiment/status.ts';
 import type { Draft } from './experiment/draft.ts';
 import { sentence } from './ending.ts';
 import type { TargetView } from './experiment/observed.ts';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { comparisonManifest } from '../api/comparison.ts';
+import { comparisonManifest } from '../api/comparison/comparison.ts';
 import { component } from '../api/component.ts';
-import { experimentManifest } from '../api/experiment.ts';
+import { experimentManifest } from '../api/experiment/experiment.ts';
 import { apiVersion } from '../api/names.ts';
 import { scheduleManifest } from '../api/schedule.ts';
-import { takesTextAsTyped } from './schema-check.ts';
+import { takesTextAsTyped } from './yaml/schema-check.ts';
 
 export const manifestSchemas = {
   Experiment: experimentManifest,

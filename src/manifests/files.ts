@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { Refusal } from './diagnostics.ts';
+import { Refusal } from '../system/diagnostics.ts';
 
 export const mebibyte = 1024 * 1024;
 

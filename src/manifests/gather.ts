@@ -1,14 +1,14 @@
 // Finds, in the user's files, what a run's manifest names.
-import { type Bundle, bundledConfigMap, type BundledTemplate } from '../api/bundle.ts';
-import type { ExperimentSpec } from '../api/experiment.ts';
-import { componentName } from '../api/target.ts';
-import { type Diagnostic, formatPlace } from './diagnostics.ts';
+import { type Bundle, bundledConfigMap, type BundledTemplate } from '../api/experiment/bundle.ts';
+import type { ExperimentSpec } from '../api/experiment/experiment.ts';
+import { componentName } from '../api/experiment/target.ts';
+import { type Diagnostic, formatPlace } from '../system/diagnostics.ts';
 import type { Input } from './input.ts';
-import { type Library, type Shelf, shelfOf, wordsIn } from './library.ts';
-import { type LocalComponent, readComponent } from './local-component.ts';
-import type { Kustomize } from './local-source.ts';
+import { type Library, type Shelf, shelfOf, wordsIn } from './cache.ts';
+import { type LocalComponent, readComponent } from './local/local-component.ts';
+import type { Kustomize } from './local/local-source.ts';
 import type { Entry, Kind } from './objects.ts';
-import { isRecord } from './yaml.ts';
+import { isRecord } from './yaml/yaml.ts';
 
 export const templateKinds: Kind[] = ['WorkflowTemplate', 'ClusterWorkflowTemplate'];
 

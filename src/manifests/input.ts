@@ -3,12 +3,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { group } from '../api/names.ts';
-import { type Diagnostic, diagnosticOf, hasErrors, Refusal } from './diagnostics.ts';
+import { type Diagnostic, diagnosticOf, hasErrors, Refusal } from '../system/diagnostics.ts';
 import { isDataFile, isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
-import { hasChart } from './folder-files.ts';
-import { isSavedResult } from './folder-walk.ts';
-import { writeFiles } from './local-component.ts';
+import { hasChart } from './local/folder-files.ts';
+import { isSavedResult } from './local/folder-walk.ts';
+import { writeFiles } from './local/local-component.ts';
 import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
+import { olderTargetFolders } from './older-layout/detect.ts';
 
 export type Input = Contents & {
   /** As it is shown in messages. */
@@ -26,15 +27,6 @@ export type Stdin = () => AsyncIterable<Buffer | string>;
 const maxSearchDepth = 3;
 
 type Outcome = { diagnostics: Diagnostic[] };
-
-/** The folders that hold `argocd/`, which mark the older layout. */
-export function olderTargetFolders(root: string): string[] {
-  return listFolder(root).folders.filter((folder) => {
-    const argocd = join(folder, 'argocd');
-    const files = isFolder(argocd) ? listFolder(argocd).files.filter(isManifestName) : [];
-    return files.some((file) => /kind["']?\s*:\s*["']?Application\b/.test(readText(file)));
-  });
-}
 
 /** Links that lead nowhere are among them, so that reading them reports them. */
 function manifestsIn(folder: string): string[] {

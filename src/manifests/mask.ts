@@ -1,5 +1,5 @@
-import { maskManifest } from '../api/mask-manifest.ts';
-import { redactAll, redacted } from '../api/redact.ts';
+import { maskManifest } from '../api/masking/mask-manifest.ts';
+import { redactAll, redacted } from '../api/masking/redact.ts';
 
 type Section = { objects: object[] };
 

@@ -2,7 +2,7 @@
 import { objectName } from '../api/fields.ts';
 import { annotations as ownAnnotations } from '../api/names.ts';
 import type { Problem } from '../api/problems.ts';
-import { isRecord } from './yaml.ts';
+import { isRecord } from './yaml/yaml.ts';
 
 const storedFields = [
   'uid',

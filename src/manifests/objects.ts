@@ -1,18 +1,18 @@
 // From a file's text to the objects in it that Petri uses, each checked against its schema.
 import * as z from 'zod';
-import { comparisonManifest } from '../api/comparison.ts';
+import { comparisonManifest } from '../api/comparison/comparison.ts';
 import { component } from '../api/component.ts';
-import { experimentManifest } from '../api/experiment.ts';
+import { experimentManifest } from '../api/experiment/experiment.ts';
 import { metadata, opaque, stringMap } from '../api/fields.ts';
 import { apiVersion, group } from '../api/names.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import type { RunManifest } from '../api/run-manifest.ts';
 import { scheduleManifest } from '../api/schedule.ts';
 import { turnIntoStrings } from '../workflows/strings.ts';
-import { type Diagnostic, diagnosticOf } from './diagnostics.ts';
+import { type Diagnostic, diagnosticOf } from '../system/diagnostics.ts';
 import { metadataProblems, removeStoredFields } from './metadata.ts';
-import { checkSchema } from './schema-check.ts';
-import { type Document, isRecord, partOf, readYaml, valueAt } from './yaml.ts';
+import { checkSchema } from './yaml/schema-check.ts';
+import { type Document, isRecord, partOf, readYaml, valueAt } from './yaml/yaml.ts';
 
 export const argoVersion = 'argoproj.io/v1alpha1';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { configMap, experimentWith, type Files, folderWith, manifest, toYaml } from '../../test/support/user-files.ts';
 import { experimentSpecOf } from '../api/run-manifest.ts';
-import { formatDiagnostic } from './diagnostics.ts';
+import { formatDiagnostic } from '../system/diagnostics.ts';
 import { type LoadOptions, loadProject } from './project.ts';
 
 const component = (name: string, ...sources: object[]) => manifest('Component', name, { sources });

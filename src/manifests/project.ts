@@ -1,14 +1,14 @@
 // The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
 import type { Problem } from '../api/problems.ts';
 import type { RunManifest } from '../api/run-manifest.ts';
-import { dependencyProblems } from '../api/target.ts';
+import { dependencyProblems } from '../api/experiment/target.ts';
 import { componentProblems } from '../delivery/component-checks.ts';
-import { type Diagnostic, formatPlace, hasErrors, inOrder } from './diagnostics.ts';
+import { type Diagnostic, formatPlace, hasErrors, inOrder } from '../system/diagnostics.ts';
 import { isFolder } from './files.ts';
 import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
 import { foldersToCheck, type Input, type Stdin, withInput } from './input.ts';
-import { Library } from './library.ts';
-import type { Kustomize } from './local-source.ts';
+import { Library } from './cache.ts';
+import type { Kustomize } from './local/local-source.ts';
 import { type Entry, isRun, isRunKind, placed } from './objects.ts';
 import { type Hub, locate, type Overrides, type Run, runOf } from './run.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import type { ComponentSpec } from '../api/component.ts';
-import { localDefaults, operatorConfig } from '../api/config.ts';
-import { experimentSpec } from '../api/experiment.ts';
+import { localDefaults, operatorConfig } from '../api/config/config.ts';
+import { experimentSpec } from '../api/experiment/experiment.ts';
 import { formatProblem } from '../api/problems.ts';
 import { type Lookup, nothingOnHub, resolveExperiment } from './resolve.ts';
 

@@ -1,15 +1,15 @@
 // Follows an Experiment's references and checks the whole. The operator and the command line share it.
-import type { Bundle, BundledTemplate } from '../api/bundle.ts';
+import type { Bundle, BundledTemplate } from '../api/experiment/bundle.ts';
 import type { ComponentSpec } from '../api/component.ts';
-import type { OperatorConfig } from '../api/config.ts';
-import type { ExperimentSpec } from '../api/experiment.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
+import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
-import { componentName, type ComponentRef, type Target } from '../api/target.ts';
+import { componentName, type ComponentRef, type Target } from '../api/experiment/target.ts';
 import { componentProblems } from '../delivery/component-checks.ts';
 import type { Components } from '../delivery/deliveries.ts';
 import { targetProblems } from '../delivery/target-checks.ts';
 import { freezeTemplates, type FrozenTemplates } from '../workflows/freeze.ts';
-import { componentImages, localImagesIn } from './local-images.ts';
+import { componentImages, localImagesIn } from './local/local-images.ts';
 import { specProblems } from './spec-checks.ts';
 
 /** What a hub holds. */

@@ -1,23 +1,23 @@
 // An Experiment, Comparison or Schedule from the user's files, with all that it uses from them.
-import { type Bundle, mergeBundles } from '../api/bundle.ts';
-import { type ClusterType, isShared } from '../api/cluster.ts';
-import { comparisonProblems } from '../api/comparison-problems.ts';
-import type { OperatorConfig } from '../api/config.ts';
-import type { ExperimentSpec } from '../api/experiment.ts';
+import { type Bundle, mergeBundles } from '../api/experiment/bundle.ts';
+import { type ClusterType, isShared } from '../api/experiment/cluster.ts';
+import { comparisonProblems } from '../api/comparison/problems.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
+import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
 import { experimentSpecOf, type RunManifest, runSpecOf, type Variant, variantsOf } from '../api/run-manifest.ts';
-import { componentName, type Target } from '../api/target.ts';
+import { componentName, type Target } from '../api/experiment/target.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
-import type { Diagnostic } from './diagnostics.ts';
+import type { Diagnostic } from '../system/diagnostics.ts';
 import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
-import { gatherK6Files } from './k6-files.ts';
-import { wordsIn } from './library.ts';
-import { publish, type Snapshot } from './local-component.ts';
-import { componentImages, localImagesIn } from './local-images.ts';
-import { nullParameters } from './null-parameters.ts';
+import { gatherK6Files } from './k6/k6-files.ts';
+import { wordsIn } from './cache.ts';
+import { publish, type Snapshot } from './local/local-component.ts';
+import { componentImages, localImagesIn } from './local/local-images.ts';
+import { nullParameters } from './charts/null-parameters.ts';
 import { type Entry, placed } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
-import { startsWith } from './schema-check.ts';
+import { startsWith } from './yaml/schema-check.ts';
 
 export type Overrides = { cluster?: ClusterType; namespace?: string; trials?: number };
 

@@ -1,9 +1,9 @@
 // The checks of an Experiment that need nothing else, and that its schema cannot express.
 import { day, parseDuration } from '../api/duration.ts';
-import { type ExperimentSpec, ttlOf } from '../api/experiment.ts';
+import { type ExperimentSpec, ttlOf } from '../api/experiment/experiment.ts';
 import { criteriaProblems } from '../api/metric-problems.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
-import { dependencyProblems } from '../api/target.ts';
+import { dependencyProblems } from '../api/experiment/target.ts';
 
 const maxTtlDays = 365;
 

@@ -1,6 +1,6 @@
 // The operator's caches of Petri's own kinds.
-import { type Comparison, comparisons } from '../api/comparison.ts';
-import type { Experiment } from '../api/experiment.ts';
+import { type Comparison, comparisons } from '../api/comparison/comparison.ts';
+import type { Experiment } from '../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
 import { experiments } from '../api/resources.ts';
 import { type Schedule, schedules } from '../api/schedule.ts';

@@ -1,10 +1,10 @@
 // What the admission of Experiments and of Comparisons have in common.
-import type { OperatorConfig } from '../api/config.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
 import { parseDuration } from '../api/duration.ts';
-import { redactor } from '../api/redact.ts';
-import { messageOf } from '../kube/errors.ts';
+import { redactor } from '../api/masking/redact.ts';
 import type { Unchecked } from '../lifecycle/admission.ts';
-import { within } from '../runtime/deadline.ts';
+import { messageOf } from '../system/errors.ts';
+import { within } from '../system/wait.ts';
 
 const checkTimeoutMs = 20_000;
 const redact = redactor();

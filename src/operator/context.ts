@@ -1,6 +1,6 @@
-import type { Comparison } from '../api/comparison.ts';
-import type { OperatorConfig } from '../api/config.ts';
-import type { Experiment } from '../api/experiment.ts';
+import type { Comparison } from '../api/comparison/comparison.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
+import type { Experiment } from '../api/experiment/experiment.ts';
 import type { Objects } from '../kube/client.ts';
 import type { Event } from '../lifecycle/events.ts';
 import type { Lookup } from '../manifests/resolve.ts';

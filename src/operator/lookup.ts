@@ -1,4 +1,4 @@
-import type { BundledTemplate } from '../api/bundle.ts';
+import type { BundledTemplate } from '../api/experiment/bundle.ts';
 import { components } from '../api/resources.ts';
 import type { Kube } from '../kube/client.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';

@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { phases } from '../api/status.ts';
+import { phases } from '../api/experiment/status.ts';
 import type { Gauges, Meter } from './operator.ts';
 
 export function prometheusMeter(leading: () => boolean): Meter & { text(): Promise<string> } {

@@ -1,20 +1,20 @@
 // Wires the caches, the controllers and the sweeper to one hub.
 import { setMaxListeners } from 'node:events';
-import type { OperatorConfig } from '../api/config.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
 import { parseDuration } from '../api/duration.ts';
-import type { Experiment } from '../api/experiment.ts';
+import type { Experiment } from '../api/experiment/experiment.ts';
 import { ownerOf } from '../api/names.ts';
-import type { Verdict } from '../api/status.ts';
-import { hubProvider } from '../clusters/hub.ts';
+import type { Verdict } from '../api/experiment/status.ts';
+import { hubProvider } from '../providers/hub.ts';
 import { Kube, type Objects } from '../kube/client.ts';
 import { keyOf } from '../kube/objects.ts';
 import type { Connection } from '../kube/transport.ts';
 import type { WatchOptions } from '../kube/watch.ts';
 import type { AnyAction } from '../lifecycle/actions.ts';
-import { openStore } from '../results/store.ts';
+import { openStore } from '../results/store/store.ts';
 import { Controller, type Outcome, wakeAt } from '../runtime/controller.ts';
-import { within } from '../runtime/deadline.ts';
-import type { Log } from '../runtime/log.ts';
+import { within } from '../system/wait.ts';
+import type { Log } from '../system/log.ts';
 import { createCaches, onChangeOfKindOrOwned, type StoredObject } from './caches.ts';
 import { comparisonKind } from './comparison/kind.ts';
 import { comparisonStore } from './comparison/store.ts';

@@ -1,6 +1,6 @@
 // Reads and writes the objects that a Comparison or a Schedule owns. Each call tells the cache what came of it.
 import { annotations } from '../api/names.ts';
-import { TerminalError } from '../clusters/provider.ts';
+import { TerminalError } from '../providers/provider.ts';
 import type { Objects } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { KubeObject, Ref } from '../kube/objects.ts';

@@ -1,12 +1,13 @@
 // The one loop for Experiments, Comparisons and Schedules: observe, plan and act, while there is something to do.
+import { redactor } from '../api/masking/redact.ts';
 import { finalizer } from '../api/names.ts';
-import { redactor } from '../api/redact.ts';
-import { TerminalError } from '../clusters/provider.ts';
-import { hasStatus, messageOf } from '../kube/errors.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { mergePatch } from '../kube/merge-patch.ts';
 import { refOf } from '../kube/objects.ts';
 import { actionKey, type AnyAction, type OwnAction } from '../lifecycle/actions.ts';
+import { TerminalError } from '../providers/provider.ts';
 import { backoffMs, type Outcome, wakeAt } from '../runtime/controller.ts';
+import { messageOf } from '../system/errors.ts';
 import type { StoredObject } from './caches.ts';
 import type { ReconcilerContext } from './context.ts';
 import type { Kind, ReconcileState, StatusOf } from './kind.ts';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { clip } from '../api/conditions.ts';
 import type { Objects } from '../kube/client.ts';
-import { messageOf } from '../kube/errors.ts';
 import { keyOf } from '../kube/objects.ts';
 import type { Event } from '../lifecycle/events.ts';
-import type { Log } from '../runtime/log.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Log } from '../system/log.ts';
 import type { StoredObject } from './caches.ts';
 
 /** Logs an Event and records it on the hub. Status says the same, so an Event that fails is not sent again. */

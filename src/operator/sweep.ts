@@ -2,13 +2,14 @@
 import { minute } from '../api/duration.ts';
 import { labels, type Owner, ownerOf } from '../api/names.ts';
 import { experiments } from '../api/resources.ts';
-import type { Provider } from '../clusters/provider.ts';
 import { terminatePatch } from '../delivery/application.ts';
 import type { Kube } from '../kube/client.ts';
-import { hasStatus, messageOf } from '../kube/errors.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { keyOf, resourceOf } from '../kube/objects.ts';
 import type { Role } from '../lifecycle/experiment/observed.ts';
-import { within } from '../runtime/deadline.ts';
+import type { Provider } from '../providers/provider.ts';
+import { messageOf } from '../system/errors.ts';
+import { within } from '../system/wait.ts';
 import { childResources, digest, idOf } from './experiment/children.ts';
 import type { Providers } from './experiment/clusters.ts';
 

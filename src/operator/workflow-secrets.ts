@@ -1,8 +1,8 @@
 // Carries `spec.workflow.secrets` from the Experiment's namespace into the run's.
 import pRetry from 'p-retry';
-import { comparisons } from '../api/comparison.ts';
+import { comparisons } from '../api/comparison/comparison.ts';
 import { minute } from '../api/duration.ts';
-import { type Experiment, type ExperimentSpec, ownerFor } from '../api/experiment.ts';
+import { type Experiment, type ExperimentSpec, ownerFor } from '../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
 import { marksOf, runNamespace } from '../api/names.ts';
 import type { Problem } from '../api/problems.ts';
@@ -12,8 +12,8 @@ import {
   runSecretName,
   type WorkflowSecret,
   workflowSecretLabel,
-} from '../api/workflow-secrets.ts';
-import { TerminalError } from '../clusters/provider.ts';
+} from '../api/experiment/workflow-secrets.ts';
+import { TerminalError } from '../providers/provider.ts';
 import type { Objects } from '../kube/client.ts';
 import { type KubeObject, type Secret, secrets } from '../kube/objects.ts';
 import { controllerOf } from './caches.ts';

@@ -1,7 +1,7 @@
 // What every format says about a comparison, in the same words.
 import type { Gate } from '../analysis/gate.ts';
 import type { ComparisonResult, TrialResult } from '../analysis/result.ts';
-import type { AnalysedMetric, Analysis, Change, ChangeVerdict, Summary } from '../api/comparison-status.ts';
+import type { AnalysedMetric, Analysis, Change, ChangeVerdict, Summary } from '../api/comparison/status.ts';
 import { capitalised, counted, formatChange, formatExact, formatValue } from './figures.ts';
 import { type Judgement, type Tone, verdictOf } from './run-facts.ts';
 

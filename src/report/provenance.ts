@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import type { Result, TargetRecord } from '../results/format.ts';
 import { formatValue } from './figures.ts';
 import { type Content, html, type Markup } from './markup.ts';
-import { aside, definitions, folded, type Section } from './page.ts';
+import { aside, definitions, folded, type Section } from './html/page.ts';
 
 type Source = TargetRecord['components'][number]['sources'][number];
 

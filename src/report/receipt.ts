@@ -1,6 +1,6 @@
 import { counted } from './figures.ts';
 import type { Content } from './markup.ts';
-import { aside, badge, folded, type Section, table } from './page.ts';
+import { aside, badge, folded, type Section, table } from './html/page.ts';
 import { cleanupOf, type Judgement, type Receipt, type ReceiptItem } from './run-facts.ts';
 
 const headings = ['State', 'Kind', 'Name', 'Target'];

@@ -1,6 +1,6 @@
 // What every format says about one run, in the same words.
 import type { Result } from '../results/format.ts';
-import { failedSteps } from '../results/steps.ts';
+import { failedSteps } from '../results/collect/steps.ts';
 import { capitalised, counted, formatAgainst, formatExact } from './figures.ts';
 
 /** Chooses both a colour and a sign, so that colour is never the only signal. */

@@ -2,17 +2,17 @@ import { createWriteStream, existsSync } from 'node:fs';
 import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, extname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { resultPrefix } from '../api/config-store.ts';
-import type { Experiment } from '../api/experiment.ts';
-import { messageOf } from '../kube/errors.ts';
+import { resultPrefix } from '../api/config/store.ts';
+import type { Experiment } from '../api/experiment/experiment.ts';
+import { messageOf } from '../system/errors.ts';
 import { type Room, unpack } from './archive.ts';
-import { storedResult } from './collect.ts';
+import { storedResult } from './collect/collect.ts';
 import { isFolderFailure, resultIn, saveResult, writeFolder } from './folder.ts';
 import { type Artifact, type Result, ResultError } from './format.ts';
+import { capitalised } from './metrics/readings.ts';
 import { inParallel } from './parallel.ts';
-import { capitalised } from './readings.ts';
 import { resultOf, withStatus } from './record.ts';
-import type { Store } from './store.ts';
+import type { Store } from './store/store.ts';
 
 export type DownloadOptions = {
   /** Its status is newer than the stored one, and stands in where the store has nothing. */

@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { experimentManifest } from '../api/experiment.ts';
-import { packagePath } from '../api/package.ts';
+import { experimentManifest } from '../api/experiment/experiment.ts';
+import { packagePath } from '../system/package.ts';
 import { failureLogs } from './folder.ts';
 import { readResult } from './format.ts';
 

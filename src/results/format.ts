@@ -3,9 +3,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { phases, verdicts } from '../api/experiment/status.ts';
 import { formatPath } from '../api/problems.ts';
-import { phases, verdicts } from '../api/status.ts';
-import { messageOf } from '../kube/errors.ts';
+import { messageOf } from '../system/errors.ts';
 
 export const formatVersion = 1;
 export const resultFile = 'result.json';

@@ -1,8 +1,8 @@
-import { variantSpecs } from '../api/comparison-variants.ts';
-import type { Comparison } from '../api/comparison.ts';
-import { mergeBundles } from '../api/bundle.ts';
-import { escapeMasks, manifestRedactor, mapFields, maskManifest } from '../api/mask-manifest.ts';
-import { redacted, redactMessages } from '../api/redact.ts';
+import { variantSpecs } from '../api/comparison/variants.ts';
+import type { Comparison } from '../api/comparison/comparison.ts';
+import { mergeBundles } from '../api/experiment/bundle.ts';
+import { escapeMasks, manifestRedactor, mapFields, maskManifest } from '../api/masking/mask-manifest.ts';
+import { redacted, redactMessages } from '../api/masking/redact.ts';
 import type { Result } from './format.ts';
 
 /** What the masks in `masked` cover in `original`. Where the two cannot be lined up, all of `original`. */

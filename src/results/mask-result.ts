@@ -1,6 +1,6 @@
-import { credentialValues, maskManifest } from '../api/mask-manifest.ts';
-import { isCredential } from '../api/credential-names.ts';
-import { rarityOf, type Redact, redactAll, redacted, redactMessages, redactor } from '../api/redact.ts';
+import { credentialValues, maskManifest } from '../api/masking/mask-manifest.ts';
+import { isCredential } from '../api/masking/credential-names.ts';
+import { rarityOf, type Redact, redactAll, redacted, redactMessages, redactor } from '../api/masking/redact.ts';
 import type { Result } from './format.ts';
 
 /** A result without the given secret values. Its names, paths, phases and figures stay, whatever a Secret holds. */

@@ -1,15 +1,15 @@
 // The part of a result that an Experiment says by itself.
 import { readFileSync } from 'node:fs';
-import type { Bundle } from '../api/bundle.ts';
+import type { Bundle } from '../api/experiment/bundle.ts';
 import type { ComponentSpec, Source } from '../api/component.ts';
 import { conditionOf } from '../api/conditions.ts';
-import { bundleOf, type Experiment } from '../api/experiment.ts';
-import { credentialValues, escapeMasks, manifestRedactor } from '../api/mask-manifest.ts';
+import { bundleOf, type Experiment } from '../api/experiment/experiment.ts';
+import { credentialValues, escapeMasks, manifestRedactor } from '../api/masking/mask-manifest.ts';
 import { group } from '../api/names.ts';
-import { packagePath } from '../api/package.ts';
-import { type Redact, redacted, redactMessages } from '../api/redact.ts';
-import { timingsOf } from '../api/status.ts';
-import { componentName } from '../api/target.ts';
+import { packagePath } from '../system/package.ts';
+import { type Redact, redacted, redactMessages } from '../api/masking/redact.ts';
+import { timingsOf } from '../api/experiment/status.ts';
+import { componentName } from '../api/experiment/target.ts';
 import { maskResult } from './mask-result.ts';
 import { formatVersion, type Result, result as resultSchema, type TargetRecord } from './format.ts';
 

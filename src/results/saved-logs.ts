@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
-import { resultPrefix } from '../api/config-store.ts';
-import { storedResult } from './collect.ts';
-import type { StepLine, StepLogOptions } from './step-logs.ts';
-import type { Store } from './store.ts';
+import { resultPrefix } from '../api/config/store.ts';
+import { storedResult } from './collect/collect.ts';
+import type { StepLine, StepLogOptions } from './collect/step-logs.ts';
+import type { Store } from './store/store.ts';
 
 /** The steps' logs of a run whose pods are gone. */
 export async function* savedLogs(

@@ -1,8 +1,8 @@
 import type { Kube } from '../kube/client.ts';
-import { messageOf } from '../kube/errors.ts';
 import { keyOf, type KubeObject, type Ref, type Resource } from '../kube/objects.ts';
 import { watch, type WatchEvent, type WatchOptions } from '../kube/watch.ts';
-import type { Log } from './log.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Log } from '../system/log.ts';
 
 export type CacheOptions<T> = {
   labelSelector?: string;

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { silentLog } from '../../test/support/silent-log.ts';
 import { Controller, type Outcome, wakeAt } from './controller.ts';
-import { silentLog } from './log.ts';
 import { WorkQueue } from './queue.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));

@@ -1,5 +1,5 @@
-import { messageOf } from '../kube/errors.ts';
-import type { Log } from './log.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Log } from '../system/log.ts';
 import { WorkQueue } from './queue.ts';
 
 /** How a reconcile ends. One that throws is retried with back-off. */

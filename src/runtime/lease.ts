@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Objects } from '../kube/client.ts';
-import { messageOf } from '../kube/errors.ts';
 import { type KubeObject, type Ref, resource } from '../kube/objects.ts';
-import type { Log } from './log.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Log } from '../system/log.ts';
 
 type LeaseSpec = {
   holderIdentity?: string;

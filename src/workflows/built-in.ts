@@ -1,6 +1,6 @@
-import type { BundledTemplate } from '../api/bundle.ts';
-import type { OperatorConfig } from '../api/config.ts';
-import { k6Template } from './k6.ts';
+import type { BundledTemplate } from '../api/experiment/bundle.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
+import { k6Template } from './k6/k6.ts';
 import type { Template } from './template.ts';
 
 export const builtInNames = ['noop', 'k6-http'] as const;

@@ -1,5 +1,5 @@
 // What Argo would refuse, or fail on, only after the clusters had been paid for.
-import type { ExperimentSpec } from '../api/experiment.ts';
+import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { sizeMistake, surroundingsOf } from './dollars.ts';
 import { kindMistakes, specMistakes, valueMistakes } from './kinds.ts';

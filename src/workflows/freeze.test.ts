@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { experimentWith } from '../../test/support/result-samples.ts';
-import type { BundledTemplate } from '../api/bundle.ts';
-import { operatorConfig } from '../api/config.ts';
+import type { BundledTemplate } from '../api/experiment/bundle.ts';
+import { operatorConfig } from '../api/config/config.ts';
 import { formatProblem } from '../api/problems.ts';
 import { freezeTemplates } from './freeze.ts';
 import { lookUp } from './template.ts';

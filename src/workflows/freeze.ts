@@ -1,10 +1,10 @@
-import type { BundledTemplate } from '../api/bundle.ts';
-import type { OperatorConfig } from '../api/config.ts';
-import type { ExperimentSpec } from '../api/experiment.ts';
+import type { BundledTemplate } from '../api/experiment/bundle.ts';
+import type { OperatorConfig } from '../api/config/config.ts';
+import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { didYouMean, type Problem } from '../api/problems.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { checkWorkflow, problemIn } from './check.ts';
-import { k6Problems } from './k6-check.ts';
+import { k6Problems } from './k6/check.ts';
 import { callsFrom, isDynamic, type Library, lookUp, parseSpec, startingCalls } from './template.ts';
 
 /** Without `clusterScope` it looks in the Experiment's namespace first. */

@@ -2,7 +2,7 @@
 // the others only once the clusters are up.
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
-import type { BundledConfigMap } from '../api/bundle.ts';
+import type { BundledConfigMap } from '../api/experiment/bundle.ts';
 import { didYouMean, type Path } from '../api/problems.ts';
 import { workflowMay } from './role.ts';
 import { piecesOf } from './tags.ts';

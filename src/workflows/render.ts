@@ -1,11 +1,11 @@
-import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config-store.ts';
-import { type OperatorConfig, workflowRole } from '../api/config.ts';
-import { bundleOf, type Experiment, ownerFor } from '../api/experiment.ts';
+import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config/store.ts';
+import { type OperatorConfig, workflowRole } from '../api/config/config.ts';
+import { bundleOf, type Experiment, ownerFor } from '../api/experiment/experiment.ts';
 import { childName, marksOf, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { escapeDollars } from './dollars.ts';
-import { k6InputsName, moveK6Inputs } from './k6-inputs.ts';
+import { k6InputsName, moveK6Inputs } from './k6/inputs.ts';
 import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
 import { workflowRules } from './role.ts';
 import { addSecretVariables } from './secrets.ts';

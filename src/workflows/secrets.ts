@@ -1,4 +1,4 @@
-import { runSecretName, type WorkflowSecret } from '../api/workflow-secrets.ts';
+import { runSecretName, type WorkflowSecret } from '../api/experiment/workflow-secrets.ts';
 import { stepsOf, type Template } from './template.ts';
 
 type Container = { env?: { name?: string }[] };

@@ -1,6 +1,6 @@
 // As much of a WorkflowTemplate as Petri reads. Every other field passes through to Argo untouched.
 import * as z from 'zod';
-import type { BundledTemplate } from '../api/bundle.ts';
+import type { BundledTemplate } from '../api/experiment/bundle.ts';
 import type { Path } from '../api/problems.ts';
 import { Dag } from './dag.ts';
 import { turnIntoStrings } from './strings.ts';

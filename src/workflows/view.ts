@@ -1,4 +1,4 @@
-import { redactor } from '../api/redact.ts';
+import { redactor } from '../api/masking/redact.ts';
 import {
   hasEnded,
   hasFailed,

@@ -1,7 +1,7 @@
 // Argo's Workflow, as Petri reads it.
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
-import { messageOf } from '../kube/errors.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
+import { messageOf } from '../system/errors.ts';
 
 export type OutputArtifact = {
   name: string;

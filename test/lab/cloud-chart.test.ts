@@ -6,12 +6,12 @@ import { createServer as createTlsServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { packagePath } from '../../src/api/package.ts';
-import { type Authority, createAuthority } from '../../src/lab/certificates.ts';
-import { ensureImage } from '../../src/lab/images/assemble.ts';
-import { digestOf } from '../../src/lab/images/layer.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureTools, type Toolbox } from '../../src/lab/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { type Authority, createAuthority } from '../../src/local-hub/lab/cluster/certificates.ts';
+import { ensureImage } from '../../src/local-hub/images/assemble.ts';
+import { digestOf } from '../../src/local-hub/images/layer.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
 import { type ClosedWorld, createClosedWorld, type Outcome } from '../support/closed-world.ts';
 import { basic, standInRegistry } from '../support/registry.ts';
 

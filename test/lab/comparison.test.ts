@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { comparisonResult } from '../../src/analysis/result.ts';
-import { packagePath } from '../../src/api/package.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { readResult } from '../../src/results/format.ts';
 import { hostChanges, hostState } from '../support/host-state.ts';
 import { Workspace } from '../support/petri.ts';

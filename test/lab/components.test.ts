@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, test, vi } from 'vitest';
-import { packagePath } from '../../src/api/package.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { applications } from '../../src/delivery/application.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { userConnection } from '../../src/kube/connect.ts';
-import { valueAt } from '../../src/manifests/yaml.ts';
+import { valueAt } from '../../src/manifests/yaml/yaml.ts';
 import { Workspace } from '../support/petri.ts';
 
 const workspace = new Workspace();

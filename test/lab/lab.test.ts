@@ -20,17 +20,17 @@ import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { packagePath } from '../../src/api/package.ts';
-import { checkFeatures } from '../../src/clusters/features.ts';
-import type { ClusterAccess, ClusterState } from '../../src/clusters/provider.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { checkFeatures } from '../../src/providers/features/features.ts';
+import type { ClusterAccess, ClusterState } from '../../src/providers/provider.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { encode } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
-import { createAuthority } from '../../src/lab/certificates.ts';
-import { attach, type AttachOptions, down, type LabSession } from '../../src/lab/client.ts';
-import { type LabSettings, labSettings } from '../../src/lab/settings.ts';
-import { StateFolder } from '../../src/lab/state.ts';
+import { createAuthority } from '../../src/local-hub/lab/cluster/certificates.ts';
+import { attach, type AttachOptions, down, type LabSession } from '../../src/local-hub/client.ts';
+import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
+import { StateFolder } from '../../src/local-hub/state.ts';
 import { hostChanges, type HostState, hostState } from '../support/host-state.ts';
 import { patiently, programOnNode, runPod } from '../support/lab-programs.ts';
 
@@ -310,7 +310,7 @@ describe('two labs on one machine', () => {
 test('a lab runs inside a network namespace that hides the cgroups, and `down` reaches it from outside', async () => {
   // As `ip netns exec` does, but without leaving a mount on the host.
   const script = 'umount -l /sys; mount -t sysfs sysfs /sys; exec "$@"';
-  const client = `const { attach } = await import(${JSON.stringify(join(import.meta.dirname, '../../src/lab/client.ts'))});
+  const client = `const { attach } = await import(${JSON.stringify(join(import.meta.dirname, '../../src/local-hub/client.ts'))});
     await attach(${JSON.stringify({ ...second, hostEnv: { PATH: process.env.PATH } })}, { start: true, keep: true, progress() {}, supervisor: ${JSON.stringify(supervisor)} });
     process.kill(process.pid, 'SIGKILL');`;
   const argv = [

@@ -4,9 +4,9 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, afterEach, beforeEach, expect, test } from 'vitest';
-import { packagePath } from '../../src/api/package.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
 import { hostChanges, hostState } from '../support/host-state.ts';
 import { Workspace } from '../support/petri.ts';
 

@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { packagePath } from '../../src/api/package.ts';
-import { StateFolder } from '../../src/lab/state.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { StateFolder } from '../../src/local-hub/state.ts';
 import { readResult } from '../../src/results/format.ts';
 import { Workspace } from '../support/petri.ts';
 

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { resource } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
-import { runCloud } from '../../src/lab/cloud/cloud.ts';
-import { ingresses, services } from '../../src/lab/cloud/load-balancers.ts';
-import { claims, volumes } from '../../src/lab/cloud/volumes.ts';
+import { runCloud } from '../../src/local-hub/lab/cloud/cloud.ts';
+import { ingresses, services } from '../../src/local-hub/lab/cloud/load-balancers.ts';
+import { claims, volumes } from '../../src/local-hub/lab/cloud/volumes.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 
 const stop = new AbortController();

@@ -1,6 +1,6 @@
 // Crashes, lost replies and outages, on a real API server.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { Experiment } from '../../src/api/experiment.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { target } from '../support/experiments.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';

@@ -1,7 +1,7 @@
 // Whether a cluster acts on a run's policies and autoscalers. No controller runs, so the tests write each status.
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
-import { addonAnnotation, type AddonName, type AddonStatus } from '../../src/clusters/features-addons.ts';
-import { checkFeatures, type FeatureCheck, type FeatureOptions } from '../../src/clusters/features.ts';
+import { addonAnnotation, type AddonName, type AddonStatus } from '../../src/providers/features/addons.ts';
+import { checkFeatures, type FeatureCheck, type FeatureOptions } from '../../src/providers/features/features.ts';
 import { type KubeObject, resourceOf } from '../../src/kube/objects.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 

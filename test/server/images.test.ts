@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { ensureImage, saveImageArchive } from '../../src/lab/images/assemble.ts';
-import { startRegistry } from '../../src/lab/images/registry.ts';
-import { labSettings } from '../../src/lab/settings.ts';
+import { ensureImage, saveImageArchive } from '../../src/local-hub/images/assemble.ts';
+import { startRegistry } from '../../src/local-hub/lab/registry/registry.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
 
 const settings = labSettings(process.env);
 const progress = () => undefined;

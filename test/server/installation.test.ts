@@ -2,14 +2,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { generatedFiles } from '../../scripts/generated.ts';
-import { packagePath } from '../../src/api/package.ts';
-import { examineHub } from '../../src/cli/doctor/hub.ts';
-import { examineMachine } from '../../src/cli/doctor/machine.ts';
+import { examineHub } from '../../src/client/doctor/hub.ts';
+import { examineMachine } from '../../src/client/doctor/machine.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { resource } from '../../src/kube/objects.ts';
-import { argoCrds } from '../../src/lab/argo-crds.ts';
-import { labSettings } from '../../src/lab/settings.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
+import { argoCrds } from '../support/argo-crds.ts';
 import { installChart, runAgainst } from '../support/chart.ts';
 
 let server: ApiServer;

@@ -1,11 +1,11 @@
 // The real operator on a real API server, with stand-ins for Argo and for the provider.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { conditionOf } from '../../src/api/conditions.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { annotations, apiVersion, labels } from '../../src/api/names.ts';
 import { components, experiments } from '../../src/api/resources.ts';
-import { isHeld } from '../../src/api/status.ts';
-import { TerminalError } from '../../src/clusters/provider.ts';
+import { isHeld } from '../../src/api/experiment/status.ts';
+import { TerminalError } from '../../src/providers/provider.ts';
 import { applications } from '../../src/delivery/application.ts';
 import { appProjects } from '../../src/delivery/project.ts';
 import { type Resource, secrets, secretValue } from '../../src/kube/objects.ts';

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { Context } from '../../src/cli/context.ts';
-import { kustomizeFor } from '../../src/cli/load.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureServerTools, type Toolbox } from '../../src/lab/tools/toolbox.ts';
-import { writeFiles } from '../../src/manifests/snapshot-files.ts';
-import { isRecord, readYaml, valueAt } from '../../src/manifests/yaml.ts';
+import { kustomizeFor } from '../../src/client/load.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureServerTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
+import { writeFiles } from '../../src/manifests/local/snapshot-files.ts';
+import { isRecord, readYaml, valueAt } from '../../src/manifests/yaml/yaml.ts';
 import { chartAt, type LoadedWeb, loadWeb, runOfWeb } from '../support/local-sources.ts';
 import { type Files, folderWith, toYaml } from '../support/user-files.ts';
 

@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { operatorConfig } from '../../src/api/config.ts';
-import { TerminalError } from '../../src/clusters/provider.ts';
-import { remoteProviders } from '../../src/clusters/registry.ts';
+import { operatorConfig } from '../../src/api/config/config.ts';
+import { TerminalError } from '../../src/providers/provider.ts';
+import { remoteProviders } from '../../src/providers/registry.ts';
 import { namespaces } from '../../src/kube/objects.ts';
-import { install } from '../../src/lab/install.ts';
+import { install } from '../../src/local-hub/install.ts';
 import { startApiServer } from '../support/api-server.ts';
 import { configured } from '../support/provider-bench.ts';
 import { Driver, requestFor } from '../support/provider-contract.ts';

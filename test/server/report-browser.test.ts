@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { writeReport } from '../../src/cli/write-report.ts';
+import { writeReport } from '../../src/client/results/write-report.ts';
 import { comparisonJunit, runJunit } from '../../src/report/junit.ts';
 import { launchChromium } from '../support/chromium.ts';
 import { sampleComparison, sampleRun, sampleTrials, writeFolder } from '../support/report-samples.ts';

@@ -1,9 +1,9 @@
 // Resetting a borrowed cluster between trials, on a real API server with no controllers.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { keepJobs, shortenGrace } from '../../src/clusters/pods.ts';
-import { recordInventory, reset } from '../../src/clusters/reset.ts';
+import { keepJobs, shortenGrace } from '../../src/providers/pods.ts';
+import { recordInventory, reset } from '../../src/providers/reset.ts';
 import { type KubeObject, pathOf, resourceOf } from '../../src/kube/objects.ts';
-import { PodMonitor } from '../../src/results/pod-monitor.ts';
+import { PodMonitor } from '../../src/results/collect/pod-monitor.ts';
 import { startApiServer } from '../support/api-server.ts';
 
 let server: Awaited<ReturnType<typeof startApiServer>>;

@@ -2,10 +2,10 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { annotations } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
-import { isHeld } from '../../src/api/status.ts';
+import { isHeld } from '../../src/api/experiment/status.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { resource, secrets } from '../../src/kube/objects.ts';
-import { freePort } from '../../src/lab/ports.ts';
+import { freePort } from '../../src/system/ports.ts';
 import { leases } from '../../src/runtime/lease.ts';
 import { workflowAccount } from '../../src/workflows/render.ts';
 import { manifestOf, target, web } from '../support/experiments.ts';

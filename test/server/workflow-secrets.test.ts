@@ -1,8 +1,8 @@
 // `spec.workflow.secrets` through the real operator and a real API server, with stand-ins for Argo.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { Experiment } from '../../src/api/experiment.ts';
-import { commandSecretName, runSecretName, workflowSecretLabel } from '../../src/api/workflow-secrets.ts';
-import { sendSecrets } from '../../src/cli/workflow-secrets.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
+import { commandSecretName, runSecretName, workflowSecretLabel } from '../../src/api/experiment/workflow-secrets.ts';
+import { sendSecrets } from '../../src/client/secrets/workflow-secrets.ts';
 import { secrets, secretValue } from '../../src/kube/objects.ts';
 import type { Operator } from '../../src/operator/operator.ts';
 import { workflows } from '../../src/workflows/workflow.ts';

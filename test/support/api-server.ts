@@ -5,14 +5,20 @@ import { join } from 'node:path';
 import { Kube } from '../../src/kube/client.ts';
 import type { Credentials } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
-import type { Identity } from '../../src/lab/certificates.ts';
-import { apiServer, apiServerReady, controllerManager, etcd, writeKeys } from '../../src/lab/control-plane.ts';
-import { install } from '../../src/lab/install.ts';
-import { freePort } from '../../src/lab/ports.ts';
-import { launch, type ProgramSpec, type Running } from '../../src/lab/program.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
-import { until } from '../../src/lab/until.ts';
+import type { Identity } from '../../src/local-hub/lab/cluster/certificates.ts';
+import {
+  apiServer,
+  apiServerReady,
+  controllerManager,
+  etcd,
+  writeKeys,
+} from '../../src/local-hub/lab/cluster/control-plane.ts';
+import { install } from '../../src/local-hub/install.ts';
+import { freePort } from '../../src/system/ports.ts';
+import { launch, type ProgramSpec, type Running } from '../../src/system/daemon.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
+import { until } from '../../src/system/until.ts';
 
 export type ApiServer = {
   kube: Kube;

@@ -5,9 +5,9 @@ import type { Kube } from '../../src/kube/client.ts';
 import { keyOf, type KubeObject, namespaces, pathOf, refOf, type Resource, secrets } from '../../src/kube/objects.ts';
 import { Cache } from '../../src/runtime/cache.ts';
 import { Controller } from '../../src/runtime/controller.ts';
-import { silentLog } from '../../src/runtime/log.ts';
 import { workflows } from '../../src/workflows/workflow.ts';
 import { syncedStatus } from './experiments.ts';
+import { silentLog } from './silent-log.ts';
 
 /** What the stand-ins leave undone for an experiment, so that a test can do it by hand, or never. */
 export type Duty = 'sync' | 'undeploy' | 'run' | 'stop' | 'finalize';

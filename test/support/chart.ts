@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../src/api/package.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { runProgram } from '../../src/lab/tools/programs.ts';
-import { ensureServerTools } from '../../src/lab/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { runProgram } from '../../src/system/programs.ts';
+import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
 
 export async function runAgainst(kubeconfig: string, program: 'helm' | 'kubectl', ...args: string[]): Promise<string> {
   const tools = await ensureServerTools(labSettings(process.env), () => undefined);

@@ -1,9 +1,10 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
-import { type Environment, type LabSettings, labSettings } from '../../src/lab/settings.ts';
-import { debianLayout, ensureDebianPackages, hasApt } from '../../src/lab/tools/debian.ts';
-import { findProgram, InstallError, isProgram, systemFolders } from '../../src/lab/tools/programs.ts';
+import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
+import { debianLayout, ensureDebianPackages, hasApt } from '../../src/local-hub/tools/debian.ts';
+import type { Environment } from '../../src/providers/provider.ts';
+import { findProgram, InstallError, isProgram, systemFolders } from '../../src/system/programs.ts';
 
 type Installation = { executablePath: string; env: Environment };
 

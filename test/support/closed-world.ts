@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import type { Server } from 'node:net';
 import { join } from 'node:path';
-import type { Toolbox } from '../../src/lab/tools/toolbox.ts';
+import type { Toolbox } from '../../src/local-hub/tools/toolbox.ts';
 
 export type Outcome = { code: number; stdout: string; stderr: string };
 

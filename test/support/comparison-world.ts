@@ -1,8 +1,8 @@
 // A Comparison on a simulated hub with no faults, whose Experiments follow a script.
-import type { Comparison } from '../../src/api/comparison.ts';
+import type { Comparison } from '../../src/api/comparison/comparison.ts';
 import { conditionOf } from '../../src/api/conditions.ts';
-import { operatorConfig, type OperatorConfigInput } from '../../src/api/config.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import { operatorConfig, type OperatorConfigInput } from '../../src/api/config/config.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { comparisonWith, measured, type SpecInput } from './comparisons.ts';
 import { Dice } from './dice.ts';
 import { nextStep, type Script } from './scripted-experiment.ts';

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
-import { comparisonMarks, type ComparisonSpec, comparisonSpec } from '../../src/api/comparison.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import { comparisonMarks, type ComparisonSpec, comparisonSpec } from '../../src/api/comparison/comparison.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { apiVersion } from '../../src/api/names.ts';
 import type { KubeObject } from '../../src/kube/objects.ts';
 import type { Script } from './scripted-experiment.ts';

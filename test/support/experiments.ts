@@ -1,5 +1,5 @@
 // Small manifests and Argo statuses for tests of the operator.
-import { type ExperimentSpec, experimentSpec } from '../../src/api/experiment.ts';
+import { type ExperimentSpec, experimentSpec } from '../../src/api/experiment/experiment.ts';
 import { apiVersion } from '../../src/api/names.ts';
 
 export const web = {

@@ -1,6 +1,6 @@
 // A provider whose clusters are entries in a map, moved along by the test.
 import { childName, type Owner } from '../../src/api/names.ts';
-import type { ClusterId, ClusterRequest, ClusterState, Provider } from '../../src/clusters/provider.ts';
+import type { ClusterId, ClusterRequest, ClusterState, Provider } from '../../src/providers/provider.ts';
 
 export type FakeCluster = { id: ClusterId; state: 'creating' | 'ready' | 'failed' | 'deleting'; token: string };
 

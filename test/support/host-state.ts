@@ -1,9 +1,9 @@
 // Everything on the host that a lab could change, for comparing before and after.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { run } from '../../src/lab/program.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureTools } from '../../src/lab/tools/toolbox.ts';
+import { run } from '../../src/system/daemon.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureTools } from '../../src/local-hub/tools/toolbox.ts';
 
 export type HostState = Record<
   'processes' | 'mounts' | 'links' | 'addresses' | 'routes' | 'namespaces' | 'firewall' | 'cgroups' | 'sysctls',

@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { experimentSpecOf } from '../../src/api/run-manifest.ts';
 import { loadProject } from '../../src/manifests/project.ts';
-import { readingsOf } from '../../src/results/outputs.ts';
-import { mergeReadings } from '../../src/results/readings.ts';
-import { k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6-inputs.ts';
-import { k6Template } from '../../src/workflows/k6.ts';
+import { readingsOf } from '../../src/results/metrics/outputs.ts';
+import { mergeReadings } from '../../src/results/metrics/readings.ts';
+import { k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
+import { k6Template } from '../../src/workflows/k6/k6.ts';
 import { experimentWith, toYaml } from './user-files.ts';
 
 export type K6Step = {

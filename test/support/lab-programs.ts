@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect, vi } from 'vitest';
 import { Kube } from '../../src/kube/client.ts';
 import { readText } from '../../src/kube/transport.ts';
-import type { StateFolder } from '../../src/lab/state.ts';
+import type { StateFolder } from '../../src/local-hub/state.ts';
 
 /** The pid of a program within one node of the test's own lab. Throws if it does not run there. */
 export function programOnNode(state: StateFolder, slot: number, name: string): number {

@@ -3,8 +3,8 @@
 import { Kube } from '../../src/kube/client.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { supervise } from '../../src/lab/supervisor.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { supervise } from '../../src/local-hub/supervisor.ts';
 
 type Order = KubeObject & { data: { wanted: 'yes' | 'no' } };
 

@@ -1,6 +1,6 @@
 // A run with one Component, `web`, loaded from a user's files and checked as `petri run` checks it.
-import { operatorConfig } from '../../src/api/config.ts';
-import { formatDiagnostic } from '../../src/manifests/diagnostics.ts';
+import { operatorConfig } from '../../src/api/config/config.ts';
+import { formatDiagnostic } from '../../src/system/diagnostics.ts';
 import { type LoadOptions, loadProject } from '../../src/manifests/project.ts';
 import { nothingOnHub } from '../../src/manifests/resolve.ts';
 import type { Run } from '../../src/manifests/run.ts';

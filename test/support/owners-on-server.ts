@@ -1,6 +1,6 @@
 // The Comparison and Schedule controllers on a real API server. A script plays the Experiment operator.
-import { localDefaults } from '../../src/api/config.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import { localDefaults } from '../../src/api/config/config.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { experiments } from '../../src/api/resources.ts';
 import type { Kube } from '../../src/kube/client.ts';
 import { keyOf, refOf } from '../../src/kube/objects.ts';
@@ -13,10 +13,9 @@ import { Reconciler } from '../../src/operator/reconciler.ts';
 import { recordEvent } from '../../src/operator/record-event.ts';
 import { scheduleKind } from '../../src/operator/schedule/kind.ts';
 import { Cache } from '../../src/runtime/cache.ts';
-import { Controller } from '../../src/runtime/controller.ts';
-import { silentLog as log } from '../../src/runtime/log.ts';
-import type { Outcome } from '../../src/runtime/controller.ts';
+import { Controller, type Outcome } from '../../src/runtime/controller.ts';
 import { nextStep, type Script } from './scripted-experiment.ts';
+import { silentLog as log } from './silent-log.ts';
 
 export type Owners = { stop(): Promise<void> };
 

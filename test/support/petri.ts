@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../src/api/package.ts';
+import { packagePath } from '../../src/system/package.ts';
 
 export type Finished = { code: number | null; stdout: string; stderr: string };
 

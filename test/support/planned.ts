@@ -1,8 +1,8 @@
 // Puts a situation to the planner, and gives what it would do.
 import { conditionOf } from '../../src/api/conditions.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { apiVersion, finalizer } from '../../src/api/names.ts';
-import type { ExperimentStatus, Timeline } from '../../src/api/status.ts';
+import type { ExperimentStatus, Timeline } from '../../src/api/experiment/status.ts';
 import type { Child, ClusterView, Observed, Role, TargetView } from '../../src/lifecycle/experiment/observed.ts';
 import { actionKey } from '../../src/lifecycle/actions.ts';
 import { mustWriteFirst, planExperiment } from '../../src/lifecycle/experiment/plan.ts';

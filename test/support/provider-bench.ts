@@ -2,8 +2,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { operatorConfig } from '../../src/api/config.ts';
-import { remoteProviders } from '../../src/clusters/registry.ts';
+import { operatorConfig } from '../../src/api/config/config.ts';
+import { remoteProviders } from '../../src/providers/registry.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { type Credentials, formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { startApiServer } from './api-server.ts';

@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { afterAll, describe, expect, it } from 'vitest';
-import type { ClusterSpec } from '../../src/api/cluster.ts';
-import { inside, isLoopback } from '../../src/clusters/inside.ts';
-import { type ClusterRequest, type ClusterState, type Provider, TerminalError } from '../../src/clusters/provider.ts';
+import type { ClusterSpec } from '../../src/api/experiment/cluster.ts';
+import { inside, isLoopback } from '../../src/providers/inside.ts';
+import { type ClusterRequest, type ClusterState, type Provider, TerminalError } from '../../src/providers/provider.ts';
 import type { Credentials } from '../../src/kube/kubeconfig.ts';
 import { namespaces, resource } from '../../src/kube/objects.ts';
 

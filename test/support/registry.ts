@@ -1,6 +1,6 @@
 // A stand-in for someone else's OCI registry, with the logins and redirects that real ones use.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { digestOf } from '../../src/lab/images/layer.ts';
+import { digestOf } from '../../src/local-hub/images/layer.ts';
 
 export type StandInRegistry = {
   /** Whether the request was the registry's to answer. */

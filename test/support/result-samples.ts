@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { Header, type HeaderData } from 'tar';
-import { type Experiment, experimentSpec } from '../../src/api/experiment.ts';
+import { type Experiment, experimentSpec } from '../../src/api/experiment/experiment.ts';
 import { apiVersion } from '../../src/api/names.ts';
 
 export function experimentWith(spec: object = {}, status?: Experiment['status']): Experiment {

@@ -1,7 +1,7 @@
 // A stand-in for the Experiment operator: the statuses that a parent sees of its child, one step at a time.
 import { conditionOf } from '../../src/api/conditions.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
-import { type ExperimentStatus, isHeld, type ReceiptItem, type Verdict } from '../../src/api/status.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
+import { type ExperimentStatus, isHeld, type ReceiptItem, type Verdict } from '../../src/api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../../src/lifecycle/owned.ts';
 
 export type Script = {

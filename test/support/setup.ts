@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import type { TestProject } from 'vitest/node';
-import { packagePath } from '../../src/api/package.ts';
-import { addonNames } from '../../src/clusters/features-addons.ts';
-import { labSettings } from '../../src/lab/settings.ts';
-import { ensureAddon } from '../../src/lab/tools/addons.ts';
-import { ensureServerTools, ensureTools } from '../../src/lab/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { addonNames } from '../../src/providers/features/addons.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureAddon } from '../../src/local-hub/tools/addons.ts';
+import { ensureServerTools, ensureTools } from '../../src/local-hub/tools/toolbox.ts';
 
 /** Builds the command line and installs the programs, so that no test's time limit has to cover a cold cache. */
 export default async function setup(project: TestProject): Promise<void> {

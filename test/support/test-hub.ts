@@ -1,21 +1,21 @@
 // A real API server with Petri's CRDs, stand-ins for Argo, and a provider that the test controls.
-import { type OperatorConfigInput, operatorConfig } from '../../src/api/config.ts';
-import type { Experiment } from '../../src/api/experiment.ts';
+import { operatorConfig, type OperatorConfigInput } from '../../src/api/config/config.ts';
+import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { labels } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
-import { argoCrds } from '../../src/lab/argo-crds.ts';
+import { isFinished } from '../../src/lifecycle/owned.ts';
 import { childResources } from '../../src/operator/experiment/children.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
 import { Operator, type OperatorOptions } from '../../src/operator/operator.ts';
-import { isFinished } from '../../src/lifecycle/owned.ts';
-import { silentLog } from '../../src/runtime/log.ts';
 import { startApiServer } from './api-server.ts';
+import { argoCrds } from './argo-crds.ts';
 import { startStandIns } from './argo-stand-ins.ts';
 import { emptyClusterUrl } from './empty-cluster.ts';
 import { manifestOf } from './experiments.ts';
 import { FakeProvider } from './fake-provider.ts';
+import { silentLog } from './silent-log.ts';
 
 export type TestHub = Awaited<ReturnType<typeof startTestHub>>;
 

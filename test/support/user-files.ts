@@ -6,7 +6,7 @@ import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { runProgram } from '../../src/cli/program.ts';
-import { yamlOf } from '../../src/manifests/write.ts';
+import { yamlOf } from '../../src/manifests/yaml/write.ts';
 
 /** Objects are written as YAML, and a list of them as several documents. */
 export type Files = Record<string, string | Buffer | object>;

@@ -3,15 +3,22 @@ import { buffer } from 'node:stream/consumers';
 import { analyse } from '../../analysis/analyse.ts';
 import { GateError } from '../../analysis/gate-rule.ts';
 import { checkGate, type Gate } from '../../analysis/gate.ts';
-import type { Analysis } from '../../api/comparison-status.ts';
-import { CsvError } from '../../report/csv.ts';
+import type { Analysis } from '../../api/comparison/status.ts';
+import {
+  chooseMetrics,
+  directedMetrics,
+  type MetricOptions,
+  refuseBlindRules,
+  rulesOf,
+} from '../../client/compare/metrics.ts';
+import { type Evidence, readFolders } from '../../client/compare/saved-trials.ts';
+import { CsvError } from '../../report/csv/csv.ts';
+import { readTrialsCsv } from '../../report/csv/trials-csv.ts';
 import type { Difference } from '../../report/provenance.ts';
-import { readTrialsCsv } from '../../report/trials-csv.ts';
-import { chooseMetrics, directedMetrics, type MetricOptions, refuseBlindRules, rulesOf } from '../compare-metrics.ts';
-import { comparisonTable, oneLine } from '../comparison-table.ts';
-import { type Context, exitCodes, InputError, printJson } from '../context.ts';
-import { type Evidence, readFolders } from '../saved-trials.ts';
-import { type Paint, painter, table } from '../terminal.ts';
+import { InputError } from '../../system/errors.ts';
+import { type Context, exitCodes, printJson } from '../context.ts';
+import { comparisonTable, oneLine } from '../output/comparison-table.ts';
+import { type Paint, painter, table } from '../output/terminal.ts';
 
 export type CompareOptions = MetricOptions & { csv?: string; json?: boolean };
 

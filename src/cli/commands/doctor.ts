@@ -1,12 +1,12 @@
+import type { Finding } from '../../client/doctor/finding.ts';
+import { examineHub } from '../../client/doctor/hub.ts';
+import { examineMachine } from '../../client/doctor/machine.ts';
 import { Kube } from '../../kube/client.ts';
 import { userConnection } from '../../kube/connect.ts';
-import { messageOf } from '../../kube/errors.ts';
-import { labSettings } from '../../lab/settings.ts';
-import { type Context, exitCodes, type HubOptions, InputError, printJson } from '../context.ts';
-import type { Finding } from '../doctor/finding.ts';
-import { examineHub } from '../doctor/hub.ts';
-import { examineMachine } from '../doctor/machine.ts';
-import { painter, printable, table } from '../terminal.ts';
+import { labSettings } from '../../local-hub/settings.ts';
+import { InputError, messageOf } from '../../system/errors.ts';
+import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
+import { painter, printable, table } from '../output/terminal.ts';
 
 const colours = { ok: 'green', note: 'yellow', problem: 'red' } as const;
 

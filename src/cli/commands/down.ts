@@ -1,22 +1,22 @@
-import { comparisons } from '../../api/comparison.ts';
-import type { Experiment } from '../../api/experiment.ts';
+import { comparisons } from '../../api/comparison/comparison.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import { annotations } from '../../api/names.ts';
 import { experiments } from '../../api/resources.ts';
 import { schedules } from '../../api/schedule.ts';
-import { isVacated } from '../../api/status.ts';
-import { messageOf } from '../../kube/errors.ts';
+import { clearAfterDeadHub } from '../../client/dead-hub.ts';
+import { type Hub, openLocalHub, settingsFor } from '../../client/hub.ts';
+import { forgetEmpty, listUndownloaded } from '../../client/results/undownloaded.ts';
+import { follow, requestEnd } from '../../client/run/follow.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { down as removeLab } from '../../lab/kind-hub/choice.ts';
 import { describeItems } from '../../lifecycle/receipt.ts';
-import { within } from '../../runtime/deadline.ts';
+import { down as removeLab } from '../../local-hub/choice.ts';
+import { messageOf } from '../../system/errors.ts';
+import { within } from '../../system/wait.ts';
 import { type Context, exitCodes, printJson } from '../context.ts';
-import { clearAfterDeadHub } from '../dead-hub.ts';
-import { follow, requestEnd } from '../follow.ts';
-import { type Hub, openLocalHub, settingsFor } from '../hub.ts';
-import { Progress } from '../progress.ts';
-import { printable } from '../terminal.ts';
-import { undownloadedJson, undownloadedText } from '../undownloaded-text.ts';
-import { forgetEmpty, listUndownloaded } from '../undownloaded.ts';
+import { Progress } from '../output/progress.ts';
+import { printable } from '../output/terminal.ts';
+import { undownloadedJson, undownloadedText } from '../output/undownloaded.ts';
 
 /** Long enough for a workflow that is being stopped to use up its pods' default grace period. */
 const collectionMs = 45_000;

@@ -1,10 +1,11 @@
 import { day, formatDuration, parseDuration } from '../../api/duration.ts';
-import { ttlOf } from '../../api/experiment.ts';
+import { ttlOf } from '../../api/experiment/experiment.ts';
+import { withHub } from '../../client/hub.ts';
+import { findRecord } from '../../client/records.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { resourceOf } from '../../kube/objects.ts';
-import { type Context, type HubOptions, InputError, printJson } from '../context.ts';
-import { withHub } from '../hub.ts';
-import { findRecord } from '../records.ts';
+import { InputError } from '../../system/errors.ts';
+import { type Context, type HubOptions, printJson } from '../context.ts';
 
 export async function extend(
   context: Context,

@@ -1,12 +1,13 @@
 import { basename, join } from 'node:path';
-import { packagePath } from '../../api/package.ts';
 import { didYouMean } from '../../api/problems.ts';
+import { printWritten, writeNewFiles } from '../../client/new-files.ts';
 import { listFolder, readBytes, statOf } from '../../manifests/files.ts';
-import { filesBelow, pathWithin } from '../../manifests/folder-files.ts';
-import { maxSourceFileBytes, type SnapshotFile } from '../../manifests/local-source.ts';
+import { filesBelow, pathWithin } from '../../manifests/local/folder-files.ts';
+import { maxSourceFileBytes, type SnapshotFile } from '../../manifests/local/local-source.ts';
 import { filesUsedBy } from '../../manifests/project.ts';
-import { type Context, InputError, printJson } from '../context.ts';
-import { printWritten, writeNewFiles } from '../new-files.ts';
+import { InputError } from '../../system/errors.ts';
+import { packagePath } from '../../system/package.ts';
+import { type Context, printJson } from '../context.ts';
 
 export type InitOptions = { from: string; json?: boolean };
 

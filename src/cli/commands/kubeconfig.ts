@@ -1,8 +1,9 @@
+import { withHub } from '../../client/hub.ts';
+import { findExperiment } from '../../client/records.ts';
+import { targetAccess } from '../../client/target-access.ts';
 import { formatKubeconfig } from '../../kube/kubeconfig.ts';
-import { type Context, type HubOptions, InputError } from '../context.ts';
-import { withHub } from '../hub.ts';
-import { findExperiment } from '../records.ts';
-import { targetAccess } from '../target-access.ts';
+import { InputError } from '../../system/errors.ts';
+import type { Context, HubOptions } from '../context.ts';
 
 export function kubeconfig(
   context: Context,

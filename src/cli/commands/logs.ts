@@ -1,19 +1,20 @@
 import { once } from 'node:events';
-import { isShared } from '../../api/cluster.ts';
-import type { Experiment } from '../../api/experiment.ts';
-import { credentialValues } from '../../api/mask-manifest.ts';
+import { isShared } from '../../api/experiment/cluster.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { credentialValues } from '../../api/masking/mask-manifest.ts';
 import { experiments } from '../../api/resources.ts';
+import { type Hub, withHub } from '../../client/hub.ts';
+import { findExperiment } from '../../client/records.ts';
+import { targetAccess } from '../../client/target-access.ts';
 import { Kube } from '../../kube/client.ts';
 import { waitFor } from '../../kube/watch.ts';
-import { secretValuesIn } from '../../results/credentials.ts';
+import { secretValuesIn } from '../../results/collect/credentials.ts';
+import { type StepLine, stepLogs } from '../../results/collect/step-logs.ts';
 import { savedLogs } from '../../results/saved-logs.ts';
-import { type StepLine, stepLogs } from '../../results/step-logs.ts';
-import { openStoreAsUser } from '../../results/store.ts';
-import { type Context, type HubOptions, InputError } from '../context.ts';
-import { type Hub, withHub } from '../hub.ts';
-import { findExperiment } from '../records.ts';
-import { targetAccess } from '../target-access.ts';
-import { painter, printable } from '../terminal.ts';
+import { openStoreAsUser } from '../../results/store/store.ts';
+import { InputError } from '../../system/errors.ts';
+import type { Context, HubOptions } from '../context.ts';
+import { painter, printable } from '../output/terminal.ts';
 
 export type LogsOptions = HubOptions & { follow?: boolean; failed?: boolean };
 

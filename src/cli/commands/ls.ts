@@ -1,13 +1,13 @@
-import { comparisonMarks } from '../../api/comparison.ts';
+import { comparisonMarks } from '../../api/comparison/comparison.ts';
 import { conditionOf, isTrue } from '../../api/conditions.ts';
 import { costSoFar, formatCost } from '../../api/cost.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
-import { isRemote, openHub, settingsFor } from '../hub.ts';
-import { type Stored, storedKinds } from '../records.ts';
-import { table } from '../terminal.ts';
-import { undownloadedJson, undownloadedText } from '../undownloaded-text.ts';
-import { listUndownloaded } from '../undownloaded.ts';
+import { isRemote, openHub, settingsFor } from '../../client/hub.ts';
+import { type Stored, storedKinds } from '../../client/records.ts';
+import { table } from '../output/terminal.ts';
+import { undownloadedJson, undownloadedText } from '../output/undownloaded.ts';
+import { listUndownloaded } from '../../client/results/undownloaded.ts';
 
 type Row = {
   kind: string;

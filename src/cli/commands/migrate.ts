@@ -1,16 +1,17 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { localDefaults } from '../../api/config.ts';
-import { diagnosticOf, formatDiagnostic, hasErrors, inOrder } from '../../manifests/diagnostics.ts';
+import { localDefaults } from '../../api/config/config.ts';
+import { printWritten, writeNewFiles } from '../../client/new-files.ts';
 import { statOf } from '../../manifests/files.ts';
-import { commonFolder } from '../../manifests/folder-files.ts';
+import { commonFolder } from '../../manifests/local/folder-files.ts';
 import { convertOlderLayout } from '../../manifests/older-layout/convert.ts';
 import type { Migration } from '../../manifests/older-layout/migration.ts';
 import { checkPaths } from '../../manifests/project.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
-import { type Context, exitCodes, InputError, printJson } from '../context.ts';
-import { printWritten, writeNewFiles } from '../new-files.ts';
-import { printable } from '../terminal.ts';
+import { diagnosticOf, formatDiagnostic, hasErrors, inOrder } from '../../system/diagnostics.ts';
+import { InputError } from '../../system/errors.ts';
+import { type Context, exitCodes, printJson } from '../context.ts';
+import { printable } from '../output/terminal.ts';
 import { problemJson } from './validate.ts';
 
 export type MigrateOptions = { out: string; json?: boolean };

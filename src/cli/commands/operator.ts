@@ -3,20 +3,20 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
-import { leaseName } from '../../api/config.ts';
-import { remoteProviders } from '../../clusters/registry.ts';
+import { leaseName } from '../../api/config/config.ts';
 import { Kube } from '../../kube/client.ts';
 import { inClusterConnection, userConnection } from '../../kube/connect.ts';
-import { messageOf } from '../../kube/errors.ts';
 import type { Connection } from '../../kube/transport.ts';
 import type { Providers } from '../../operator/experiment/clusters.ts';
 import { prometheusMeter } from '../../operator/metrics.ts';
 import { Operator } from '../../operator/operator.ts';
+import { remoteProviders } from '../../providers/registry.ts';
 import { serveHealth } from '../../runtime/health.ts';
 import { Lease } from '../../runtime/lease.ts';
-import type { Log } from '../../runtime/log.ts';
+import { InputError, messageOf } from '../../system/errors.ts';
+import type { Log } from '../../system/log.ts';
 import { readConfig } from '../config-file.ts';
-import { type Context, exitCodes, type HubOptions, InputError } from '../context.ts';
+import { type Context, exitCodes, type HubOptions } from '../context.ts';
 
 export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & {
   config?: string;

@@ -1,14 +1,14 @@
-import type { ClusterType } from '../../api/cluster.ts';
-import { variantNames } from '../../api/comparison-variants.ts';
-import type { Comparison, ComparisonManifest } from '../../api/comparison.ts';
-import { localDefaults, type OperatorConfig } from '../../api/config.ts';
+import type { ClusterType } from '../../api/experiment/cluster.ts';
+import { variantNames } from '../../api/comparison/variants.ts';
+import type { Comparison, ComparisonManifest } from '../../api/comparison/comparison.ts';
+import { localDefaults, type OperatorConfig } from '../../api/config/config.ts';
 import { formatCost, hourlyCost, mayBeBilled } from '../../api/cost.ts';
 import { formatDuration, hour } from '../../api/duration.ts';
-import { type ExperimentManifest, ttlOf } from '../../api/experiment.ts';
+import { type ExperimentManifest, ttlOf } from '../../api/experiment/experiment.ts';
 import { apiVersion } from '../../api/names.ts';
 import { formatProblem } from '../../api/problems.ts';
 import { experimentSpecOf, type RunManifest, runSpecOf } from '../../api/run-manifest.ts';
-import { remoteProviders } from '../../clusters/registry.ts';
+import { remoteProviders } from '../../providers/registry.ts';
 import {
   childTtl,
   holderExperiment,
@@ -18,14 +18,14 @@ import {
 } from '../../lifecycle/comparison/children.ts';
 import { maskCredentials } from '../../manifests/mask.ts';
 import { nothingOnHub, resolveExperiment } from '../../manifests/resolve.ts';
-import { yamlOf } from '../../manifests/write.ts';
+import { yamlOf } from '../../manifests/yaml/write.ts';
 import { previewRun } from '../../operator/experiment/preview.ts';
 import { hubLookup } from '../../operator/lookup.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
-import { hubPolicyProblems } from '../hub-policy.ts';
-import { openHub } from '../hub.ts';
-import { loadForRun } from '../load.ts';
-import { painter, printable } from '../terminal.ts';
+import { hubPolicyProblems } from '../../client/hub-policy.ts';
+import { openHub } from '../../client/hub.ts';
+import { loadForRun } from '../../client/load.ts';
+import { painter, printable } from '../output/terminal.ts';
 
 export type PlanOptions = HubOptions & { cluster?: ClusterType; json?: boolean };
 

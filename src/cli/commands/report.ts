@@ -1,13 +1,14 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, extname } from 'node:path';
 import { comparisonFile } from '../../analysis/result.ts';
+import { openSaved, type SavedResult } from '../../client/results/saved-result.ts';
+import { pageOf, writeReport } from '../../client/results/write-report.ts';
+import { runCsv, trialsCsv } from '../../report/csv/trials-csv.ts';
 import { comparisonJunit, runJunit } from '../../report/junit.ts';
 import { comparisonMarkdown, runMarkdown } from '../../report/markdown.ts';
-import { runCsv, trialsCsv } from '../../report/trials-csv.ts';
 import { resultFile } from '../../results/format.ts';
-import { type Context, InputError } from '../context.ts';
-import { openSaved, type SavedResult } from '../saved-result.ts';
-import { pageOf, writeReport } from '../write-report.ts';
+import { InputError } from '../../system/errors.ts';
+import type { Context } from '../context.ts';
 
 type Format = 'html' | 'markdown' | 'junit' | 'csv';
 

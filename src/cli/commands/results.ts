@@ -1,11 +1,16 @@
-import type { ConcludeOptions } from '../conclude.ts';
+import type { ConcludeOptions } from '../../client/run/finish.ts';
 import { type Context, exitCodes, printJson } from '../context.ts';
-import { type FoundResults, resultsFromDisk, resultsFromHub, resultsFromStore } from '../get-results.ts';
-import { isRemote, noHub, openHub, settingsFor } from '../hub.ts';
-import { findRecord, NotFoundError } from '../records.ts';
-import { resultSource } from '../result-source.ts';
-import { printable, table } from '../terminal.ts';
-import { undownloadedText } from '../undownloaded-text.ts';
+import {
+  type FoundResults,
+  resultsFromDisk,
+  resultsFromHub,
+  resultsFromStore,
+} from '../../client/results/get-results.ts';
+import { isRemote, noHub, openHub, settingsFor } from '../../client/hub.ts';
+import { findRecord, NotFoundError } from '../../client/records.ts';
+import { resultSource } from '../../client/results/result-source.ts';
+import { printable, table } from '../output/terminal.ts';
+import { undownloadedText } from '../output/undownloaded.ts';
 
 export async function results(context: Context, name: string, options: ConcludeOptions): Promise<number> {
   const { folder, report, problem, isUnfinished, movedBecause, older } = await find(context, name, options);

@@ -1,11 +1,12 @@
 import { annotations } from '../../api/names.ts';
 import { experiments } from '../../api/resources.ts';
-import type { ConcludeOptions } from '../conclude.ts';
-import { type Context, InputError } from '../context.ts';
-import { withHub } from '../hub.ts';
-import { Progress } from '../progress.ts';
-import { findExperiment } from '../records.ts';
-import { checkDestination } from '../run-saver.ts';
+import { withHub } from '../../client/hub.ts';
+import { findExperiment } from '../../client/records.ts';
+import { checkDestination } from '../../client/results/run-saver.ts';
+import type { ConcludeOptions } from '../../client/run/finish.ts';
+import { InputError } from '../../system/errors.ts';
+import type { Context } from '../context.ts';
+import { Progress } from '../output/progress.ts';
 import { see } from './run.ts';
 
 /** Runs the workflow of what `petri deploy` put up, and leaves it up. A run has one Workflow, so a second call repeats its outcome. */

@@ -1,25 +1,26 @@
-import { type ClusterType, isShared } from '../../api/cluster.ts';
-import type { Comparison } from '../../api/comparison.ts';
-import { localDefaults } from '../../api/config.ts';
-import type { Experiment, ExperimentSpec } from '../../api/experiment.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
+import { localDefaults } from '../../api/config/config.ts';
+import { type ClusterType, isShared } from '../../api/experiment/cluster.ts';
+import type { Experiment, ExperimentSpec } from '../../api/experiment/experiment.ts';
+import { isHeld, isVacated } from '../../api/experiment/status.ts';
 import { annotations } from '../../api/names.ts';
 import { experimentSpecOf } from '../../api/run-manifest.ts';
-import { isHeld, isVacated } from '../../api/status.ts';
+import { type Hub, openHub, settingsFor, startHub } from '../../client/hub.ts';
+import { loadForRun, type Project } from '../../client/load.ts';
+import { runAgain } from '../../client/rerun/run-again.ts';
+import { checkDestination } from '../../client/results/run-saver.ts';
+import { isResultFolder } from '../../client/results/saved-result.ts';
+import { gateRules } from '../../client/run/comparison-gate.ts';
+import { conclude, type ConcludeOptions, type Conclusion, followAndSave } from '../../client/run/finish.ts';
+import { submit } from '../../client/run/submit.ts';
+import { seeComparison } from '../../client/run/wait.ts';
+import { readSecrets } from '../../client/secrets/workflow-secrets.ts';
 import { nothingOnHub } from '../../manifests/resolve.ts';
 import { hubLookup } from '../../operator/lookup.ts';
-import { gateRules } from '../comparison-gate.ts';
-import { conclude, type ConcludeOptions, type Conclusion, followAndSave } from '../conclude.ts';
-import { type Context, exitCodes, InputError, LeftoverError } from '../context.ts';
-import { type Hub, openHub, settingsFor, startHub } from '../hub.ts';
-import { loadForRun, type Project } from '../load.ts';
-import { Progress } from '../progress.ts';
-import { runAgain } from '../run-again.ts';
-import { seeComparison } from '../run-comparison.ts';
-import { checkDestination } from '../run-saver.ts';
-import { isResultFolder } from '../saved-result.ts';
-import { submit } from '../submit.ts';
-import { printable } from '../terminal.ts';
-import { readSecrets } from '../workflow-secrets.ts';
+import { InputError, LeftoverError } from '../../system/errors.ts';
+import { type Context, exitCodes } from '../context.ts';
+import { Progress } from '../output/progress.ts';
+import { printable } from '../output/terminal.ts';
 
 export type RunOptions = ConcludeOptions & { cluster?: ClusterType; trials?: number };
 
@@ -54,7 +55,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
     hub.snapshots?.use(manifest.metadata.namespace ?? 'default');
     const prepared = await project.prepare(hub.snapshot).catch(unlessInterrupted);
     if (hub.credentials) {
-      const { buildNeededAddons } = await import('../needed-addons.ts');
+      const { buildNeededAddons } = await import('../../client/run/needed-addons.ts');
       const installer = {
         settings: settingsFor(context, options),
         progress: (text: string) => progress.show(text),
@@ -70,7 +71,7 @@ export async function run(context: Context, path: string, options: RunOptions, p
     };
     const conclusion = { context, options, hub, progress, interrupted: signal };
     if (prepared.kind === 'Schedule')
-      return await (await import('../schedule.ts')).installSchedule(conclusion, prepared, secrets);
+      return await (await import('../../client/run/schedule.ts')).installSchedule(conclusion, prepared, secrets);
     if (prepared.kind === 'Comparison')
       return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal, secrets));
     return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal, secrets));

@@ -1,12 +1,12 @@
-import type { Experiment } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import { type Context, type HubOptions, printJson } from '../context.ts';
-import { flagsFor, type Hub, withHub } from '../hub.ts';
-import { findRecord } from '../records.ts';
-import { comparisonJson, comparisonState } from '../run-comparison-summary.ts';
-import { scheduleState } from '../schedule.ts';
-import { serviceAddresses } from '../services.ts';
-import { criteriaTable, headline, metricsTable, receiptText, summaryJson } from '../summary.ts';
-import { painter, printable, table } from '../terminal.ts';
+import { flagsFor, type Hub, withHub } from '../../client/hub.ts';
+import { findRecord } from '../../client/records.ts';
+import { comparisonJson, comparisonState } from '../output/comparison-summary.ts';
+import { scheduleState } from '../../client/run/schedule.ts';
+import { serviceAddresses } from '../../client/services.ts';
+import { criteriaTable, headline, metricsTable, receiptText, summaryJson } from '../output/summary.ts';
+import { painter, printable, table } from '../output/terminal.ts';
 
 export function status(context: Context, name: string, options: HubOptions & { json?: boolean }): Promise<number> {
   return withHub(context, options, async (hub) => {

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseDuration } from '../../api/duration.ts';
-import { remoteProviders } from '../../clusters/registry.ts';
+import { openHub } from '../../client/hub.ts';
 import { keyOf } from '../../kube/objects.ts';
 import { findOrphans, type Orphan, removeOrphans, type Survey } from '../../operator/sweep.ts';
+import { remoteProviders } from '../../providers/registry.ts';
 import { backoffMs } from '../../runtime/controller.ts';
-import { type Context, exitCodes, type HubOptions, InputError, printJson } from '../context.ts';
-import { openHub } from '../hub.ts';
-import { Progress } from '../progress.ts';
-import { printable, table } from '../terminal.ts';
+import { InputError } from '../../system/errors.ts';
+import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
+import { Progress } from '../output/progress.ts';
+import { printable, table } from '../output/terminal.ts';
 
 export type SweepOptions = HubOptions & { json?: boolean; delete?: boolean; timeout: string };
 

@@ -1,14 +1,14 @@
 import { experiments } from '../../api/resources.ts';
-import { isVacated } from '../../api/status.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import { resourceOf } from '../../kube/objects.ts';
-import { conclude, type ConcludeOptions, followAndSave } from '../conclude.ts';
+import { conclude, type ConcludeOptions, followAndSave } from '../../client/run/finish.ts';
 import { type Context, printJson } from '../context.ts';
-import { requestEnd } from '../follow.ts';
-import { settingsFor, withHub } from '../hub.ts';
-import { Progress } from '../progress.ts';
-import { findRecord } from '../records.ts';
-import { seeComparison } from '../run-comparison.ts';
-import { describeUndownloaded } from '../undownloaded-text.ts';
+import { requestEnd } from '../../client/run/follow.ts';
+import { settingsFor, withHub } from '../../client/hub.ts';
+import { Progress } from '../output/progress.ts';
+import { findRecord } from '../../client/records.ts';
+import { seeComparison } from '../../client/run/wait.ts';
+import { describeUndownloaded } from '../output/undownloaded.ts';
 
 export function teardown(context: Context, name: string, options: ConcludeOptions): Promise<number> {
   return withHub(context, options, async (hub) => {

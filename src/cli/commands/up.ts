@@ -1,7 +1,7 @@
-import type { HubType } from '../../lab/kind-hub/choice.ts';
+import type { HubType } from '../../local-hub/choice.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
-import { startHub } from '../hub.ts';
-import { Progress } from '../progress.ts';
+import { startHub } from '../../client/hub.ts';
+import { Progress } from '../output/progress.ts';
 
 export async function up(
   context: Context,

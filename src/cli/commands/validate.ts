@@ -1,14 +1,14 @@
-import type { ClusterType } from '../../api/cluster.ts';
-import { localDefaults } from '../../api/config.ts';
-import { type Diagnostic, formatDiagnostic, shownPath } from '../../manifests/diagnostics.ts';
+import type { ClusterType } from '../../api/experiment/cluster.ts';
+import { localDefaults } from '../../api/config/config.ts';
+import { type Diagnostic, formatDiagnostic, shownPath } from '../../system/diagnostics.ts';
 import { type Checked, type CheckOptions, checkPaths } from '../../manifests/project.ts';
 import { type Lookup, nothingOnHub } from '../../manifests/resolve.ts';
 import { builtInNames } from '../../workflows/built-in.ts';
 import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
-import type { Hub } from '../hub.ts';
-import { hubPolicyProblems } from '../hub-policy.ts';
-import { kustomizeFor } from '../load.ts';
-import { painter, printable } from '../terminal.ts';
+import type { Hub } from '../../client/hub.ts';
+import { hubPolicyProblems } from '../../client/hub-policy.ts';
+import { kustomizeFor } from '../../client/load.ts';
+import { painter, printable } from '../output/terminal.ts';
 
 export type ValidateOptions = HubOptions & { schemaOnly?: boolean; json?: boolean; cluster?: ClusterType };
 
@@ -36,7 +36,7 @@ function referenceHub(context: Context, options: HubOptions): ReferenceHub {
   const isRemote = options.context !== undefined || options.kubeconfig !== undefined;
   let opening: Promise<Hub | undefined> | undefined;
   const open = (): Promise<Hub | undefined> =>
-    (opening ??= import('../hub.ts').then(({ openHub }) => openHub(context, options)));
+    (opening ??= import('../../client/hub.ts').then(({ openHub }) => openHub(context, options)));
 
   async function lookupIn(namespace: string): Promise<Lookup> {
     const hub = await open();

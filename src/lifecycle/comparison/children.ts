@@ -1,13 +1,13 @@
 // The Experiments that a Comparison makes. Each follows from the Comparison alone, so creating one twice is harmless.
-import { mergeBundles } from '../../api/bundle.ts';
-import { isShared } from '../../api/cluster.ts';
-import type { TrialStatus } from '../../api/comparison-status.ts';
-import { variantSpecs } from '../../api/comparison-variants.ts';
-import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison.ts';
+import { mergeBundles } from '../../api/experiment/bundle.ts';
+import { isShared } from '../../api/experiment/cluster.ts';
+import type { TrialStatus } from '../../api/comparison/status.ts';
+import { variantSpecs } from '../../api/comparison/variants.ts';
+import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { formatDuration } from '../../api/duration.ts';
-import { type Experiment, ownerFor, timeoutOf, ttlOf } from '../../api/experiment.ts';
+import { type Experiment, ownerFor, timeoutOf, ttlOf } from '../../api/experiment/experiment.ts';
 import { annotations, childName, labelValue } from '../../api/names.ts';
-import type { Target } from '../../api/target.ts';
+import type { Target } from '../../api/experiment/target.ts';
 import { type NewOwned, ownedObject } from '../owned.ts';
 
 export function holderName(comparison: Comparison): string {

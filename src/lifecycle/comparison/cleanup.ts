@@ -1,7 +1,7 @@
 // Trials first, then the holder of their clusters. Each Experiment removes what it made, and its receipt is read back.
 import { conditionOf } from '../../api/conditions.ts';
-import type { Experiment } from '../../api/experiment.ts';
-import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/status.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../owned.ts';
 import { abandonedKind, describeItems, distinct } from '../receipt.ts';
 import type { Draft } from './draft.ts';

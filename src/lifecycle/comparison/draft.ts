@@ -1,9 +1,9 @@
-import type { Bundle } from '../../api/bundle.ts';
-import type { ChildStatus, ComparisonStatus, TrialStatus } from '../../api/comparison-status.ts';
-import type { Comparison } from '../../api/comparison.ts';
-import type { Experiment } from '../../api/experiment.ts';
+import type { Bundle } from '../../api/experiment/bundle.ts';
+import type { ChildStatus, ComparisonStatus, TrialStatus } from '../../api/comparison/status.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { VerdictReason } from '../../api/reasons.ts';
-import type { Cost, Verdict } from '../../api/status.ts';
+import type { Cost, Verdict } from '../../api/experiment/status.ts';
 import type { Attempt, Attempts, OwnAction } from '../actions.ts';
 import type { Refused, Unchecked } from '../admission.ts';
 import { PlanDraft } from '../draft.ts';

@@ -1,9 +1,9 @@
 // When a comparison ends of its own accord, and with what verdict.
-import type { TrialStatus } from '../../api/comparison-status.ts';
-import { variantNames } from '../../api/comparison-variants.ts';
-import type { ComparisonSpec } from '../../api/comparison.ts';
+import type { TrialStatus } from '../../api/comparison/status.ts';
+import { variantNames } from '../../api/comparison/variants.ts';
+import type { ComparisonSpec } from '../../api/comparison/comparison.ts';
 import type { TrialsReason } from '../../api/reasons.ts';
-import type { Verdict } from '../../api/status.ts';
+import type { Verdict } from '../../api/experiment/status.ts';
 import { sentence } from '../ending.ts';
 import { describeItems } from '../receipt.ts';
 import type { Draft, Ending } from './draft.ts';

@@ -1,7 +1,7 @@
 // Trials may differ only by their variant: each gets the same sources and images, and a cluster with no trace of the last.
-import { isShared } from '../../api/cluster.ts';
+import { isShared } from '../../api/experiment/cluster.ts';
 import { clip } from '../../api/conditions.ts';
-import { isVacated } from '../../api/status.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import { wasAskedToEnd } from '../owned.ts';
 import { lentTargets } from './children.ts';
 import type { Draft, Ending } from './draft.ts';

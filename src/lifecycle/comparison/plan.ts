@@ -1,10 +1,10 @@
 // The lifecycle of a Comparison, as a pure function. Its status must be stored before its actions run.
-import type { ComparisonStatus } from '../../api/comparison-status.ts';
-import type { Comparison } from '../../api/comparison.ts';
+import type { ComparisonStatus } from '../../api/comparison/status.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
 import { conditionOf, isTrue } from '../../api/conditions.ts';
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import { hasFinalizer, shortHash } from '../../api/names.ts';
-import type { Phase } from '../../api/status.ts';
+import type { Phase } from '../../api/experiment/status.ts';
 import type { Plan } from '../actions.ts';
 import { admissionFailure } from '../admission.ts';
 import { type Interruption, interruptionOf, trackExpiry } from '../lifetime.ts';

@@ -1,11 +1,11 @@
 // Starting trials, and copying each one's outcome into status exactly once.
-import type { ChildStatus, TrialStatus } from '../../api/comparison-status.ts';
-import { variantCount } from '../../api/comparison-variants.ts';
-import type { ComparisonSpec } from '../../api/comparison.ts';
+import type { ChildStatus, TrialStatus } from '../../api/comparison/status.ts';
+import { variantCount } from '../../api/comparison/variants.ts';
+import type { ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { costSoFar } from '../../api/cost.ts';
 import { shortHash } from '../../api/names.ts';
 import { didYouMean } from '../../api/problems.ts';
-import { type ExperimentStatus, isHeld, isVacated } from '../../api/status.ts';
+import { type ExperimentStatus, isHeld, isVacated } from '../../api/experiment/status.ts';
 import { isFinished, type NewOwned } from '../owned.ts';
 import { childTtl, holderExperiment, holderName, lentTargets, trialExperiment, trialName } from './children.ts';
 import type { Draft } from './draft.ts';

@@ -1,4 +1,4 @@
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import { admissionFailure } from '../admission.ts';
 import type { Draft } from './draft.ts';
 import type { Ending } from '../ending.ts';

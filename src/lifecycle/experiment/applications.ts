@@ -1,6 +1,6 @@
 // Creating a target's Applications, seeing them through to health, and deleting them.
 import { second } from '../../api/duration.ts';
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import type { Draft } from './draft.ts';
 import type { Child, TargetView } from './observed.ts';
 import { ensure, type Progress, ready, worstOf } from './progress.ts';

@@ -1,8 +1,8 @@
-import { comparisonMarks } from '../../api/comparison.ts';
+import { comparisonMarks } from '../../api/comparison/comparison.ts';
 import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
 import { hour, minute } from '../../api/duration.ts';
-import { timeoutOf } from '../../api/experiment.ts';
-import type { Findings } from '../../api/measurements.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
+import type { Findings } from '../../api/experiment/measurements.ts';
 import type { Draft } from './draft.ts';
 import { sentence } from '../ending.ts';
 import { boundedMetrics, judge } from './judge.ts';

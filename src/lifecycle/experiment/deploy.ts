@@ -1,6 +1,6 @@
 import { clip } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import { deployApplications } from './applications.ts';
 import type { Draft } from './draft.ts';
 import { type Ending, sentence } from '../ending.ts';

@@ -1,6 +1,6 @@
-import type { Experiment } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { ConditionReasons, ConditionType } from '../../api/reasons.ts';
-import type { ExperimentStatus, TargetStatus, Timeline } from '../../api/status.ts';
+import type { ExperimentStatus, TargetStatus, Timeline } from '../../api/experiment/status.ts';
 import { PlanDraft } from '../draft.ts';
 import type { Action, Child, Observed, Role } from './observed.ts';
 

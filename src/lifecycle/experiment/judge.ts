@@ -1,6 +1,6 @@
-import type { Criterion, Findings } from '../../api/measurements.ts';
+import type { Criterion, Findings } from '../../api/experiment/measurements.ts';
 import type { JudgementReason } from '../../api/reasons.ts';
-import { type ExperimentStatus, maxStatusMetrics, type Verdict } from '../../api/status.ts';
+import { type ExperimentStatus, maxStatusMetrics, type Verdict } from '../../api/experiment/status.ts';
 import { sentence } from '../ending.ts';
 
 export type Judgement = {

@@ -1,7 +1,7 @@
 // What the Experiment's planner is told about the run's objects, and which actions it may ask for.
-import type { Bundle } from '../../api/bundle.ts';
-import type { Findings } from '../../api/measurements.ts';
-import type { ComponentStatus, Cost, ExperimentStatus, WorkflowStatus } from '../../api/status.ts';
+import type { Bundle } from '../../api/experiment/bundle.ts';
+import type { Findings } from '../../api/experiment/measurements.ts';
+import type { ComponentStatus, Cost, ExperimentStatus, WorkflowStatus } from '../../api/experiment/status.ts';
 import type { Attempts, OwnAction } from '../actions.ts';
 import type { Refused, Unchecked } from '../admission.ts';
 

@@ -1,8 +1,8 @@
 // The whole lifecycle of an Experiment, as a pure function. Start reading here.
 import { clip, conditionOf } from '../../api/conditions.ts';
-import type { Experiment } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import { hasFinalizer } from '../../api/names.ts';
-import { type ExperimentStatus, isHeld, type Phase } from '../../api/status.ts';
+import { type ExperimentStatus, isHeld, type Phase } from '../../api/experiment/status.ts';
 import type { Plan } from '../actions.ts';
 import { admit } from './admit.ts';
 import { collect } from './collect.ts';

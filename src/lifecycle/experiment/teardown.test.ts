@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { absent, allGone, planned, type Situation } from '../../../test/support/planned.ts';
-import { comparisonMarks } from '../../api/comparison.ts';
+import { comparisonMarks } from '../../api/comparison/comparison.ts';
 import { hour, minute } from '../../api/duration.ts';
 
 const cloud = { needsDrain: true, leaksResources: true };

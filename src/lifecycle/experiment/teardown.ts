@@ -1,11 +1,11 @@
 // Applications with their workloads; then the Secrets, the project and the namespaces; then the clusters.
 // A cluster that owns nothing outside itself skips the queue, and takes its workloads with it.
-import { isTrial } from '../../api/trials.ts';
+import { isTrial } from '../../api/comparison/trials.ts';
 import { clip, conditionOf } from '../../api/conditions.ts';
 import { formatDuration, hour, minute } from '../../api/duration.ts';
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import { hasFinalizer } from '../../api/names.ts';
-import type { ReceiptItem } from '../../api/status.ts';
+import type { ReceiptItem } from '../../api/experiment/status.ts';
 import { undeploy } from './applications.ts';
 import type { Draft } from './draft.ts';
 import { sentence } from '../ending.ts';

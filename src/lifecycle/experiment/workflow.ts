@@ -1,6 +1,6 @@
 import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
-import { timeoutOf } from '../../api/experiment.ts';
+import { timeoutOf } from '../../api/experiment/experiment.ts';
 import { annotations } from '../../api/names.ts';
 import type { Draft } from './draft.ts';
 import { type Ending, sentence } from '../ending.ts';

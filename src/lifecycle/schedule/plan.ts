@@ -1,12 +1,12 @@
 // The lifecycle of a Schedule, as a pure function. A Schedule has no finalizer and no TTL.
 import { minute, parseDuration } from '../../api/duration.ts';
-import { ownerFor } from '../../api/experiment.ts';
+import { ownerFor } from '../../api/experiment/experiment.ts';
 import { childName, labelValue } from '../../api/names.ts';
 import { formatProblem } from '../../api/problems.ts';
 import type { ConditionReasons } from '../../api/reasons.ts';
 import { scheduleProblems, timesOf } from '../../api/schedule-times.ts';
 import { type Schedule, scheduledSpec, scheduleMarks, type ScheduleStatus } from '../../api/schedule.ts';
-import { isVacated } from '../../api/status.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import type { AnyAction, Attempts, Plan } from '../actions.ts';
 import { PlanDraft } from '../draft.ts';
 import { type NewOwned, type Owned, type OwnedAction, ownedObject, wasAskedToEnd } from '../owned.ts';

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Source } from '../../api/component.ts';
 import type { Path } from '../../api/problems.ts';
 import { withoutEmpty } from '../../delivery/kustomize.ts';
-import { Refusal } from '../diagnostics.ts';
-import { type Document, isRecord, readYaml, valueAt } from '../yaml.ts';
+import { Refusal } from '../../system/diagnostics.ts';
+import { type Document, isRecord, readYaml, valueAt } from '../yaml/yaml.ts';
 import { type Migration, note, parsed } from './migration.ts';
 
 const text = z.union([z.string(), z.number(), z.boolean()]);

@@ -1,6 +1,6 @@
 // `cluster.yaml`, which had no schema.
-import { type ClusterSpec, clusterSpec } from '../../api/cluster.ts';
-import { type Document, isRecord, partOf, valueAt } from '../yaml.ts';
+import { type ClusterSpec, clusterSpec } from '../../api/experiment/cluster.ts';
+import { type Document, isRecord, partOf, valueAt } from '../yaml/yaml.ts';
 import { type Migration, note } from './migration.ts';
 
 const providers = new Map<string, ClusterSpec['type']>([

@@ -12,7 +12,7 @@ import {
   workflow,
 } from '../../../test/support/older-layout.ts';
 import { configMap, type Files, folderWith, petriIn } from '../../../test/support/user-files.ts';
-import { packagePath } from '../../api/package.ts';
+import { packagePath } from '../../system/package.ts';
 
 test('the result runs as the folder itself would, says what was dropped, and leaves the folder as it was', async () => {
   const root = folderWith({});

@@ -1,16 +1,16 @@
 // The older layout: a folder per target with Argo CD Applications in `argocd/`, and a Workflow in `workflow/`.
 import { basename, dirname, join } from 'node:path';
-import type { ClusterSpec } from '../../api/cluster.ts';
+import type { ClusterSpec } from '../../api/experiment/cluster.ts';
+import type { ComponentRef } from '../../api/experiment/target.ts';
 import { apiVersion } from '../../api/names.ts';
-import type { ComponentRef } from '../../api/target.ts';
-import { Refusal } from '../diagnostics.ts';
+import { Refusal } from '../../system/diagnostics.ts';
 import { isManifestName } from '../files.ts';
-import { filesBelow, pathWithin } from '../folder-files.ts';
-import { olderTargetFolders } from '../input.ts';
-import { yamlOf } from '../write.ts';
-import type { Document } from '../yaml.ts';
+import { filesBelow, pathWithin } from '../local/folder-files.ts';
+import { yamlOf } from '../yaml/write.ts';
+import type { Document } from '../yaml/yaml.ts';
 import { type Application, convertApplication, readApplication } from './application.ts';
 import { convertCluster } from './cluster.ts';
+import { olderTargetFolders } from './detect.ts';
 import { dnsName, documentsIn, fault, kindOf, type Migration, note } from './migration.ts';
 import {
   type Conversion,

@@ -1,12 +1,12 @@
 // What the parts of a conversion share: the files to write, and what was dropped or changed on the way.
 import type * as z from 'zod';
 import type { Path } from '../../api/problems.ts';
-import { type Diagnostic, Refusal } from '../diagnostics.ts';
+import { type Diagnostic, Refusal } from '../../system/diagnostics.ts';
 import { isFolder, isManifestName, listFolder, readText } from '../files.ts';
-import { maxSourceFileBytes, type SnapshotFile } from '../local-source.ts';
+import { maxSourceFileBytes, type SnapshotFile } from '../local/local-source.ts';
 import { objectsIn } from '../objects.ts';
-import { issueMessage } from '../schema-messages.ts';
-import { type Document, readYaml, valueAt } from '../yaml.ts';
+import { issueMessage } from '../yaml/schema-messages.ts';
+import { type Document, readYaml, valueAt } from '../yaml/yaml.ts';
 
 export type Migration = { files: Map<string, SnapshotFile>; notes: Diagnostic[] };
 

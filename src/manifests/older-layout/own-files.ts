@@ -4,10 +4,17 @@ import type { Source } from '../../api/component.ts';
 import { placeholderStart } from '../../delivery/placeholders.ts';
 import { refOf } from '../../delivery/sources.ts';
 import { isFolder, readBytes, readText, statOf } from '../files.ts';
-import { commonFolder, filesReachedFrom, hasChart, hasKustomization, pathWithin, plainFiles } from '../folder-files.ts';
-import { maxSourceFileBytes } from '../local-source.ts';
-import { yamlOf } from '../write.ts';
-import { type Document, valueAt } from '../yaml.ts';
+import {
+  commonFolder,
+  filesReachedFrom,
+  hasChart,
+  hasKustomization,
+  pathWithin,
+  plainFiles,
+} from '../local/folder-files.ts';
+import { maxSourceFileBytes } from '../local/local-source.ts';
+import { yamlOf } from '../yaml/write.ts';
+import { type Document, valueAt } from '../yaml/yaml.ts';
 import type { Application } from './application.ts';
 import { fault, kindOf, type Migration, note, readDocuments } from './migration.ts';
 

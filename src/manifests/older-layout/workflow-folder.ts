@@ -2,14 +2,14 @@
 import { basename, dirname, join } from 'node:path';
 import { mapStrings } from '../../delivery/placeholders.ts';
 import { type Library, lookUp, type Parameter, type TemplateSpec } from '../../workflows/template.ts';
-import { diagnosticOf, Refusal } from '../diagnostics.ts';
+import { diagnosticOf, Refusal } from '../../system/diagnostics.ts';
 import { isManifestName, readText } from '../files.ts';
-import { filesBelow } from '../folder-files.ts';
+import { filesBelow } from '../local/folder-files.ts';
 import { configMapsNamedIn, templateKinds } from '../gather.ts';
-import { wordsIn } from '../library.ts';
+import { wordsIn } from '../cache.ts';
 import { argoVersion } from '../objects.ts';
-import { yamlOf } from '../write.ts';
-import { type Document, isRecord, valueAt } from '../yaml.ts';
+import { yamlOf } from '../yaml/write.ts';
+import { type Document, isRecord, valueAt } from '../yaml/yaml.ts';
 import { documentsIn, fault, kindOf, type Migration, nameOf, note, readDocuments } from './migration.ts';
 import { convertWorkflow, readWorkflow, testsNothing, type Written } from './workflow.ts';
 

@@ -16,7 +16,7 @@ import {
   type TemplateSpec,
   templateSpec,
 } from '../../workflows/template.ts';
-import { type Document, partOf, valueAt } from '../yaml.ts';
+import { type Document, partOf, valueAt } from '../yaml/yaml.ts';
 import { fault, kindOf, type Migration, nameOf, note, parsed } from './migration.ts';
 import { applicationUse, deletesPods, onlyServes, type Purpose, trimScript } from './step-purpose.ts';
 

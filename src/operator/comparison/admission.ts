@@ -1,8 +1,8 @@
-import type { Bundle } from '../../api/bundle.ts';
-import { comparisonProblems } from '../../api/comparison-problems.ts';
-import { type VariantSpec, variantSpecs } from '../../api/comparison-variants.ts';
-import type { Comparison } from '../../api/comparison.ts';
-import type { OperatorConfig } from '../../api/config.ts';
+import type { Bundle } from '../../api/experiment/bundle.ts';
+import { comparisonProblems } from '../../api/comparison/problems.ts';
+import { type VariantSpec, variantSpecs } from '../../api/comparison/variants.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
+import type { OperatorConfig } from '../../api/config/config.ts';
 import { hourlyCost } from '../../api/cost.ts';
 import type { Problem } from '../../api/problems.ts';
 import { refused } from '../../lifecycle/admission.ts';

@@ -4,8 +4,8 @@ import { measured, numberOf, type SpecInput, template, variantOf } from '../../.
 import type { Script } from '../../../test/support/scripted-experiment.ts';
 import { componentSpec } from '../../api/component.ts';
 import { conditionOf } from '../../api/conditions.ts';
-import { localDefaults, type OperatorConfigInput } from '../../api/config.ts';
-import { type Experiment, experimentSpec } from '../../api/experiment.ts';
+import { localDefaults, type OperatorConfigInput } from '../../api/config/config.ts';
+import { type Experiment, experimentSpec } from '../../api/experiment/experiment.ts';
 import { annotations, finalizer } from '../../api/names.ts';
 import { pinsOf } from '../../delivery/pins.ts';
 import { ApiError } from '../../kube/errors.ts';

@@ -1,10 +1,10 @@
 // How the reconciler handles a Comparison. The decisions are all in lifecycle/comparison.
 import { setImmediate } from 'node:timers/promises';
 import { analysisSteps } from '../../analysis/analyse.ts';
-import type { Analysis, ComparisonStatus } from '../../api/comparison-status.ts';
-import type { Comparison, ComparisonSpec } from '../../api/comparison.ts';
+import type { Analysis, ComparisonStatus } from '../../api/comparison/status.ts';
+import type { Comparison, ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { isTrue } from '../../api/conditions.ts';
-import { isVacated } from '../../api/status.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, Observed } from '../../lifecycle/comparison/draft.ts';
 import { planComparison } from '../../lifecycle/comparison/plan.ts';

@@ -1,6 +1,6 @@
 import { trialOrder } from '../../analysis/order.ts';
-import { variantNames } from '../../api/comparison-variants.ts';
-import type { Comparison } from '../../api/comparison.ts';
+import { variantNames } from '../../api/comparison/variants.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
 import type { Observed } from '../../lifecycle/comparison/draft.ts';
 import { needsAdmission } from '../../lifecycle/comparison/plan.ts';
 import { maxTtlOf, orUnchecked } from '../check.ts';

@@ -1,11 +1,11 @@
 // Writes comparison.json to the hub's store. Each trial's own result is there too, under the trial's UID.
 import { comparisonFile, resultOf } from '../../analysis/result.ts';
-import { variantNames } from '../../api/comparison-variants.ts';
-import type { Comparison } from '../../api/comparison.ts';
-import { resultPrefix } from '../../api/config-store.ts';
-import { storedResult } from '../../results/collect.ts';
+import { variantNames } from '../../api/comparison/variants.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
+import { resultPrefix } from '../../api/config/store.ts';
+import { storedResult } from '../../results/collect/collect.ts';
 import { maskComparison } from '../../results/mask-comparison.ts';
-import type { Store } from '../../results/store.ts';
+import type { Store } from '../../results/store/store.ts';
 
 export type ComparisonStore = { urlOf(uid: string): string; put(comparison: Comparison): Promise<void> };
 

@@ -1,5 +1,5 @@
-import type { Experiment } from '../../api/experiment.ts';
-import { isVacated } from '../../api/status.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import { keyOf, type Ref } from '../../kube/objects.ts';
 import type { Cache } from '../../runtime/cache.ts';
 

@@ -1,17 +1,17 @@
 import { conditionOf } from '../../api/conditions.ts';
-import type { OperatorConfig } from '../../api/config.ts';
+import type { OperatorConfig } from '../../api/config/config.ts';
 import { hourlyCost } from '../../api/cost.ts';
-import type { Experiment } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { Objects } from '../../kube/client.ts';
-import { messageOf } from '../../kube/errors.ts';
 import { refused } from '../../lifecycle/admission.ts';
 import type { Admission } from '../../lifecycle/experiment/observed.ts';
 import { policyProblems, repositoryProblems } from '../../lifecycle/policy.ts';
 import { type Lookup, resolveExperiment } from '../../manifests/resolve.ts';
-import { desiredObjectsOf, repositoriesOf, type TargetPlan } from './desired-objects.ts';
-import { type Clusters, requestFor } from './clusters.ts';
-import type { ActiveExperiments } from './active-experiments.ts';
+import { messageOf } from '../../system/errors.ts';
 import { workflowSecretProblems } from '../workflow-secrets.ts';
+import type { ActiveExperiments } from './active-experiments.ts';
+import { type Clusters, requestFor } from './clusters.ts';
+import { desiredObjectsOf, repositoriesOf, type TargetPlan } from './desired-objects.ts';
 
 export type AdmissionContext = {
   hub: Pick<Objects, 'get'>;

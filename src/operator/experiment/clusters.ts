@@ -1,9 +1,9 @@
-import type { ClusterType } from '../../api/cluster.ts';
-import { type Experiment, ownerFor, ttlOf } from '../../api/experiment.ts';
+import type { ClusterType } from '../../api/experiment/cluster.ts';
+import { type Experiment, ownerFor, ttlOf } from '../../api/experiment/experiment.ts';
 import { annotations, type Owner } from '../../api/names.ts';
-import { borrowedProvider, type Loan } from '../../clusters/borrowed.ts';
-import type { FeatureOptions } from '../../clusters/features.ts';
-import type { ClusterRequest, Provider } from '../../clusters/provider.ts';
+import { borrowedProvider, type Loan } from '../../providers/borrowed.ts';
+import type { FeatureOptions } from '../../providers/features/features.ts';
+import type { ClusterRequest, Provider } from '../../providers/provider.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { Ref } from '../../kube/objects.ts';
 import type { TargetPlan } from './desired-objects.ts';

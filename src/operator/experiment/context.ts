@@ -1,5 +1,5 @@
-import type { Experiment } from '../../api/experiment.ts';
-import type { ClusterAccess } from '../../clusters/provider.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import type { ClusterAccess } from '../../providers/provider.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { Admission } from '../../lifecycle/experiment/observed.ts';
 import type { ReconcilerContext } from '../context.ts';

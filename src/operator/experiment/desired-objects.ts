@@ -1,9 +1,9 @@
 // Which objects a run has, and what they are called. It follows from the Experiment alone, so a restart finds the same.
-import { isShared } from '../../api/cluster.ts';
-import type { OperatorConfig } from '../../api/config.ts';
-import { bundleOf, type Experiment, ownerFor } from '../../api/experiment.ts';
+import { isShared } from '../../api/experiment/cluster.ts';
+import type { OperatorConfig } from '../../api/config/config.ts';
+import { bundleOf, type Experiment, ownerFor } from '../../api/experiment/experiment.ts';
 import { annotations, childName, type Owner, runNamespace } from '../../api/names.ts';
-import type { Target } from '../../api/target.ts';
+import type { Target } from '../../api/experiment/target.ts';
 import { type Components, deliveriesOf, type Delivery, separateDeliveries } from '../../delivery/deliveries.ts';
 import { pinned } from '../../delivery/pins.ts';
 import type { ChildId } from '../../lifecycle/experiment/observed.ts';

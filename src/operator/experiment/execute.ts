@@ -1,5 +1,5 @@
-import type { Experiment } from '../../api/experiment.ts';
-import { type ClusterAccess, TerminalError } from '../../clusters/provider.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type ClusterAccess, TerminalError } from '../../providers/provider.ts';
 import {
   isArgoFinalizer,
   isDeleteHookFinalizer,
@@ -11,7 +11,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, ChildId } from '../../lifecycle/experiment/observed.ts';
-import { within } from '../../runtime/deadline.ts';
+import { within } from '../../system/wait.ts';
 import { stopPatch } from '../../workflows/view.ts';
 import { type TargetPlan, targetPlan } from './desired-objects.ts';
 import { belongsTo } from './children.ts';

@@ -1,9 +1,9 @@
 // The actions that reach into a target's cluster, or into the run's namespaces on the hub.
-import type { Experiment } from '../../api/experiment.ts';
-import { isTrial } from '../../api/trials.ts';
-import { drain } from '../../clusters/drain.ts';
-import { emptyNamespaces, keepJobs, shortenGrace } from '../../clusters/pods.ts';
-import { recordInventory, reset } from '../../clusters/reset.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { isTrial } from '../../api/comparison/trials.ts';
+import { drain } from '../../providers/drain.ts';
+import { emptyNamespaces, keepJobs, shortenGrace } from '../../providers/pods.ts';
+import { recordInventory, reset } from '../../providers/reset.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { Action } from '../../lifecycle/experiment/observed.ts';
 import { type TargetPlan, targetPlan } from './desired-objects.ts';

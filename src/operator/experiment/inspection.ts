@@ -1,19 +1,19 @@
 // What the targets show of a run besides its metrics: crashes, unenforced policies, and what a trial ran and left.
 import pRetry from 'p-retry';
-import type { Experiment } from '../../api/experiment.ts';
-import { isTrial } from '../../api/trials.ts';
-import { checkNetworkPolicy } from '../../clusters/features.ts';
+import { isTrial } from '../../api/comparison/trials.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import { pinsOf } from '../../delivery/pins.ts';
 import type { Kube } from '../../kube/client.ts';
-import { messageOf } from '../../kube/errors.ts';
 import type { Inspection } from '../../lifecycle/experiment/observed.ts';
-import { imagesOf } from '../../results/evidence.ts';
-import { type PodFindings, PodMonitor } from '../../results/pod-monitor.ts';
-import type { Readings } from '../../results/readings.ts';
-import { type CollectTarget, listSome, pods, workflowLabel } from '../../results/target.ts';
-import { within } from '../../runtime/deadline.ts';
-import type { TargetPlan } from './desired-objects.ts';
+import { checkNetworkPolicy } from '../../providers/features/features.ts';
+import { imagesOf } from '../../results/collect/evidence.ts';
+import { type PodFindings, PodMonitor } from '../../results/collect/pod-monitor.ts';
+import { type CollectTarget, listSome, pods, workflowLabel } from '../../results/collect/target.ts';
+import type { Readings } from '../../results/metrics/readings.ts';
+import { messageOf } from '../../system/errors.ts';
+import { within } from '../../system/wait.ts';
 import { featureOptions } from './clusters.ts';
+import type { TargetPlan } from './desired-objects.ts';
 import type { ExperimentState } from './state.ts';
 
 export type Inspected = { readings: Readings; inspection: Inspection };

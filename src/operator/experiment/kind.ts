@@ -1,6 +1,6 @@
 // How the reconciler handles an Experiment. The decisions are all in lifecycle/experiment.
-import type { Experiment } from '../../api/experiment.ts';
-import { isVacated } from '../../api/status.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { isVacated } from '../../api/experiment/status.ts';
 import type { AnyAction, OwnAction } from '../../lifecycle/actions.ts';
 import { runEvents } from '../../lifecycle/events.ts';
 import type { Action, Observed } from '../../lifecycle/experiment/observed.ts';

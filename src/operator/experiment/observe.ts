@@ -1,13 +1,9 @@
-import type { Experiment } from '../../api/experiment.ts';
+import { isTrial } from '../../api/comparison/trials.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import type { ComponentStatus } from '../../api/experiment/status.ts';
+import { redactor } from '../../api/masking/redact.ts';
 import { hasFinalizer } from '../../api/names.ts';
-import { redactor } from '../../api/redact.ts';
-import type { ComponentStatus } from '../../api/status.ts';
-import { isTrial } from '../../api/trials.ts';
-import { diagnose } from '../../clusters/diagnose.ts';
-import { checkFeatures } from '../../clusters/features.ts';
-import { type ClusterState, type Provider, TerminalError } from '../../clusters/provider.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
-import { messageOf } from '../../kube/errors.ts';
 import type {
   Admission,
   Child,
@@ -16,13 +12,17 @@ import type {
   Observed,
   TargetView,
 } from '../../lifecycle/experiment/observed.ts';
+import { diagnose } from '../../providers/diagnose.ts';
+import { checkFeatures } from '../../providers/features/features.ts';
+import { type ClusterState, type Provider, TerminalError } from '../../providers/provider.ts';
+import { messageOf } from '../../system/errors.ts';
+import { within } from '../../system/wait.ts';
 import { maxTtlOf, orUnchecked } from '../check.ts';
-import { within } from '../../runtime/deadline.ts';
-import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
 import { belongsTo, type Digest, digest, idOf } from './children.ts';
 import { featureOptions, requestFor } from './clusters.ts';
-import { credentialsAnnotation } from './render.ts';
 import type { ExperimentContext } from './context.ts';
+import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
+import { credentialsAnnotation } from './render.ts';
 import type { ExperimentState } from './state.ts';
 
 const redact = redactor();

@@ -1,9 +1,9 @@
-import type { Bundle } from '../../api/bundle.ts';
-import type { OperatorConfig } from '../../api/config.ts';
-import type { Experiment, ExperimentManifest } from '../../api/experiment.ts';
+import type { Bundle } from '../../api/experiment/bundle.ts';
+import type { OperatorConfig } from '../../api/config/config.ts';
+import type { Experiment, ExperimentManifest } from '../../api/experiment/experiment.ts';
 import { childName } from '../../api/names.ts';
-import { makesNothing } from '../../clusters/hub.ts';
-import type { ClusterAccess, Provider } from '../../clusters/provider.ts';
+import { makesNothing } from '../../providers/hub.ts';
+import type { ClusterAccess, Provider } from '../../providers/provider.ts';
 import { hubServer } from '../../delivery/application.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { desiredObjectsOf, type TargetPlan, targetPlan } from './desired-objects.ts';

@@ -1,15 +1,15 @@
 // The objects that a run creates on the hub. `petri plan` prints the very same.
-import { type OperatorConfig, workflowRole } from '../../api/config.ts';
-import { bundleOf, type Experiment, timeoutOf } from '../../api/experiment.ts';
+import { type OperatorConfig, workflowRole } from '../../api/config/config.ts';
+import { bundleOf, type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
 import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../../api/names.ts';
-import { type ClusterAccess, type Provider, TerminalError } from '../../clusters/provider.ts';
 import { type Destination, hubServer, renderApplication } from '../../delivery/application.ts';
 import { renderClusterSecret } from '../../delivery/cluster-secret.ts';
 import { renderProject } from '../../delivery/project.ts';
-import { messageOf } from '../../kube/errors.ts';
 import { formatKubeconfig, kubeconfigOf } from '../../kube/kubeconfig.ts';
 import type { KubeObject, ObjectMeta } from '../../kube/objects.ts';
 import type { ChildId } from '../../lifecycle/experiment/observed.ts';
+import { type ClusterAccess, type Provider, TerminalError } from '../../providers/provider.ts';
+import { messageOf } from '../../system/errors.ts';
 import { renderWorkflow } from '../../workflows/render.ts';
 import {
   type DesiredObjects,

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { manifestOf, target } from '../../../test/support/experiments.ts';
-import { localDefaults } from '../../api/config.ts';
-import type { Experiment } from '../../api/experiment.ts';
-import type { ClusterAccess } from '../../clusters/provider.ts';
+import { localDefaults } from '../../api/config/config.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import type { ClusterAccess } from '../../providers/provider.ts';
 import type { Kube } from '../../kube/client.ts';
 import { Children } from './children.ts';
 import type { ExperimentContext } from './context.ts';

@@ -1,10 +1,10 @@
 import { isTrue } from '../../api/conditions.ts';
-import type { Experiment } from '../../api/experiment.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { Kube } from '../../kube/client.ts';
-import { collect, finish } from '../../results/collect.ts';
-import type { Store } from '../../results/store.ts';
-import type { CollectTarget } from '../../results/target.ts';
-import { type Sampler, sampleUsage } from '../../results/usage.ts';
+import { collect, finish } from '../../results/collect/collect.ts';
+import type { Store } from '../../results/store/store.ts';
+import type { CollectTarget } from '../../results/collect/target.ts';
+import { type Sampler, sampleUsage } from '../../results/metrics/usage.ts';
 import { TargetInspector } from './inspection.ts';
 import type { ExperimentState, Results } from './state.ts';
 

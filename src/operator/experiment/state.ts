@@ -1,7 +1,7 @@
-import type { Experiment } from '../../api/experiment.ts';
-import { type MaskStatus, statusMasker } from '../../api/mask-status.ts';
-import type { Findings } from '../../api/measurements.ts';
-import type { ClusterAccess } from '../../clusters/provider.ts';
+import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts';
+import type { Findings } from '../../api/experiment/measurements.ts';
+import type { ClusterAccess } from '../../providers/provider.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';

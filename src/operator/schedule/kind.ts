@@ -1,7 +1,7 @@
 // How the reconciler handles a Schedule. The decisions are all in lifecycle/schedule.
 import { hour } from '../../api/duration.ts';
 import type { Schedule } from '../../api/schedule.ts';
-import { TerminalError } from '../../clusters/provider.ts';
+import { TerminalError } from '../../providers/provider.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { scheduleEvents } from '../../lifecycle/events.ts';
 import type { NewOwned, OwnedAction } from '../../lifecycle/owned.ts';

@@ -1,13 +1,13 @@
 // One seeded life of a Comparison, through crashes, lost requests and replies, late watches and one disturbance.
 import assert from 'node:assert/strict';
 import { trialOrder } from '../../../src/analysis/order.ts';
-import type { TrialStatus } from '../../../src/api/comparison-status.ts';
-import type { Comparison } from '../../../src/api/comparison.ts';
+import type { TrialStatus } from '../../../src/api/comparison/status.ts';
+import type { Comparison } from '../../../src/api/comparison/comparison.ts';
 import { isTrue } from '../../../src/api/conditions.ts';
-import { operatorConfig } from '../../../src/api/config.ts';
-import type { Experiment } from '../../../src/api/experiment.ts';
+import { operatorConfig } from '../../../src/api/config/config.ts';
+import type { Experiment } from '../../../src/api/experiment/experiment.ts';
 import { annotations, hasFinalizer } from '../../../src/api/names.ts';
-import { isVacated } from '../../../src/api/status.ts';
+import { isVacated } from '../../../src/api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../../../src/lifecycle/owned.ts';
 import { comparisonWith, measured, numberOf, type SpecInput, variantOf } from '../comparisons.ts';
 import { Dice } from '../dice.ts';

@@ -1,11 +1,11 @@
 // One seeded run of the real reconciler, planner and caches, against a world that goes wrong at random.
 import assert from 'node:assert/strict';
-import { localDefaults } from '../../../src/api/config.ts';
-import type { Experiment, ExperimentSpec } from '../../../src/api/experiment.ts';
+import { localDefaults } from '../../../src/api/config/config.ts';
+import type { Experiment, ExperimentSpec } from '../../../src/api/experiment/experiment.ts';
 import { apiVersion, childName, labels } from '../../../src/api/names.ts';
-import type { Verdict } from '../../../src/api/status.ts';
-import { makesNothing } from '../../../src/clusters/hub.ts';
-import type { Provider } from '../../../src/clusters/provider.ts';
+import type { Verdict } from '../../../src/api/experiment/status.ts';
+import { makesNothing } from '../../../src/providers/hub.ts';
+import type { Provider } from '../../../src/providers/provider.ts';
 import type { Kube, Objects } from '../../../src/kube/client.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import { nothingOnHub } from '../../../src/manifests/resolve.ts';

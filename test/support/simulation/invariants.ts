@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isTrue } from '../../../src/api/conditions.ts';
-import { ttlOf } from '../../../src/api/experiment.ts';
+import { ttlOf } from '../../../src/api/experiment/experiment.ts';
 import { finalizer, labels } from '../../../src/api/names.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import type { ExperimentSimulation } from './experiment.ts';

@@ -1,9 +1,9 @@
 // The real reconcilers of Comparisons and Schedules on a simulated hub, with faults, late watches and crashes on
 // demand. The caller plays the reconciler of Experiments.
 import assert from 'node:assert/strict';
-import type { Comparison } from '../../../src/api/comparison.ts';
-import { type OperatorConfig, operatorConfig } from '../../../src/api/config.ts';
-import type { Experiment } from '../../../src/api/experiment.ts';
+import type { Comparison } from '../../../src/api/comparison/comparison.ts';
+import { type OperatorConfig, operatorConfig } from '../../../src/api/config/config.ts';
+import type { Experiment } from '../../../src/api/experiment/experiment.ts';
 import type { Schedule } from '../../../src/api/schedule.ts';
 import type { Objects } from '../../../src/kube/client.ts';
 import { ApiError } from '../../../src/kube/errors.ts';

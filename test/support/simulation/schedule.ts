@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { hour, minute } from '../../../src/api/duration.ts';
 import { apiVersion } from '../../../src/api/names.ts';
 import { type Schedule, scheduleSpec } from '../../../src/api/schedule.ts';
-import { isVacated } from '../../../src/api/status.ts';
+import { isVacated } from '../../../src/api/experiment/status.ts';
 import { type Owned, wasAskedToEnd } from '../../../src/lifecycle/owned.ts';
 import { timeOf } from '../../../src/lifecycle/schedule/history.ts';
 import { measured, specWith, template } from '../comparisons.ts';

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { packagePath } from '../../../src/api/package.ts';
+import { packagePath } from '../../../src/system/package.ts';
 import { type KubeObject, resource, type Resource } from '../../../src/kube/objects.ts';
 
 const upstream = packagePath('../shared/upstream-crds');

@@ -1,10 +1,10 @@
 import { chmod, copyFile, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { packagePath } from '../../../src/api/package.ts';
-import { type Engine, kindRelease } from '../../../src/clusters/kind/command.ts';
+import { packagePath } from '../../../src/system/package.ts';
+import { type Engine, kindRelease } from '../../../src/providers/kind/command.ts';
 import { type Credentials, formatKubeconfig } from '../../../src/kube/kubeconfig.ts';
-import { labSettings } from '../../../src/lab/settings.ts';
-import { ensureGoProgram } from '../../../src/lab/tools/go.ts';
+import { labSettings } from '../../../src/local-hub/settings.ts';
+import { ensureGoProgram } from '../../../src/local-hub/tools/go.ts';
 
 export type StandInEngine = {
   folder: string;

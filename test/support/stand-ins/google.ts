@@ -5,7 +5,7 @@ import { writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { binding } from '../../../src/clusters/inside.ts';
+import { binding } from '../../../src/providers/inside.ts';
 import type { Kube } from '../../../src/kube/client.ts';
 import { readText } from '../../../src/kube/transport.ts';
 

@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { superviseKind } from '../../../src/lab/kind-hub/supervisor.ts';
-import { labSettings } from '../../../src/lab/settings.ts';
+import { superviseKind } from '../../../src/local-hub/kind/supervisor.ts';
+import { labSettings } from '../../../src/local-hub/settings.ts';
 import { hubManifests } from '../../../src/operator/installation.ts';
 import { Operator } from '../../../src/operator/operator.ts';
 

@@ -1,0 +1,32 @@
+import type { ComparisonStatus } from '../../api/comparison/status.ts';
+import type { Comparison } from '../../api/comparison/comparison.ts';
+import { conditionOf } from '../../api/conditions.ts';
+import { formatDuration, minute, second } from '../../api/duration.ts';
+
+/** Unless `detailed`, it changes only when a trial ends or needs the user, so that a CI log gets a line per trial. */
+export function comparisonActivity(
+  { status }: Comparison,
+  now: number,
+  detailed: boolean,
+): [stage: string, detail: string] {
+  if (!status?.message) return ['Pending', 'waiting for the operator'];
+  if (status.endedAt) return ['Removing', (detailed && conditionOf(status, 'CleanedUp')?.message) || ''];
+  if (!status.trials?.length) return ['Creating clusters', status.message];
+  const expiring = conditionOf(status, 'Expiring');
+  const warning = expiring?.status === 'True' ? expiring.message : undefined;
+  if (detailed) return ['Trials', `${progressOf(status, now)}. ${warning ?? status.message}`];
+
+  const last = status.trials.findLast(({ outcome }) => outcome);
+  const waiting = conditionOf(status, 'CleanedUp')?.reason === 'Paused' ? status.message : undefined;
+  const failure = last?.message && `Trial ${last.number} (${last.variant}): ${last.message}`;
+  const parts = [`${progressOf(status, Date.parse(last?.finishedAt ?? ''))}.`, waiting ?? failure, warning];
+  return ['Trials', parts.filter(Boolean).join(' ')];
+}
+
+export function progressOf({ progress }: ComparisonStatus, now: number): string {
+  const { done = 0, total, failed, estimatedEnd = '' } = progress ?? {};
+  const left = Date.parse(estimatedEnd) - now;
+  const step = left > 5 * minute ? minute : 10 * second;
+  const time = left > 0 && `about ${formatDuration(Math.ceil(left / step) * step)} left`;
+  return [`${done} of ${total} done`, failed && `${failed} failed`, time].filter(Boolean).join(', ');
+}

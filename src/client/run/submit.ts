@@ -1,0 +1,91 @@
+import { randomBytes } from 'node:crypto';
+import { type Conditioned, conditionOf } from '../../api/conditions.ts';
+import type { Progress } from '../../cli/output/progress.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { type KubeObject, namespaces, type ObjectMeta, resourceOf } from '../../kube/objects.ts';
+import { waitFor } from '../../kube/watch.ts';
+import { InputError, messageOf } from '../../system/errors.ts';
+import type { Hub } from '../hub.ts';
+import { checkSecretsAllowed, type SecretValues, sendSecrets } from '../secrets/workflow-secrets.ts';
+
+export type Manifest = { apiVersion: string; kind: string; metadata: Partial<ObjectMeta> };
+
+type Record = KubeObject & { status?: Conditioned };
+
+/** Creates an Experiment or Comparison. It replaces a finished one of its name, and never disturbs a live one. */
+export async function submit<T extends KubeObject>(
+  hub: Hub,
+  manifest: Manifest,
+  progress: Progress,
+  signal: AbortSignal,
+  secrets: SecretValues = {},
+): Promise<T> {
+  const { namespace = 'default' } = manifest.metadata;
+  if (hub.credentials && namespace !== 'default')
+    await hub.kube.apply({ apiVersion: 'v1', kind: namespaces.kind, metadata: { name: namespace } });
+
+  await checkSecretsAllowed(hub.kube, namespace, secrets);
+  const created = await create<T>(hub, manifest, progress, signal);
+  await sendSecrets(hub.kube, created, secrets).catch(async (error: unknown) => {
+    await hub.kube.remove(resourceOf(created), created.metadata, { uid: created.metadata.uid });
+    throw error;
+  });
+  return created;
+}
+
+async function create<T extends KubeObject>(
+  hub: Hub,
+  manifest: Manifest,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<T> {
+  const { name: wanted, namespace = 'default' } = manifest.metadata;
+  let name = wanted;
+  for (;;) {
+    signal.throwIfAborted();
+    const object = { ...manifest, metadata: { ...manifest.metadata, name, namespace } } as T;
+    try {
+      return await hub.kube.create(object);
+    } catch (error) {
+      if (hasStatus(error, 400, 403, 404, 413, 422))
+        throw new InputError(`The hub refused the ${manifest.kind}: ${messageOf(error)}`);
+      if (hasStatus(error, 401, 429)) throw error;
+      // The reply may be all that was lost, and then a run is under way that nobody follows.
+      if (!hasStatus(error, 409))
+        throw new Error(
+          `The ${manifest.kind} may or may not have been created: ${messageOf(error)}. petri ls will tell.`,
+        );
+    }
+    if (wanted === undefined || (name === wanted && (await makeWay(hub, object, progress, signal)))) continue;
+    name = `${wanted.slice(0, 240).replace(/[-.]+$/, '')}-${randomBytes(3).toString('hex')}`;
+    progress.show(`${wanted} is still live, so this run is ${name}`);
+  }
+}
+
+/** Whether the name is free now. An earlier run that is being removed is waited for, so that it leaves nothing. */
+async function makeWay(
+  { kube, lost }: Hub,
+  object: KubeObject,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { name, namespace } = object.metadata;
+  const resource = resourceOf(object);
+  const where = { name, namespace, signal: AbortSignal.any([signal, lost]) };
+  const earlier = await waitFor<Record, { record?: Record }>(kube, resource, where, (record) => {
+    const cleanup = conditionOf(record?.status, 'CleanedUp');
+    const leaving =
+      cleanup?.reason === 'Removing' ||
+      cleanup?.reason === 'AwaitingNamespace' ||
+      (cleanup?.status === 'True' && record?.metadata.finalizers?.length);
+    if (!record || !leaving) return { record };
+    progress.show(`Waiting for the last run of ${name} to finish cleaning up`);
+    return undefined;
+  });
+  if (!earlier.record) return true;
+  if (conditionOf(earlier.record.status, 'CleanedUp')?.status !== 'True') return false;
+  await kube.remove(resource, where, { uid: earlier.record.metadata.uid }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+  return true;
+}

@@ -1,0 +1,25 @@
+import { delimiter, join } from 'node:path';
+import { kindRelease } from '../../providers/kind/command.ts';
+import type { KindHost } from '../../providers/kind/provider.ts';
+import { saveImageArchive } from '../images/assemble.ts';
+import type { LabSettings } from '../settings.ts';
+import { hasApt } from '../tools/debian.ts';
+import { ensureGoProgram } from '../tools/go.ts';
+import type { Progress } from '../tools/install-once.ts';
+import { findProgram } from '../../system/programs.ts';
+import { buildImageArchive } from './engine-images.ts';
+
+/**
+ * What the `kind` provider needs from this machine. The user's own `kind` is used where there is one. `type` is
+ * what manifests call these clusters: on a Kind hub, those of type `local` are Kind's too.
+ */
+export function kindHost(settings: LabSettings, progress: Progress, type: 'kind' | 'local' = 'kind'): KindHost {
+  const folders = (settings.hostEnv.PATH ?? '').split(delimiter).filter(Boolean);
+  return {
+    // Not in the lab's own folder: Kind's containers outlive a lab that dies, and so must the record of them.
+    folder: join(settings.stateDir, 'kind', `${type}-clusters`),
+    program: async () => findProgram('kind', folders) ?? ensureGoProgram(settings, kindRelease, progress),
+    // Assembling an image takes Debian's programs. Any other system has its container engine build it.
+    imageArchive: (image) => (hasApt(settings) ? saveImageArchive : buildImageArchive)(settings, image, progress),
+  };
+}

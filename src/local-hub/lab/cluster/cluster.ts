@@ -1,0 +1,218 @@
+// One cluster of the lab, hub or target, from an empty folder to a node that runs pods.
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Kube } from '../../../kube/client.ts';
+import { snapshotMount } from '../../../packaging/snapshot.ts';
+import type { Environment } from '../../../system/daemon.ts';
+import { messageOf } from '../../../system/errors.ts';
+import { until } from '../../../system/until.ts';
+import { install } from '../../install.ts';
+import type { LabSettings } from '../../settings.ts';
+import type { ClusterRecord, StateFolder } from '../../state.ts';
+import type { Toolbox } from '../../tools/toolbox.ts';
+import { runAddons } from '../addons/addons.ts';
+import type { AddonBuilds } from '../addons/builds.ts';
+import { runCloud } from '../cloud/cloud.ts';
+import { hubSlot } from '../network/addresses.ts';
+import type { Network } from '../network/network.ts';
+import { nodeImages, prepullArgs, writeRegistryHosts } from '../registry/containerd.ts';
+import { removeCluster } from '../removal.ts';
+import { createSandbox, type Sandbox } from '../sandbox.ts';
+import {
+  apiServer,
+  apiServerReady,
+  apiServerServing,
+  controllerManager,
+  etcd,
+  type Keys,
+  writeKeys,
+} from './control-plane.ts';
+import * as programs from './node-programs.ts';
+import { runsPods } from './node-readiness.ts';
+import { nodeSetupScript } from './node-setup.ts';
+
+/** What all the clusters of one lab share. */
+export type Ground = {
+  settings: LabSettings;
+  state: StateFolder;
+  tools: Toolbox;
+  addons: AddonBuilds;
+  network: Network;
+  registryUrl: string;
+  /** Absent offline. `env` holds the host's proxy and CAs. */
+  wayOut?: { nameserver: string; env: Environment };
+  log(text: string): void;
+};
+
+/** A cluster whose programs have been started, and may not answer yet. */
+export type Node = { facts: programs.NodeFacts; sandbox: Sandbox; keys: Keys; kube: Kube };
+
+// A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
+const untaintedNode = { 'disable-admission-plugins': 'TaintNodesByCondition' };
+const controllers = {
+  controllers: '*,-node-lifecycle-controller',
+  // At the default of 15 s, a short load could end before an autoscaler has looked at its new metrics.
+  'horizontal-pod-autoscaler-sync-period': '2s',
+};
+
+export class Cluster {
+  readonly slot: number;
+  readonly address: string;
+  /** These resolve in this order, and reject if the cluster fails or is removed first. */
+  readonly started: Promise<Node>;
+  readonly serving: Promise<Node>;
+  readonly ready: Promise<Node>;
+  /** Resolves with the cause, if a program dies or the start fails. Removal is no failure. */
+  readonly failure: Promise<string>;
+  waitingFor = 'the API server';
+
+  readonly #ground: Ground;
+  readonly #ending = new AbortController();
+  readonly #pulled = new Set<string>();
+  #addons: Promise<void> | undefined;
+  #fail: (message: string) => void = () => undefined;
+
+  constructor(ground: Ground, slot: number, record: Pick<ClusterRecord, 'name' | 'id'>) {
+    this.#ground = ground;
+    this.slot = slot;
+    this.address = ground.network.addresses.node(slot);
+    this.failure = new Promise((resolve) => {
+      this.#fail = (message) => {
+        if (!this.signal.aborted) resolve(message);
+        this.#ending.abort(new Error(message));
+      };
+    });
+    const cgroup = `petri-${ground.state.id}-${slot}`;
+    ground.state.cluster(slot).write({ ...record, cgroup });
+    this.started = this.#start(cgroup);
+    this.serving = this.started.then((node) => this.#serve(node));
+    this.ready = this.serving.then((node) => this.#join(node));
+    this.ready.catch((error: unknown) => this.#fail(messageOf(error)));
+  }
+
+  /** Fires once the cluster has failed or is being removed. */
+  get signal(): AbortSignal {
+    return this.#ending.signal;
+  }
+
+  /** Pulls one image after another. A pod would pull it anyway, so a failure is only logged. */
+  async prepull(images: readonly string[]): Promise<void> {
+    try {
+      const { sandbox, facts } = await this.started;
+      const socket = `/proc/${sandbox.init.pid}/root${programs.containerdSocket}`;
+      await until('containerd', () => existsSync(socket), { signal: this.signal });
+      for (const image of images.map(withTag)) {
+        if (this.#pulled.has(image)) continue;
+        this.#pulled.add(image);
+        await sandbox
+          .run('ctr', prepullArgs(programs.registryHostsFolder(facts.folder), image))
+          .catch((error: unknown) => {
+            this.signal.throwIfAborted();
+            this.#ground.log(`could not pull ${image} ahead of time: ${messageOf(error)}`);
+          });
+      }
+    } catch {
+      // The cluster has ended, and `failure` says why.
+    }
+  }
+
+  /** Stops whatever is under way, so that nothing writes to the cluster's folder any more. */
+  async halt(): Promise<void> {
+    this.#ending.abort(new Error('the cluster is being removed'));
+    (await this.started.catch(() => undefined))?.kube.close();
+    await this.ready.catch(() => undefined);
+    await this.#addons;
+  }
+
+  async remove(): Promise<void> {
+    await this.halt();
+    await removeCluster(this.#ground.state, this.slot, this.#ground.tools.env);
+  }
+
+  async #start(cgroup: string): Promise<Node> {
+    const { settings, state, tools, network, registryUrl, wayOut } = this.#ground;
+    const { slot, address } = this;
+    const { addresses } = network;
+    const folder = state.clusterFolder(slot);
+    const name = slot === hubSlot ? 'hub' : `node-${slot}`;
+    const facts = { name, address, folder, cgroup, addresses, cniDir: tools.cniDir, nameserver: wayOut?.nameserver };
+    const plane = { folder, address, port: 6443, ...addresses };
+    await mkdir(join(folder, 'tmp'), { recursive: true, mode: 0o700 });
+
+    const own = [state.root, settings.cacheDir, settings.argoWorkflowsDir ?? ''];
+    const folders = Object.fromEntries(own.map((path) => [path, path]));
+    if (slot === hubSlot) folders[snapshotMount] = state.snapshots;
+    const enter = async (): Promise<Sandbox> => {
+      const sandbox = await createSandbox({
+        tools,
+        folder,
+        setup: nodeSetupScript({ ...facts, folders }),
+        died: this.#fail,
+      });
+      state.cluster(slot).amend({ init: sandbox.init });
+      sandbox.start(etcd());
+      await network.connect(sandbox, slot);
+      return sandbox;
+    };
+    const [sandbox, keys] = await bothSettled(enter(), writeKeys(plane));
+    sandbox.start(apiServer(plane, untaintedNode));
+    await programs.writeNodeFiles(facts, keys);
+    await writeRegistryHosts(programs.registryHostsFolder(folder), registryUrl, settings);
+    sandbox.start(programs.containerd(wayOut?.env ?? {}));
+    void this.prepull(nodeImages);
+    return { facts, sandbox, keys, kube: new Kube(keys.admin) };
+  }
+
+  async #serve(node: Node): Promise<Node> {
+    await apiServerServing(node.kube, this.signal);
+    this.#ground.log(`${node.facts.name}: the API server answers`);
+    return node;
+  }
+
+  async #join(node: Node): Promise<Node> {
+    const { facts, sandbox, kube } = node;
+    this.waitingFor = 'the node to be Ready';
+    sandbox.start(programs.kubelet(facts));
+    if (this.slot !== hubSlot) void describeApi(kube);
+    await install(kube, programs.nodeRights(), this.signal);
+    // The rest need the built-in roles.
+    await apiServerReady(kube, this.signal);
+    sandbox.start(controllerManager(controllers));
+    sandbox.start(programs.scheduler());
+    sandbox.start(programs.proxy(facts));
+    sandbox.start(programs.coredns());
+    void runCloud({
+      kube,
+      nodeName: facts.name,
+      nodeAddress: facts.address,
+      volumesDir: join(facts.folder, 'volumes'),
+      loadBalancerAddresses: facts.addresses.loadBalancers(this.slot),
+      signal: this.signal,
+      log: (text) => this.#ground.log(`${facts.name}: ${text}`),
+    });
+    const { addons: builds } = this.#ground;
+    this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#ground.log(text) });
+    await runsPods(kube, facts, this.signal);
+    await install(kube, programs.dnsService(facts), this.signal);
+    this.#ground.log(`${facts.name}: Ready`);
+    return node;
+  }
+}
+
+/** Argo CD's first sync waits for this document, which the API server takes half a second to build and then keeps. */
+async function describeApi(kube: Kube): Promise<void> {
+  const request = { path: '/openapi/v2', accept: 'application/com.github.proto-openapi.spec.v2@v1.0+protobuf' };
+  (await kube.transport.open(request).catch(() => undefined))?.destroy();
+}
+
+/** The kubelet assumes `latest`, and `ctr` does not. */
+function withTag(image: string): string {
+  return /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
+}
+
+/** Unlike `Promise.all`, leaves nothing still running when it rejects. */
+async function bothSettled<A, B>(first: Promise<A>, second: Promise<B>): Promise<[A, B]> {
+  await Promise.allSettled([first, second]);
+  return [await first, await second];
+}

@@ -1,0 +1,31 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { shareProxy } from './egress-proxy.ts';
+
+const labCidr = '10.201.0.0/16';
+
+describe("the host's proxy, inside the lab", () => {
+  it('sets no variable where there is none', async () => {
+    expect((await shareProxy({ NO_PROXY: 'corp.test' }, '127.0.0.1', labCidr)).env).toEqual({});
+  });
+
+  it("is never used for the lab's own addresses", async () => {
+    const { env } = await shareProxy({ https_proxy: 'proxy.test:3128', NO_PROXY: 'corp.test' }, '127.0.0.1', labCidr);
+    expect(env.HTTPS_PROXY).toBe('http://proxy.test:3128/');
+    expect(env.NO_PROXY?.split(',')).toEqual(expect.arrayContaining(['corp.test', labCidr, '.svc']));
+  });
+
+  it('is relayed where it listens on loopback, until the lab closes', async () => {
+    const proxy = createServer((_, response) => response.end('proxy')).listen(0, '127.0.0.1');
+    await once(proxy, 'listening');
+    onTestFinished(() => proxy.close().closeAllConnections());
+    const HTTP_PROXY = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}/`;
+    const shared = await shareProxy({ HTTP_PROXY }, '127.0.0.1', labCidr);
+    expect(shared.env.HTTP_PROXY).not.toBe(HTTP_PROXY);
+    expect(await (await fetch(shared.env.HTTP_PROXY!)).text()).toBe('proxy');
+    shared.close();
+    await expect(fetch(shared.env.HTTP_PROXY!)).rejects.toThrow('fetch failed');
+  });
+});

@@ -1,0 +1,77 @@
+// A GKE cluster as Crossplane's GCP provider takes it, in either of its two APIs.
+import type { GkeConfig } from '../../api/config/providers.ts';
+import { workersOf } from '../../api/cost.ts';
+import { type KubeObject, resource, type Resource } from '../../kube/objects.ts';
+import type { Site } from '../driver.ts';
+import { cloudLabels } from '../metadata.ts';
+import type { ClusterRequest } from '../provider.ts';
+
+export type CrossplaneApi = { apiVersion: string; clusterScoped: boolean; providerConfigs: Resource };
+
+export const crossplaneApis = {
+  namespaced: {
+    apiVersion: 'container.gcp.m.upbound.io/v1beta1',
+    clusterScoped: false,
+    providerConfigs: resource('gcp.m.upbound.io/v1beta1', 'ClusterProviderConfig'),
+  },
+  cluster: {
+    apiVersion: 'container.gcp.upbound.io/v1beta2',
+    clusterScoped: true,
+    providerConfigs: resource('gcp.upbound.io/v1beta1', 'ProviderConfig'),
+  },
+} satisfies Record<string, CrossplaneApi>;
+
+export function gkeObjects(request: ClusterRequest, site: Site, config: GkeConfig, api: CrossplaneApi): KubeObject[] {
+  const { project, nodeServiceAccount: serviceAccount } = config;
+  const { count, machineType, diskSizeGb, tier } = workersOf(request.cluster, config);
+  const location = request.cluster.zone ?? config.zone;
+  const resourceLabels = cloudLabels(request, config.labels);
+  const { namespace: _, ...unscoped } = site;
+  const managed = (kind: string, forProvider: object): KubeObject => ({
+    apiVersion: api.apiVersion,
+    kind,
+    metadata: api.clusterScoped ? unscoped : site,
+    spec: {
+      forProvider: { project, location, ...forProvider },
+      providerConfigRef: { ...(!api.clusterScoped && { kind: api.providerConfigs.kind }), name: config.providerConfig },
+    },
+  });
+  return [
+    managed('Cluster', {
+      // Left out, it is true, and the cluster can never be deleted.
+      deletionProtection: false,
+      initialNodeCount: 1,
+      removeDefaultNodePool: true,
+      ...(serviceAccount && { nodeConfig: { serviceAccount } }),
+      network: config.network,
+      subnetwork: config.subnetwork,
+      networkingMode: 'VPC_NATIVE',
+      // Dataplane V2 enforces NetworkPolicy, which the default dataplane ignores.
+      datapathProvider: 'ADVANCED_DATAPATH',
+      releaseChannel: { channel: config.releaseChannel },
+      minMasterVersion: config.kubernetesVersion,
+      workloadIdentityConfig: { workloadPool: `${project}.svc.id.goog` },
+      binaryAuthorization: {
+        evaluationMode: config.binaryAuthorization ? 'PROJECT_SINGLETON_POLICY_ENFORCE' : 'DISABLED',
+      },
+      enableShieldedNodes: true,
+      resourceLabels,
+    }),
+    managed('NodePool', {
+      // A reference, unlike a name, makes the provider wait until the cluster exists.
+      clusterRef: { name: site.name },
+      nodeCount: count,
+      nodeConfig: {
+        machineType,
+        diskSizeGb,
+        preemptible: tier === 'preemptible',
+        spot: tier === 'spot',
+        serviceAccount,
+        oauthScopes: ['https://www.googleapis.com/auth/cloud-platform'],
+        workloadMetadataConfig: { mode: 'GKE_METADATA' },
+        shieldedInstanceConfig: { enableSecureBoot: true, enableIntegrityMonitoring: true },
+        resourceLabels,
+      },
+    }),
+  ];
+}

@@ -1,0 +1,143 @@
+// Talos Linux, through Cluster API.
+import { type TalosConfig, talosConfig } from '../../api/config/providers.ts';
+import { controlPlaneOf, type Machines, nodesOf, workersOf } from '../../api/cost.ts';
+import { type KubeObject, resource, type Resource, resourceOf } from '../../kube/objects.ts';
+import { type Blueprint, conditionOn, type Part, type Setback, type Site, unserved, waitingOn } from '../driver.ts';
+import { clusterApi, clusters, kubeconfigCredentials, kubeconfigName, objectOf, refTo } from '../cluster-api.ts';
+import { cloudLabels } from '../metadata.ts';
+import type { ClusterRequest } from '../provider.ts';
+import { fill, gcpTemplates, type Templates } from './infrastructure.ts';
+
+const controlPlanes = resource<Part>('controlplane.cluster.x-k8s.io/v1alpha3', 'TalosControlPlane');
+const configTemplates = resource('bootstrap.cluster.x-k8s.io/v1alpha3', 'TalosConfigTemplate');
+const machineDeployments = resource<Part>(clusters.apiVersion, 'MachineDeployment');
+
+export function talosBlueprint(given: TalosConfig | undefined): Blueprint {
+  const config = given ?? talosConfig.parse({});
+  const templates = config.infrastructure ?? gcpTemplates;
+  const infrastructure = config.infrastructure
+    ? 'the infrastructure provider that providers.talos.infrastructure names'
+    : "Cluster API's GCP provider, with `clusterctl init --infrastructure gcp`";
+  const needs: [Resource, string][] = [
+    clusterApi,
+    [controlPlanes, "Talos's control-plane provider, with `clusterctl init --control-plane talos`"],
+    [configTemplates, "Talos's bootstrap provider, with `clusterctl init --bootstrap talos`"],
+    ...Object.values(templates).map((template): [Resource, string] => [resourceOf(template), infrastructure]),
+  ];
+  return {
+    type: 'talos',
+    // GCP's provider names an instance group `<name>-apiserver-<zone>`, within 63 characters. A zone may take 25.
+    nameLimit: 27,
+    leaksResources: true,
+    configured: given !== undefined,
+    // Deleting the Cluster removes the others in the right order. They are named for those that it never adopted.
+    parts: [clusters, machineDeployments, controlPlanes],
+    partCount: 3,
+    async problems(request, hub) {
+      const missing = new Set<string>();
+      infrastructureObjects(request, { name: '', namespace: '', labels: {}, annotations: {} }, config, missing);
+      const unset = [...missing].map(
+        (name) =>
+          `providers.talos.variables.${name} is not set in the operator's configuration, so YOUR-${name.toUpperCase()} is a placeholder`,
+      );
+      if (controlPlaneOf(request.cluster).count % 2 === 0)
+        unset.push('controlPlaneCount must be odd, since etcd needs a majority');
+      return [...unset, ...(hub ? await unserved(hub, needs) : [])];
+    },
+    objects: async (request, site) => talosObjects(request, site, config),
+    setback,
+    secretName: kubeconfigName,
+    credentials: kubeconfigCredentials,
+    nodePorts: ({ cluster }) => ({ nodes: nodesOf(cluster), type: config.nodeAddress }),
+  };
+}
+
+function infrastructureObjects(
+  request: ClusterRequest,
+  site: Site,
+  config: TalosConfig,
+  missing = new Set<string>(),
+): Record<keyof Templates, KubeObject> {
+  const templates = config.infrastructure ?? gcpTemplates;
+  const zone = request.cluster.zone ?? config.zone;
+  const made = (role: keyof Templates, suffix: string, { machineType, diskSizeGb, tier }: Machines): KubeObject => {
+    const variables = {
+      network: 'default',
+      region: zone.replace(/-?[a-z]$/, ''),
+      ...config.variables,
+      name: site.name,
+      namespace: site.namespace,
+      zone,
+      machineType,
+      diskSizeGb,
+      preemptible: tier === 'preemptible',
+      spot: tier === 'spot',
+      provisioningModel: tier === 'spot' ? 'Spot' : 'Standard',
+      labels: cloudLabels(request, config.labels),
+    };
+    const { apiVersion, kind, spec } = templates[role];
+    return { apiVersion, kind, metadata: { ...site, name: site.name + suffix }, spec: fill(spec, variables, missing) };
+  };
+  const workers = workersOf(request.cluster, config);
+  return {
+    cluster: made('cluster', '', workers),
+    controlPlane: made('controlPlane', '-cp', controlPlaneOf(request.cluster, config)),
+    worker: made('worker', '-workers', workers),
+  };
+}
+
+/** Talos 1.13 added this field to its default network plugin. An admin who configures the plugin has the last word. */
+function networkPolicyPatches({ talosVersion, strategicPatches }: TalosConfig): string[] {
+  if (!/^v1\.13(\.|$)/.test(talosVersion) || strategicPatches.some((patch) => /cni/i.test(patch))) return [];
+  const cni = { name: 'flannel', flannel: { kubeNetworkPoliciesEnabled: true } };
+  return [JSON.stringify({ cluster: { network: { cni } } })];
+}
+
+function talosObjects(request: ClusterRequest, site: Site, config: TalosConfig): KubeObject[] {
+  const { kubernetesVersion: version, talosVersion } = config;
+  const strategicPatches = [...networkPolicyPatches(config), ...config.strategicPatches];
+  const infrastructure = infrastructureObjects(request, site, config);
+  const talos = { talosVersion, ...(strategicPatches.length > 0 && { strategicPatches }) };
+  const bootstrap = objectOf(configTemplates, site, { template: { spec: { generateType: 'worker', ...talos } } });
+  const { apiVersion, kind, metadata } = infrastructure.controlPlane;
+  const controlPlane = objectOf(controlPlanes, site, {
+    version,
+    replicas: controlPlaneOf(request.cluster).count,
+    // This provider still takes the older form of reference.
+    infrastructureTemplate: { apiVersion, kind, name: metadata.name, namespace: site.namespace },
+    controlPlaneConfig: { controlplane: { generateType: 'controlplane', ...talos } },
+  });
+  const cluster = objectOf(clusters, site, {
+    infrastructureRef: refTo(infrastructure.cluster),
+    controlPlaneRef: refTo(controlPlane),
+  });
+  const matchLabels = { 'cluster.x-k8s.io/cluster-name': site.name, 'cluster.x-k8s.io/deployment-name': site.name };
+  const workers = objectOf(machineDeployments, site, {
+    clusterName: site.name,
+    replicas: workersOf(request.cluster).count,
+    selector: { matchLabels },
+    template: {
+      metadata: { labels: matchLabels },
+      spec: {
+        clusterName: site.name,
+        version,
+        failureDomain: request.cluster.zone ?? config.zone,
+        bootstrap: { configRef: refTo(bootstrap) },
+        infrastructureRef: refTo(infrastructure.worker),
+      },
+    },
+  });
+  return [...Object.values(infrastructure), bootstrap, controlPlane, cluster, workers];
+}
+
+function setback([cluster, , controlPlane]: Part[]): Setback | undefined {
+  if (!cluster || !controlPlane) return undefined;
+  const { failureMessage, readyReplicas = 0 } = controlPlane.status ?? {};
+  if (typeof failureMessage === 'string' && failureMessage) return { kind: 'failed', message: failureMessage };
+  const available = conditionOn(cluster, 'Available');
+  if (available?.status !== 'True') return waitingOn(cluster, available?.message);
+  // The control plane calls itself available as soon as one of its nodes is.
+  const { replicas = 1 } = controlPlane.spec as { replicas?: number };
+  const ready = Number(readyReplicas);
+  return ready >= replicas ? undefined : waitingOn(controlPlane, `${ready} of ${replicas} nodes are ready`);
+}

@@ -1,0 +1,167 @@
+// What the clusters know, and will take with them: their shape and images, and after a failure their Events and logs.
+import type { Kube } from '../../kube/client.ts';
+import { type KubeObject, pathOf, resource } from '../../kube/objects.ts';
+import { readText } from '../../kube/transport.ts';
+import { messageOf } from '../../system/errors.ts';
+import { culpritsOf } from '../../workflows/view.ts';
+import { hasFailed, stepName, type Workflow, type WorkflowNode } from '../../workflows/workflow.ts';
+import type { TargetRecord } from '../format.ts';
+import { inParallel } from '../parallel.ts';
+import { fileName, type Upload } from '../store/upload.ts';
+import {
+  type CollectTarget,
+  type ContainerStatus,
+  idleMs,
+  listAcross,
+  listSome,
+  type Pod,
+  pods,
+  workflowLabel,
+} from './target.ts';
+
+type Node = KubeObject & {
+  status?: { capacity?: { cpu?: string; memory?: string }; nodeInfo?: { architecture?: string; osImage?: string } };
+};
+
+type Event = KubeObject & {
+  type?: string;
+  reason?: string;
+  message?: string;
+  count?: number;
+  lastTimestamp?: string | null;
+  involvedObject?: { kind?: string; name?: string };
+};
+
+const nodes = resource<Node>('v1', 'Node');
+const events = resource<Event>('v1', 'Event');
+const maxContainers = 20;
+
+/** A read that fails is noted in the result, and gives undefined. */
+function noting<T>({ result }: Upload, what: string, read: Promise<T>): Promise<T | undefined> {
+  return read.catch((error: unknown) => void result.missing.push(`${what}: ${messageOf(error)}`));
+}
+
+export async function saveTarget(upload: Upload, target: CollectTarget, failed: boolean): Promise<void> {
+  const { kube, name, namespaces } = target;
+  const { result, signal } = upload;
+  const record = result.targets.find((each) => each.name === name);
+  if (!kube || !record) return;
+  const [version, machines = [], all = []] = await Promise.all([
+    noting(
+      upload,
+      `the version of target "${name}"`,
+      kube.transport.json<{ gitVersion?: string }>({ path: '/version', idleMs, signal }),
+    ),
+    noting(upload, `the nodes of target "${name}"`, listSome(kube, nodes, {}, signal)),
+    noting(upload, `the pods of target "${name}"`, listAcross(kube, pods, namespaces, signal)),
+  ]);
+  const own = all.filter(({ metadata }) => !metadata.labels?.[workflowLabel]);
+  const used = machines.filter(
+    ({ metadata }) => !target.shared || all.some(({ spec }) => spec?.nodeName === metadata.name),
+  );
+  record.kubernetesVersion = version?.gitVersion;
+  record.images = imagesOf(own);
+  record.nodes = used.map(({ metadata, status }) => ({
+    name: metadata.name,
+    machineType: metadata.labels?.['node.kubernetes.io/instance-type'],
+    cpu: status?.capacity?.cpu,
+    memory: status?.capacity?.memory,
+    architecture: status?.nodeInfo?.architecture,
+    os: status?.nodeInfo?.osImage,
+  }));
+  if (failed) await Promise.all([saveEvents(upload, kube, name, namespaces), saveUnhealthy(upload, kube, name, own)]);
+}
+
+function containersOf({ status }: Pod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+export function imagesOf(all: Pod[]): TargetRecord['images'] {
+  const images = all.flatMap((pod) =>
+    containersOf(pod).map(({ name, image = '', imageID }) => ({
+      // The status may name the image by another of its tags.
+      image: pod.spec?.containers?.find((each) => each.name === name)?.image ?? image,
+      digest: /sha256:[0-9a-f]{64}/.exec(imageID ?? '')?.[0],
+    })),
+  );
+  return [...new Map(images.map((each) => [`${each.image}@${each.digest}`, each])).values()].sort((a, b) =>
+    a.image.localeCompare(b.image),
+  );
+}
+
+export async function saveEvents(upload: Upload, kube: Kube, target: string, namespaces: string[]): Promise<void> {
+  const found = await noting(upload, `the Events of "${target}"`, listAcross(kube, events, namespaces, upload.signal));
+  const lines = (found ?? []).map(
+    ({ metadata, lastTimestamp, type, reason, involvedObject: subject, message, count = 1 }) => {
+      const times = count > 1 ? ` (${count} times)` : '';
+      return `${lastTimestamp ?? metadata.creationTimestamp} ${type} ${reason} ${metadata.namespace}/${subject?.kind}/${subject?.name}: ${message}${times}\n`;
+    },
+  );
+  const path = `${upload.claim(`logs/targets/${fileName(target)}`, 'events')}.log`;
+  if (lines.length)
+    await upload.addLog({ kind: 'events', name: `Events of ${target}`, path, target }, lines.sort().join(''));
+}
+
+async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Pod[]): Promise<void> {
+  const unhealthy = all.flatMap((pod) =>
+    containersOf(pod).flatMap(({ name, ready, restartCount, state }) => {
+      const started = state?.running ?? state?.terminated;
+      const sick = !ready && state?.terminated?.exitCode !== 0;
+      // While a container waits to restart, its log is that of the run that crashed.
+      const current = sick && (started ?? restartCount) ? [false] : [];
+      return [...current, ...(restartCount && state?.running ? [true] : [])].map((previous) => ({
+        pod,
+        container: name,
+        previous,
+      }));
+    }),
+  );
+  if (unhealthy.length > maxContainers)
+    upload.result.missing.push(
+      `the logs of ${unhealthy.length - maxContainers} more unhealthy containers in target "${target}"`,
+    );
+  await inParallel(unhealthy.slice(0, maxContainers), 4, async ({ pod, container, previous }) => {
+    const name = `${pod.metadata.name}/${container}${previous ? ' (previous)' : ''}`;
+    const text = await noting(upload, `the log of ${name}`, podLog(kube, pod, { container, previous }, upload.signal));
+    const path = `${upload.claim(`logs/targets/${fileName(target)}`, name)}.log`;
+    if (text !== undefined) await upload.addLog({ kind: 'pod', name, path, target, failed: true }, text);
+  });
+}
+
+async function podLog(
+  kube: Kube,
+  pod: Pod,
+  which: { container: string; previous?: boolean },
+  signal: AbortSignal,
+): Promise<string> {
+  const query = { ...which, tailLines: 2000, limitBytes: 2 ** 20 };
+  return readText(await kube.transport.open({ path: `${pathOf(pods, pod.metadata)}/log`, query, idleMs, signal }));
+}
+
+/** The workflow's images, and the end of the log of each step that was cut off before Argo could store it. */
+export async function saveWorkflowPods(
+  upload: Upload,
+  hub: Kube,
+  workflow: Workflow,
+  all: WorkflowNode[],
+): Promise<void> {
+  const { result, signal } = upload;
+  const { name: workflowName, namespace } = workflow.metadata;
+  const selection = { namespace, labelSelector: `${workflowLabel}=${workflowName}` };
+  const found = (await noting(upload, "the workflow's pods", listSome(hub, pods, selection, signal))) ?? [];
+  if (result.workflow) result.workflow.images = imagesOf(found);
+  const logged = new Set(result.logs.map(({ step }) => step));
+  const culprits = new Set(hasFailed(workflow.status ?? {}) ? culpritsOf(all, workflowName) : []);
+  const unlogged = all.filter(({ id, type }) => type === 'Pod' && !logged.has(id));
+  await inParallel(unlogged.slice(0, 100), 4, async (node) => {
+    const name = stepName(node, workflowName);
+    const pod = found.find(({ metadata }) => metadata.annotations?.['workflows.argoproj.io/node-id'] === node.id);
+    if (!pod) return void result.missing.push(`the log of ${name}: its pod is gone`);
+    const text = await noting(upload, `the log of ${name}`, podLog(hub, pod, { container: 'main' }, signal));
+    const path = `${upload.claim('logs/steps', name)}.log`;
+    if (text !== undefined)
+      await upload.addLog({ kind: 'step', name, path, step: node.id, failed: culprits.has(node) || undefined }, text);
+  });
+  if (unlogged.length > 100)
+    result.missing.push(`the logs of ${unlogged.length - 100} more steps, which Argo did not store`);
+}

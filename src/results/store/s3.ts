@@ -1,0 +1,114 @@
+// Signed, streamed requests to an S3 endpoint. Over node:http, which unlike fetch can time a silence.
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { AwsV4Signer } from 'aws4fetch';
+import pRetry from 'p-retry';
+import { readText } from '../../kube/transport.ts';
+import { messageOf } from '../../system/errors.ts';
+
+export type Keys = { accessKey: string; secretKey: string; sessionToken?: string };
+
+export type S3Request = {
+  method: 'GET' | 'PUT' | 'POST' | 'DELETE';
+  url: URL;
+  service?: 's3' | 'sts';
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** The longest silence to put up with. */
+  idleMs?: number;
+  signal?: AbortSignal;
+};
+
+/** The store refused, or did not answer. */
+export class StoreError extends Error {
+  override readonly name = 'StoreError';
+  /** S3's own word, such as `NoSuchKey`. Undefined where nothing answered. */
+  readonly code: string | undefined;
+  readonly passing: boolean;
+
+  constructor(message: string, code?: string, passing = false) {
+    super(message);
+    this.code = code;
+    this.passing = passing;
+  }
+}
+
+/** Resolves with a successful response, still unread. Refused connections and 5xx answers are tried again, briefly. */
+export function send(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
+  return pRetry(() => sendOnce(request, keys, region), {
+    retries: 3,
+    minTimeout: 100,
+    factor: 4,
+    shouldRetry: ({ error }) => !request.signal?.aborted && error instanceof StoreError && error.passing,
+  });
+}
+
+async function sendOnce(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
+  const { method, url, service = 's3', body, signal, idleMs = 20_000 } = request;
+  const signed = await new AwsV4Signer({
+    method,
+    url: url.href,
+    headers: request.headers,
+    // S3 takes an unsigned payload; STS does not.
+    body: service === 'sts' ? String(body) : undefined,
+    accessKeyId: keys.accessKey,
+    secretAccessKey: keys.secretKey,
+    sessionToken: keys.sessionToken,
+    service,
+    region,
+  }).sign();
+  const headers: http.OutgoingHttpHeaders = method === 'GET' ? {} : { 'content-length': Buffer.byteLength(body ?? '') };
+  signed.headers.forEach((value, name) => (headers[name] = value));
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    let answer: IncomingMessage | undefined;
+    const options = { method, headers, signal, timeout: idleMs };
+    const outgoing = (url.protocol === 'http:' ? http : https).request(url, options, (each) =>
+      resolve((answer = each)),
+    );
+    outgoing.on('timeout', () =>
+      (answer ?? outgoing).destroy(new StoreError(`the store at ${url.origin} did not answer in time`)),
+    );
+    outgoing.on('error', (error) =>
+      reject(
+        error instanceof StoreError
+          ? error
+          : new StoreError(`the store at ${url.origin} cannot be reached: ${causeOf(error)}`, undefined, true),
+      ),
+    );
+    outgoing.end(body);
+  });
+  const status = response.statusCode ?? 0;
+  if (status >= 200 && status < 300) return response;
+  throw refusal(url, status, await readText(response));
+}
+
+function causeOf(error: NodeJS.ErrnoException): string {
+  return error.name === 'AbortError' ? 'time ran out' : (error.code ?? messageOf(error));
+}
+
+export function refusal(url: URL, status: number, xml: string): StoreError {
+  const [code = `HTTP ${status}`] = elements(xml, 'Code');
+  const [message] = elements(xml, 'Message');
+  const cause = message ? `${code}: ${message.slice(0, 300)}` : code;
+  return new StoreError(`the store at ${url.origin} answered ${cause}`, code, status >= 500 || status === 429);
+}
+
+const entities: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
+
+/** The text of each element of that name. S3's answers are flat enough to need no parser. */
+export function elements(xml: string, name: string): string[] {
+  return [...xml.matchAll(new RegExp(`<${name}>([^<]*)</${name}>`, 'g'))].map(([, text = '']) =>
+    text.replace(/&(#x?)?(\w+);/g, (whole, radix: string | undefined, word: string) =>
+      radix ? String.fromCodePoint(parseInt(word, radix === '#' ? 10 : 16)) : (entities[word] ?? whole),
+    ),
+  );
+}
+
+export function encodeKey(key: string): string {
+  const encode = (part: string): string =>
+    encodeURIComponent(part).replace(
+      /[!'()*]/g,
+      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
+  return key.split('/').map(encode).join('/');
+}

@@ -1,0 +1,53 @@
+// The process that owns the local lab, and runs its operator. Commands start it; users never do.
+import { destination, pino } from 'pino';
+import { ExistingRecords } from './providers/existing-records.ts';
+import { ExistingProvider } from './providers/existing.ts';
+import { remoteProviders } from './providers/registry.ts';
+import { Kube } from './kube/client.ts';
+import { kindHost } from './local-hub/kind/host.ts';
+import { superviseKind } from './local-hub/kind/supervisor.ts';
+import { labSettings } from './local-hub/settings.ts';
+import { type Hooks, supervise } from './local-hub/supervisor.ts';
+import { hubManifests } from './operator/installation.ts';
+import { Operator } from './operator/operator.ts';
+import { ResultSaver } from './client/results/result-saver.ts';
+import { resultSource } from './client/results/result-source.ts';
+
+const { env } = process;
+const settings = labSettings(env);
+
+const hooks: Hooks = {
+  manifests: hubManifests(),
+  async startOperator({ connection, config, provider, logFile }) {
+    const log = pino({ base: null }, destination(logFile));
+    const kind = kindHost(settings, (text) => log.info(text));
+    const kube = new Kube(connection);
+    const saver = new ResultSaver(resultSource(kube, config, settings, 'local'), log);
+    const records = new ExistingRecords(settings.stateDir);
+    const operator = new Operator({
+      connection,
+      config,
+      log,
+      providers: (hub) => ({
+        ...remoteProviders({ hub, config, env, kind }),
+        existing: new ExistingProvider(hub, config.namespaces.operator, records),
+        local: provider,
+      }),
+      beforeStatusWrite: (stored, next) => saver.beforeStatusWrite(stored, next),
+    });
+    await operator.start();
+    return {
+      busy: () => operator.busy(),
+      onChange: (listener) => operator.onChange(listener),
+      async stop() {
+        await saver.idle();
+        // The hub goes next, so nothing else under way is worth waiting for.
+        await operator.stop(0);
+        kube.close();
+      },
+    };
+  },
+};
+
+await (process.argv.includes('--kind') ? superviseKind : supervise)(settings, hooks);
+process.exit(0);

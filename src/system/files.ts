@@ -1,0 +1,36 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export function unlessAbsent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw error;
+  }
+}
+
+export class RecordFile<T> {
+  readonly path: string;
+
+  constructor(path: string) {
+    this.path = path;
+  }
+
+  read(): T | undefined {
+    // Only a power cut leaves an empty record, and what it described went with the power.
+    const text = unlessAbsent(() => readFileSync(this.path, 'utf8'));
+    return text ? (JSON.parse(text) as T) : undefined;
+  }
+
+  write(record: T): void {
+    mkdirSync(join(this.path, '..'), { recursive: true, mode: 0o700 });
+    writeFileAtomic.sync(this.path, JSON.stringify(record), { mode: 0o600, fsync: false });
+  }
+
+  amend(changes: Partial<T>): void {
+    const record = this.read();
+    if (!record) throw new Error(`${this.path} was removed from under the lab`);
+    this.write({ ...record, ...changes });
+  }
+}

@@ -1,0 +1,101 @@
+// What `k6-http` would refuse only once the clusters are up.
+import * as z from 'zod';
+import { durationPattern } from '../../api/duration.ts';
+import type { ExperimentSpec } from '../../api/experiment/experiment.ts';
+import { didYouMean, type Problem } from '../../api/problems.ts';
+import { type Argument, k6Calls } from './calls.ts';
+import { k6EntriesKey, k6FilesName, secretTag } from './inputs.ts';
+import { thresholdMistakes } from './thresholds.ts';
+import { isDynamic, type Library } from '../template.ts';
+
+type Setting = { default?: string; pattern?: RegExp; expected?: string };
+
+const count = { pattern: /^[1-9][0-9]{0,6}$/, expected: 'a whole number above zero' };
+const time = { pattern: durationPattern, expected: 'a duration such as 30s or 5m' };
+
+/** The parameters of `k6-http`. */
+export const k6Settings: Record<string, Setting> = {
+  url: { pattern: /^https?:\/\/[^\s/]+\S*$/, expected: 'an http or https URL' },
+  target: {},
+  port: { pattern: /^[1-9][0-9]{0,4}$/, expected: 'a port number' },
+  path: { default: '/', pattern: /^\/\S*$/, expected: 'a path that starts with "/"' },
+  method: { default: 'GET', pattern: /^[A-Z]+$/, expected: 'an HTTP method in capitals' },
+  headers: { pattern: /^\s*(?:[-\w]+:.*(?:\n\s*|$))*$/, expected: 'one "Name: value" on each line' },
+  body: {},
+  users: count,
+  rate: count,
+  duration: { ...time, pattern: new RegExp(`(?=.*[1-9])${durationPattern.source}`) },
+  warmup: { ...time, default: '0s' },
+  wait: { ...time, default: '30s' },
+  thresholds: {},
+  script: {},
+  file: {},
+  output: { default: 'k6-summary', pattern: /^[A-Za-z][-\w]*$/, expected: 'letters, digits, "-" and "_"' },
+};
+
+/** Of every step that runs `k6-http`, whether as the workflow or through `templateRef`. */
+export function k6Problems(spec: ExperimentSpec, root: Library, libraries: Library[]): Problem[] {
+  const problems = k6Calls(spec, root, libraries).flatMap((call) => {
+    // A parameter counts as set only where the step always gets a value for it.
+    const isSet = (name: string): boolean => {
+      const values = call.filter((each) => each.name === name);
+      return values.length > 0 && values.every(({ value }) => value && !value.startsWith('{{'));
+    };
+    return call.flatMap((argument) =>
+      (argument.value ? mistakesIn(argument, isSet, spec) : []).map((message) => ({ ...argument.place, message })),
+    );
+  });
+  return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
+}
+
+function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean, spec: ExperimentSpec): string[] {
+  // Argo ignores an argument that the template does not take, and a misspelt `thresholds` would then pass.
+  if (!Object.hasOwn(k6Settings, name))
+    return [`k6-http has no parameter "${name}".${didYouMean(name, Object.keys(k6Settings))}`];
+  if (name === 'file') return isSet('script') ? ['set script or file, not both'] : fileMistakes(value, spec);
+  if (isDynamic(value)) return secretMistakes(name, value, spec);
+  const { pattern, expected, default: unset } = k6Settings[name] ?? {};
+  const targets = spec.targets.map((target) => target.name);
+  if (pattern && !pattern.test(value)) return [`${name} must be ${expected}`];
+  if (name === 'port' && Number(value) > 65_535) return ['port must be at most 65535'];
+  if (name === 'target' && !targets.includes(value))
+    return [`"${value}" is not a target.${didYouMean(value, targets)}`];
+  if (isSet('url') && ['target', 'port', 'path'].includes(name) && value !== unset)
+    return [`${name} has no effect beside url; set one or the other`];
+  return name === 'thresholds' ? thresholdMistakes(value) : [];
+}
+
+function secretMistakes(name: string, value: string, { workflow }: ExperimentSpec): string[] {
+  const secrets = (workflow?.secrets ?? []).map((secret) => secret.name);
+  const isFilled = ['url', 'path', 'headers', 'body'].includes(name);
+  return [...value.matchAll(secretTag)].flatMap(([tag, secret = '']) => {
+    const isKnown = secrets.includes(secret);
+    // A script's braces may be its own text.
+    if (name === 'script') return isKnown ? `a script reads a secret as __ENV.${secret}, not as ${tag}` : [];
+    if (!isFilled) return `${tag} is filled in only in url, path, headers and body`;
+    return isKnown ? [] : `spec.workflow.secrets has no "${secret}".${didYouMean(secret, secrets)}`;
+  });
+}
+
+function fileMistakes(file: string, { bundle }: ExperimentSpec): string[] {
+  if (isDynamic(file))
+    return [
+      `a test's files are sent before the run starts, so file cannot be "${file}". Name it in plain text, a parameter or withItems`,
+    ];
+  const entries = bundle?.configMaps?.find(({ name }) => name === k6FilesName)?.data?.[k6EntriesKey];
+  if (filesIn(entries).includes(file)) return [];
+  return [
+    `the hub cannot read the local file "${file}". Use script, or "petri run", which sends the test's files. A template that calls k6-http with file must be among the local files too`,
+  ];
+}
+
+function filesIn(entries = '[]'): string[] {
+  try {
+    return z
+      .array(z.tuple([z.string(), z.string()]))
+      .parse(JSON.parse(entries))
+      .map(([file]) => file);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,215 @@
+// The programs that prepare a `k6-http` step and run its stages. They are constants: parameters reach them as files.
+// Argo would read two opening braces in a row as one of its own tags, so no program of the pod has those.
+import { k6EntriesKey, secretTag, storedValuePrefix } from './inputs.ts';
+
+/**
+ * Unpacks the test's files, then runs k6 three times: to wait for the URL, to apply the load, and to judge the load.
+ * k6 only logs an iteration that throws, and still exits 0, so the errors in its log are kept for the judgement.
+ * The argument is the termination log, which Kubernetes puts in the pod's status and Argo in the step's message.
+ */
+export const runScript = String.raw`
+termination=$1
+cd "$(dirname "$0")" || exit 1
+work=$PWD
+run() { k6 run --quiet --no-color --no-usage-report --address= "$@"; }
+fail() { printf '%s\n' "$2" | tee "$termination" >&2; exit "$1"; }
+
+mkdir -p test
+if [ -f ../inputs/files ]; then
+  while read -r key path; do
+    mkdir -p "$(dirname "test/$path")"
+    case $key in *.gz) gunzip -c ;; *) cat ;; esac <"../inputs/$key" >"test/$path" || fail 1 "$path could not be unpacked"
+  done <../inputs/files
+fi
+
+entry=$(run --log-format=raw wait.js 2>wait.log) || fail 1 "$(sed -n 's/.*petri: //p' wait.log | sed 's/ :petri.*//' | grep . || tail -n 3 wait.log)"
+: >errors.log
+(
+  cd "$(dirname "$entry")" && run --env "URL=$(cat "$work/url")" --summary-export="$work/export.json" "./$(basename "$entry")" 2>&1
+  echo $? >"$work/code"
+) | awk '{ print; fflush() } /^time="[^"]*" level=error / && !/ source=console$/ && errors++ < 200 { print >"errors.log" }'
+
+run --log-format=raw judge.js 2>judge.log && [ -f failure ] || fail 1 "the load could not be judged: $(head -n 3 judge.log)"
+[ -s failure ] || exit 0
+read -r code <code
+[ "$code" != 0 ] || code=1
+fail "$code" "$(cat failure)"
+`;
+
+/** `settings.js`: the step's parameters, with the URL built and the secrets filled in. */
+export const settingsScript = String.raw`
+import { parseThresholds } from './thresholds.js';
+
+// run.sh takes the text between these marks from k6's log.
+export const marked = (message) => 'petri: ' + message + ' :petri';
+
+const input = (name) => open('../inputs/' + name);
+const stored = '${storedValuePrefix}';
+
+function withSecrets(text) {
+  return text.replace(${secretTag}, (_, name) => {
+    if (__ENV[name] === undefined) throw new Error('the workflow has no secret ' + name);
+    return __ENV[name];
+  });
+}
+
+function pathOf(file) {
+  let paths = [];
+  try {
+    paths = JSON.parse(input('${k6EntriesKey}'));
+  } catch (error) {}
+  const [, path] = paths.find(([name]) => name === file) ?? [];
+  if (!path) throw new Error('the file "' + file + '" was not sent with this run');
+  return 'test/' + path;
+}
+
+function read() {
+  const given = Object.fromEntries(JSON.parse(input('parameters.json')).map(({ name, value }) =>
+    [name, value?.startsWith(stored) ? input(value.slice(stored.length)) : value ?? '']));
+  if (given.script && given.file) throw new Error('script and file are both set');
+  const host = JSON.parse(input('addresses.json'))[given.target || 'target'] ?? '';
+  if (given.target && !host) throw new Error('"' + given.target + '" is not a target');
+  const origin = 'http://' + (host.includes(':') ? '[' + host + ']' : host) + ':' + (given.port || 30080);
+  const headers = given.headers.split('\n').filter((line) => line.trim()).map((line) =>
+    [line.slice(0, line.indexOf(':')).trim(), withSecrets(line.slice(line.indexOf(':') + 1)).trim()]);
+  const scripted = Boolean(given.script || given.file);
+  return {
+    ...given,
+    url: withSecrets(given.url || origin + given.path),
+    body: withSecrets(given.body),
+    headers: Object.fromEntries(headers),
+    thresholds: parseThresholds(given.thresholds),
+    main: given.file ? pathOf(given.file) : 'test/script.js',
+    scripted,
+    // A script need not call any one URL, so the step does not wait for a guess.
+    hasUrl: !scripted || Boolean(given.url || given.target || given.port),
+  };
+}
+
+export let settings;
+try {
+  settings = read();
+} catch (error) {
+  throw new Error(marked(error.message));
+}
+`;
+
+/** `schedule.js`: what follows from the times and rates of k6's scenarios. */
+export const scheduleScript = String.raw`
+const units = { d: 86400000, h: 3600000, m: 60000, s: 1000, ms: 1, us: 0.001, 'µs': 0.001, ns: 0.000001 };
+
+// k6 takes a duration as text such as "1m30s", or as a number of milliseconds.
+export function millis(duration, fallback = 0) {
+  if (duration === undefined || duration === null) return fallback;
+  if (!Number.isNaN(Number(duration))) return Number(duration);
+  return [...duration.matchAll(/([\d.]+)([a-zµ]+)/g)].reduce((sum, [, n, unit]) => sum + n * units[unit], 0);
+}
+
+// Each stage with its start, its end, and its number of users or its rate at those times.
+function stagesOf(scenario, first) {
+  let [end, to] = [0, first];
+  return (scenario.stages ?? []).map(({ duration, target }) =>
+    ({ start: end, end: (end += millis(duration)), from: to, to: (to = target) }));
+}
+
+// How many iterations an arrival-rate scenario is to start, in all and in its busiest second.
+export function arrivalsOf(scenario) {
+  if (!scenario.executor?.endsWith('arrival-rate')) return undefined;
+  const unit = millis(scenario.timeUnit, 1000);
+  const stages = scenario.stages
+    ? stagesOf(scenario, scenario.startRate ?? 0)
+    : [{ start: 0, end: millis(scenario.duration), from: scenario.rate, to: scenario.rate }];
+  return {
+    total: stages.reduce((sum, { start, end, from, to }) => sum + ((end - start) * (from + to)) / 2 / unit, 0),
+    peak: (Math.max(...stages.flatMap(({ from, to }) => [from, to])) * 1000) / unit,
+  };
+}
+
+// A function from the time at which an iteration starts to the earliest at which k6 may cut it off. Both times count
+// from the scenario's start.
+export function cutOffOf(scenario) {
+  const stages = stagesOf(scenario, scenario.startVUs ?? 1);
+  const length = stages.length ? stages[stages.length - 1].end : millis(scenario.duration ?? scenario.maxDuration, 600000);
+  const last = length + millis(scenario.gracefulStop, 30000);
+  const falling = scenario.executor === 'ramping-vus' ? stages.filter(({ from, to }) => to < from) : [];
+  const grace = millis(scenario.gracefulRampDown, 30000);
+  return (time) => {
+    const next = falling.find(({ end }) => end >= time);
+    return next ? Math.min(last, Math.max(next.start, time) + grace) : last;
+  };
+}
+`;
+
+/** `wait.js`: waits for the URL, warms it up, and writes the files that the load starts from. */
+export const waitScript = String.raw`
+import { sleep } from 'k6';
+import exec from 'k6/execution';
+import http from 'k6/http';
+import { millis } from './schedule.js';
+import { marked, settings } from './settings.js';
+
+const { url, method, body, headers, users, warmup, hasUrl, main } = settings;
+const wait = millis(settings.wait);
+const warms = hasUrl && millis(warmup) > 0;
+
+export const options = {
+  setupTimeout: 2 * wait + 10000,
+  discardResponseBodies: true,
+  ...(warms && { vus: Number(users || 10), duration: warmup }),
+};
+
+export function setup() {
+  if (!hasUrl || wait === 0) return {};
+  const deadline = Date.now() + wait;
+  // A connection is retried soon, as its first packets may have been lost. A slow answer gets the whole wait.
+  for (let timeout = 2000; ; ) {
+    const { status, error, error_code, timings } = http.request(method === 'GET' ? 'GET' : 'HEAD', url, null, { headers, timeout });
+    if (status > 0 && (status < 502 || status > 504)) return { latency: timings.duration };
+    const retriesSlowly = error_code === 1050 && timeout < wait;
+    if (retriesSlowly) timeout = wait;
+    else if (Date.now() > deadline)
+      exec.test.abort(marked(url + ' did not answer within ' + settings.wait + ': ' + (error || 'HTTP ' + status)));
+    sleep(0.1);
+  }
+}
+
+export default function () {
+  if (warms) http.request(method, url, body || null, { headers });
+}
+
+// k6 finds some of a test's files from the folder of its first module, so that module goes beside the script.
+export function handleSummary({ setup_data }) {
+  const folder = main.slice(0, main.lastIndexOf('/') + 1);
+  const work = '../'.repeat(folder.split('/').length - 1);
+  const script = settings.scripted ? './' + main.slice(folder.length) : work + 'request.js';
+  const entry = folder + '.petri-entry.js';
+  return {
+    stdout: entry,
+    url,
+    'settings.json': JSON.stringify({ ...settings, script: undefined, latency: setup_data?.latency }),
+    ...(settings.script && { [main]: settings.script }),
+    [entry]: [
+      'import { measured } from "' + work + 'load.js";',
+      'import * as script from ' + JSON.stringify(script) + ';',
+      'const test = measured(script);',
+      'export const { options, setup, teardown, handleSummary } = test;',
+      'export default test.iterate;',
+    ].join('\n'),
+  };
+}
+`;
+
+/** `request.js`: the test of a step that has no script. */
+export const requestScript = String.raw`
+import http from 'k6/http';
+import { millis } from './schedule.js';
+
+const { url, method, body, headers, wait } = JSON.parse(open('./settings.json'));
+const params = { headers, timeout: Math.max(60000, millis(wait)) };
+
+export const options = { discardResponseBodies: true };
+
+export default function () {
+  http.request(method, url, body || null, params);
+}
+`;
