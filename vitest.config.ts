@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-const env = { PETRI_OFFLINE: '1' };
+// A test that forgets its stand-in for Google's metadata server reaches a closed port on loopback.
+const env = { PETRI_OFFLINE: '1', GCE_METADATA_HOST: '127.0.0.1:9' };
 const minutes = 60_000;
 
 // The three tiers run one after another, since a lab wants the machine to itself.

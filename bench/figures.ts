@@ -1,4 +1,4 @@
-import { table } from '../src/cli/output/terminal.ts';
+import { table } from '../src/system/table.ts';
 
 /** Samples of one piece of work and of its baseline, from the same run. `limit` is the ratio to stay within. */
 export type Ratio = {

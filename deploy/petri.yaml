@@ -303,14 +303,6 @@ spec:
                               enabled:
                                 description: Measure each component's CPU and memory while the workflow runs.
                                 type: boolean
-                              transport:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 63
-                              tenant:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 253
                         required:
                           - name
                           - cluster
@@ -585,7 +577,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -787,9 +779,6 @@ spec:
                                         type: object
                                         additionalProperties:
                                           type: string
-                                      serviceMonitor:
-                                        description: Accepted, and not acted on.
-                                        type: boolean
                                 required:
                                   - sources
                             required:
@@ -1340,6 +1329,9 @@ spec:
                     - metrics
                     - summaries
                     - comparisons
+                resultsURL:
+                  description: Where the store has comparison.json.
+                  type: string
                 cost:
                   type: object
                   properties:
@@ -1481,7 +1473,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -1683,9 +1675,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:
@@ -1826,7 +1815,7 @@ spec:
                         type: string
                         maxLength: 63
                       helm:
-                        description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                        description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                         type: object
                         properties:
                           releaseName:
@@ -2028,9 +2017,6 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
-                    serviceMonitor:
-                      description: Accepted, and not acted on.
-                      type: boolean
               required:
                 - sources
 
@@ -2299,14 +2285,6 @@ spec:
                           enabled:
                             description: Measure each component's CPU and memory while the workflow runs.
                             type: boolean
-                          transport:
-                            description: Accepted, and not acted on.
-                            type: string
-                            maxLength: 63
-                          tenant:
-                            description: Accepted, and not acted on.
-                            type: string
-                            maxLength: 253
                     required:
                       - name
                       - cluster
@@ -2581,7 +2559,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -2783,9 +2761,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:
@@ -3227,7 +3202,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -3429,9 +3404,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:
@@ -3576,6 +3548,7 @@ spec:
                   description: Start no runs. Times that pass meanwhile are not made up.
                   type: boolean
                 template:
+                  description: The spec of each run's Experiment.
                   type: object
                   properties:
                     title:
@@ -3790,14 +3763,6 @@ spec:
                               enabled:
                                 description: Measure each component's CPU and memory while the workflow runs.
                                 type: boolean
-                              transport:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 63
-                              tenant:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 253
                         required:
                           - name
                           - cluster
@@ -4072,7 +4037,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -4274,9 +4239,6 @@ spec:
                                         type: object
                                         additionalProperties:
                                           type: string
-                                      serviceMonitor:
-                                        description: Accepted, and not acted on.
-                                        type: boolean
                                 required:
                                   - sources
                             required:
@@ -4333,10 +4295,982 @@ spec:
                   x-kubernetes-validations:
                     - rule: "!(has(self.ttl) && has(self.ttlDays))"
                       message: set ttl or ttlDays, not both
-                  description: The spec of each run's Experiment.
+                comparison:
+                  description: "In place of `template`: the spec of each run's Comparison."
+                  type: object
+                  properties:
+                    title:
+                      type: string
+                      maxLength: 512
+                    description:
+                      type: string
+                      maxLength: 8192
+                    tags:
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 63
+                    ttlDays:
+                      description: Days from creation until it is deleted; 0 expires at once. One day by default.
+                      type: integer
+                      minimum: 0
+                      maximum: 365
+                    ttl:
+                      description: The same as a duration, such as `90m`.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                    budget:
+                      description: Ends the run when its estimated cost reaches this, in the price table's currency.
+                      type: number
+                      minimum: 0
+                    template:
+                      type: object
+                      properties:
+                        title:
+                          type: string
+                          maxLength: 512
+                        description:
+                          type: string
+                          maxLength: 8192
+                        tags:
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 63
+                        ttlDays:
+                          description: Days from creation until it is deleted; 0 expires at once. One day by default.
+                          type: integer
+                          minimum: 0
+                          maximum: 365
+                        ttl:
+                          description: The same as a duration, such as `90m`.
+                          type: string
+                          minLength: 2
+                          maxLength: 24
+                          pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                        budget:
+                          description: Ends the run when its estimated cost reaches this, in the price table's currency.
+                          type: number
+                          minimum: 0
+                        timeouts:
+                          description: A deadline for each phase.
+                          type: object
+                          properties:
+                            provision:
+                              description: 20m by default.
+                              type: string
+                              minLength: 2
+                              maxLength: 24
+                              pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                            deploy:
+                              description: 10m by default.
+                              type: string
+                              minLength: 2
+                              maxLength: 24
+                              pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                            workflow:
+                              description: 2h by default.
+                              type: string
+                              minLength: 2
+                              maxLength: 24
+                              pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                            teardown:
+                              description: 20m by default. Each step before the clusters' deletion gets a part of it.
+                              type: string
+                              minLength: 2
+                              maxLength: 24
+                              pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                        keepOnFailure:
+                          description: How long to hold the clusters of a failed run, never past the TTL.
+                          type: string
+                          minLength: 2
+                          maxLength: 24
+                          pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
+                        targets:
+                          minItems: 1
+                          maxItems: 16
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 40
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: Names the workflow parameters `<name>-address`, `<name>-kubeconfig` and so on.
+                              cluster:
+                                type: object
+                                properties:
+                                  type:
+                                    type: string
+                                    enum:
+                                      - local
+                                      - kind
+                                      - vcluster
+                                      - gke
+                                      - talos
+                                      - hub
+                                      - existing
+                                    description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                                  zone:
+                                    description: The cloud zone. By default the one in the admin's configuration.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  nodeCount:
+                                    description: Worker nodes; 1 by default. A local cluster always has one.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 1000
+                                  machineType:
+                                    description: The cloud machine type. By default the one in the admin's configuration.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                  diskSizeGb:
+                                    description: Each node's boot disk.
+                                    type: integer
+                                    minimum: 10
+                                    maximum: 65536
+                                  preemptible:
+                                    description: Use preemptible machines.
+                                    type: boolean
+                                  spot:
+                                    description: Use spot machines.
+                                    type: boolean
+                                  controlPlaneCount:
+                                    description: Control-plane nodes of a `talos` cluster; 3 by default.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 7
+                                  kubeconfigSecret:
+                                    description: "The credentials of an `existing` cluster. They must be inline: no plugin and no file path."
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: A Secret in the Experiment's namespace.
+                                      key:
+                                        description: "`kubeconfig` by default."
+                                        type: string
+                                        maxLength: 253
+                                    required:
+                                      - name
+                                  borrowFrom:
+                                    description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                required:
+                                  - type
+                                x-kubernetes-validations:
+                                  - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
+                                    message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                                  - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
+                                    message: choose preemptible or spot, not both
+                                  - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"
+                                    message: a hub or existing cluster cannot be borrowed
+                              components:
+                                maxItems: 50
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    app:
+                                      description: The name of a Component. Set one of `app`, `workflow` and `config`.
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    workflow:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    config:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    params:
+                                      description: Values for the Component's parameters.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                        maxLength: 65536
+                                    namespace:
+                                      description: Where it deploys; `default` on a cluster of its own.
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.app) ? 1 : 0) + (has(self.workflow) ? 1 : 0) + (has(self.config) ? 1 : 0) == 1"
+                                      message: name the Component with exactly one of app, workflow and config
+                              depends:
+                                description: Targets that must be healthy before this one deploys.
+                                maxItems: 16
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 40
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              selfHeal:
+                                default: true
+                                description: Argo CD undoes changes to what it deployed, until the workflow starts.
+                                type: boolean
+                              expectRestarts:
+                                description: Workloads whose containers may crash during the workflow, such as `web` or `deployment/web`; `*` is all.
+                                maxItems: 50
+                                type: array
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 253
+                              networkPolicy:
+                                description: "`optional` lets a run with NetworkPolicies go on where the cluster does not enforce them."
+                                type: string
+                                enum:
+                                  - required
+                                  - optional
+                              observability:
+                                type: object
+                                properties:
+                                  enabled:
+                                    description: Measure each component's CPU and memory while the workflow runs.
+                                    type: boolean
+                            required:
+                              - name
+                              - cluster
+                            x-kubernetes-validations:
+                              - rule: self.name != 'experiment'
+                                message: 'no target may be called "experiment": the parameter experiment-name is taken'
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
+                        workflow:
+                          description: Without one, the experiment stays up until its TTL.
+                          type: object
+                          properties:
+                            template:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                            params:
+                              description: Values for the template's parameters.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 65536
+                            secrets:
+                              description: Values that every step gets as environment variables, and that no manifest or result holds.
+                              maxItems: 50
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 128
+                                    pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                    description: The environment variable that every step gets.
+                                  fromEnv:
+                                    description: The variable of the `petri` command that holds the value. By default the one called `name`.
+                                    type: string
+                                    maxLength: 128
+                                    pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                  secretKeyRef:
+                                    description: "A Secret in the Experiment's namespace, with the label `experiments.illm.io/workflow-secret: \"true\"`."
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      key:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                    required:
+                                      - name
+                                      - key
+                                required:
+                                  - name
+                                x-kubernetes-validations:
+                                  - rule: "!(has(self.fromEnv) && has(self.secretKeyRef))"
+                                    message: set fromEnv or secretKeyRef, not both
+                              x-kubernetes-list-type: map
+                              x-kubernetes-list-map-keys:
+                                - name
+                            completion:
+                              type: object
+                              properties:
+                                mode:
+                                  default: workflow
+                                  description: "`manual` stays up after the workflow ends."
+                                  type: string
+                                  enum:
+                                    - workflow
+                                    - manual
+                          required:
+                            - template
+                        metrics:
+                          description: Queries over the workflow's own time window.
+                          maxItems: 100
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                              query:
+                                type: string
+                                minLength: 1
+                                maxLength: 8192
+                                description: PromQL. `$DURATION` is the workflow's length and `$EXPERIMENT` the Experiment's name.
+                              type:
+                                default: instant
+                                description: At the workflow's end, or over its whole time.
+                                type: string
+                                enum:
+                                  - instant
+                                  - range
+                              unit:
+                                type: string
+                                maxLength: 63
+                              description:
+                                type: string
+                              group:
+                                description: A heading in the report.
+                                type: string
+                                maxLength: 63
+                              source:
+                                description: The Prometheus to ask. By default one is looked for in the targets.
+                                type: object
+                                properties:
+                                  target:
+                                    description: The first target by default.
+                                    type: string
+                                    maxLength: 40
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  service:
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    description: The Service's name.
+                                  namespace:
+                                    description: By default the target's own.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  port:
+                                    description: By default the Service's first.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                required:
+                                  - service
+                            required:
+                              - name
+                              - query
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
+                        hypothesis:
+                          type: object
+                          properties:
+                            claim:
+                              description: What you expect, in words.
+                              type: string
+                              maxLength: 4096
+                            successCriteria:
+                              description: All must hold. One whose metric is missing makes the run inconclusive.
+                              maxItems: 50
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  metric:
+                                    type: string
+                                    maxLength: 128
+                                    pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - lt
+                                      - lte
+                                      - gt
+                                      - gte
+                                  value:
+                                    type: number
+                                  description:
+                                    type: string
+                                required:
+                                  - metric
+                                  - operator
+                                  - value
+                        tutorial:
+                          type: object
+                          properties:
+                            exposeKubeconfig:
+                              description: "`petri status` shows how to get each target's kubeconfig."
+                              type: boolean
+                            services:
+                              description: "`petri status` prints an address for each."
+                              maxItems: 20
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  target:
+                                    description: The first target by default.
+                                    type: string
+                                    maxLength: 40
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  service:
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    description: The Service's name.
+                                  namespace:
+                                    description: By default the target's own.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  port:
+                                    description: By default the Service's first.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  name:
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                required:
+                                  - service
+                                  - name
+                        bundle:
+                          description: Components, templates and ConfigMaps for this run alone. The command line fills it from the files beside the manifest.
+                          type: object
+                          properties:
+                            components:
+                              maxItems: 100
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  spec:
+                                    type: object
+                                    properties:
+                                      type:
+                                        default: app
+                                        type: string
+                                        enum:
+                                          - app
+                                          - workflow
+                                          - config
+                                          - testing
+                                      description:
+                                        type: string
+                                      namespace:
+                                        description: Where it deploys, unless the Experiment says otherwise.
+                                        type: string
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                      sources:
+                                        minItems: 1
+                                        maxItems: 20
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            repoURL:
+                                              description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            targetRevision:
+                                              description: A Git revision (`HEAD` by default) or a chart version.
+                                              type: string
+                                              maxLength: 253
+                                            path:
+                                              description: A folder of plain manifests, a Kustomize overlay or a chart.
+                                              type: string
+                                              maxLength: 2048
+                                            chart:
+                                              description: A chart's name in a Helm or OCI repository.
+                                              type: string
+                                              maxLength: 253
+                                            ref:
+                                              description: Lends this repository to `valuesFiles` as `$ref`.
+                                              type: string
+                                              maxLength: 63
+                                            helm:
+                                              description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                              type: object
+                                              properties:
+                                                releaseName:
+                                                  description: The Component's name by default.
+                                                  type: string
+                                                  maxLength: 253
+                                                parameters:
+                                                  description: As for `helm --set`. An experiment's `params` override them.
+                                                  maxItems: 500
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      name:
+                                                        type: string
+                                                        minLength: 1
+                                                      value:
+                                                        type: string
+                                                      forceString:
+                                                        description: Keep a number or a boolean as text.
+                                                        type: boolean
+                                                    required:
+                                                      - name
+                                                      - value
+                                                valuesFiles:
+                                                  description: Paths within the chart, or `$ref/path` within another source.
+                                                  maxItems: 50
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    minLength: 1
+                                                values:
+                                                  description: Inline values.
+                                                  type: object
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                                skipCrds:
+                                                  description: Leave out the chart's `crds` folder.
+                                                  type: boolean
+                                            kustomize:
+                                              description: Changes to a Kustomize overlay.
+                                              type: object
+                                              properties:
+                                                namePrefix:
+                                                  type: string
+                                                nameSuffix:
+                                                  type: string
+                                                images:
+                                                  description: Overrides such as `nginx=nginx:1.27`.
+                                                  maxItems: 50
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    minLength: 1
+                                                replicas:
+                                                  maxItems: 50
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      name:
+                                                        type: string
+                                                        minLength: 1
+                                                      count:
+                                                        type: string
+                                                        minLength: 1
+                                                    required:
+                                                      - name
+                                                      - count
+                                                commonLabels:
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                commonAnnotations:
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                components:
+                                                  description: Kustomize components, relative to `path`.
+                                                  maxItems: 50
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    minLength: 1
+                                                patches:
+                                                  maxItems: 100
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      target:
+                                                        description: The objects to patch.
+                                                        type: object
+                                                        properties:
+                                                          group:
+                                                            type: string
+                                                          version:
+                                                            type: string
+                                                          kind:
+                                                            type: string
+                                                          name:
+                                                            type: string
+                                                          namespace:
+                                                            type: string
+                                                          labelSelector:
+                                                            type: string
+                                                          annotationSelector:
+                                                            type: string
+                                                      merge:
+                                                        description: A strategic merge patch. Set one of `merge`, `ops` and `patch`.
+                                                        type: object
+                                                        x-kubernetes-preserve-unknown-fields: true
+                                                      ops:
+                                                        description: JSON Patch operations.
+                                                        minItems: 1
+                                                        maxItems: 100
+                                                        type: array
+                                                        items:
+                                                          type: object
+                                                          x-kubernetes-preserve-unknown-fields: true
+                                                      patch:
+                                                        description: A patch as text, as Kustomize takes it. It cannot use parameters.
+                                                        type: string
+                                                        minLength: 1
+                                            directory:
+                                              description: Which files of a plain folder to deploy.
+                                              type: object
+                                              properties:
+                                                recurse:
+                                                  description: Read subfolders too.
+                                                  type: boolean
+                                                include:
+                                                  description: Only the files that match, such as `{web,db}.yaml`.
+                                                  type: string
+                                                exclude:
+                                                  description: Not the files that match.
+                                                  type: string
+                                            substitutes:
+                                              description: The parameters that a snapshot's files use. The command line sets it.
+                                              maxItems: 200
+                                              type: array
+                                              items:
+                                                type: string
+                                      parameters:
+                                        maxItems: 200
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 253
+                                              description: A Helm value, or the NAME in `$(params.NAME)`.
+                                            type:
+                                              description: Checks the value, and gives it that type.
+                                              type: string
+                                              enum:
+                                                - string
+                                                - int
+                                                - number
+                                                - bool
+                                            default:
+                                              type: string
+                                            required:
+                                              description: Every use must give a value, unless there is a default.
+                                              type: boolean
+                                            description:
+                                              type: string
+                                          required:
+                                            - name
+                                        x-kubernetes-list-type: map
+                                        x-kubernetes-list-map-keys:
+                                          - name
+                                      secretParameters:
+                                        description: Parameters and Helm values to mask in results, besides those named like credentials. The command line adds those that a local folder puts into a Secret.
+                                        maxItems: 500
+                                        type: array
+                                        items:
+                                          type: string
+                                          maxLength: 253
+                                      syncOptions:
+                                        description: Added to the Argo CD sync options.
+                                        maxItems: 20
+                                        type: array
+                                        items:
+                                          type: string
+                                      ignoreDifferences:
+                                        description: Passed to Argo CD.
+                                        maxItems: 50
+                                        type: array
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                      observability:
+                                        type: object
+                                        properties:
+                                          podLabels:
+                                            description: Selects this Component's pods, for CPU and memory figures.
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                    required:
+                                      - sources
+                                required:
+                                  - name
+                                  - spec
+                            workflowTemplates:
+                              maxItems: 100
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  clusterScope:
+                                    type: boolean
+                                  spec:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                required:
+                                  - name
+                                  - spec
+                            configMaps:
+                              maxItems: 100
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  labels:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                  annotations:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                  data:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                  binaryData:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                required:
+                                  - name
+                      required:
+                        - targets
+                      description: The spec of each trial's Experiment, before its variant's changes.
+                    variants:
+                      description: What to compare, as a list.
+                      minItems: 2
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9][-A-Za-z0-9_.=+/]*$
+                          target:
+                            description: The target to change. Needed only where that is ambiguous.
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          components:
+                            description: Added to the template's. One that the template already has gets these params over its own.
+                            maxItems: 20
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                app:
+                                  description: The name of a Component. Set one of `app`, `workflow` and `config`.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                workflow:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                config:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                params:
+                                  description: Values for the Component's parameters.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                    maxLength: 65536
+                                namespace:
+                                  description: Where it deploys; `default` on a cluster of its own.
+                                  type: string
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              x-kubernetes-validations:
+                                - rule: "(has(self.app) ? 1 : 0) + (has(self.workflow) ? 1 : 0) + (has(self.config) ? 1 : 0) == 1"
+                                  message: name the Component with exactly one of app, workflow and config
+                          workflowParams:
+                            description: Set over the template's workflow params.
+                            type: object
+                            additionalProperties:
+                              type: string
+                              maxLength: 65536
+                        required:
+                          - name
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    matrix:
+                      description: What to compare, as every combination of these axes.
+                      minItems: 1
+                      maxItems: 5
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          apps:
+                            description: Components, each deployed in turn.
+                            minItems: 1
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          param:
+                            description: A Component's parameter, which takes each of `values` in turn.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          workflowParam:
+                            description: A workflow parameter, which takes each of `values` in turn.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          values:
+                            minItems: 1
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 1024
+                          component:
+                            description: Whose `param` it is. By default the one from the `apps` axis, or the template's only one.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          target:
+                            description: The target to change. Needed only where that is ambiguous.
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        x-kubernetes-validations:
+                          - rule: "(has(self.apps) ? 1 : 0) + (has(self.param) ? 1 : 0) + (has(self.workflowParam) ? 1 : 0) == 1"
+                            message: an axis has exactly one of apps, param and workflowParam
+                          - rule: has(self.apps) != has(self.values)
+                            message: param and workflowParam need values, and apps takes none
+                          - rule: "!has(self.component) || has(self.param)"
+                            message: component goes only with param
+                    baseline:
+                      description: The variant that the others are judged against; the first by default.
+                      type: string
+                      maxLength: 512
+                    trials:
+                      default: 10
+                      description: Counted trials of each variant.
+                      type: integer
+                      minimum: 1
+                      maximum: 200
+                    warmup:
+                      default: 0
+                      description: Trials of each variant that run first and are not counted.
+                      type: integer
+                      minimum: 0
+                      maximum: 20
+                    metrics:
+                      minItems: 1
+                      maxItems: 20
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 128
+                            pattern: ^[A-Za-z_][-A-Za-z0-9_.]*$
+                            description: A metric that every trial reports.
+                          unit:
+                            description: The unit that the values are in. Petri knows it for k6's figures, CPU and memory.
+                            type: string
+                            maxLength: 63
+                          better:
+                            description: Which way is an improvement. Needed for all but k6's figures, CPU and memory.
+                            type: string
+                            enum:
+                              - lower
+                              - higher
+                          margin:
+                            description: Replaces the Comparison's margin for this metric.
+                            type: string
+                            maxLength: 12
+                            pattern: ^[0-9]{1,2}(\.[0-9]+)?%$
+                        required:
+                          - name
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      description: What to judge. Each one added makes the test stricter.
+                    margin:
+                      description: A change within this does not matter; 5% by default.
+                      type: string
+                      maxLength: 12
+                      pattern: ^[0-9]{1,2}(\.[0-9]+)?%$
+                    seed:
+                      description: Fixes the order of the trials. By default one is drawn and recorded.
+                      type: integer
+                      minimum: 0
+                      maximum: 4294967295
+                    isolation:
+                      default: deployment
+                      description: "What is new for each trial: its deployment on shared clusters, or its clusters too."
+                      type: string
+                      enum:
+                        - deployment
+                        - cluster
+                    parallelism:
+                      default: 1
+                      description: "Trials at once. More than one needs `isolation: cluster`."
+                      type: integer
+                      minimum: 1
+                      maximum: 50
+                  required:
+                    - template
+                    - metrics
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.ttl) && has(self.ttlDays))"
+                      message: set ttl or ttlDays, not both
+                    - rule: has(self.variants) != has(self.matrix)
+                      message: say what to compare with either variants or matrix
+                    - rule: self.parallelism == 1 || self.isolation == 'cluster'
+                      message: "parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other"
               required:
                 - cron
-                - template
+              x-kubernetes-validations:
+                - rule: has(self.template) != has(self.comparison)
+                  message: say what to run with either template or comparison
             status:
               type: object
               properties:
@@ -4378,7 +5312,7 @@ spec:
                   x-kubernetes-list-map-keys:
                     - type
                 waitingSince:
-                  description: The time of a run that waits for the one it replaces to be gone.
+                  description: The time of a run that is due and has yet to start, as when it waits for the one that it replaces.
                   type: string
                 lastRunAt:
                   type: string
@@ -4395,17 +5329,20 @@ spec:
                     - scheduledAt
                     - reason
                 active:
-                  description: The Experiments that are live.
+                  description: The runs that are live.
                   type: array
                   items:
                     type: string
                 history:
-                  description: Finished runs, newest first. An entry outlives its Experiment.
+                  description: Finished runs, newest first. An entry outlives its run's record.
                   type: array
                   items:
                     type: object
                     properties:
                       experiment:
+                        type: string
+                      comparison:
+                        description: Set in place of `experiment` where the run was a Comparison.
                         type: string
                       scheduledAt:
                         type: string
@@ -4421,7 +5358,6 @@ spec:
                       resultsURL:
                         type: string
                     required:
-                      - experiment
                       - scheduledAt
               x-kubernetes-map-type: atomic
 

@@ -1,8 +1,9 @@
-// Bundles the command line into dist/. Each command is a chunk of its own, loaded only when it runs.
+// Bundles the command line and the library into dist/. Each command is a chunk of its own, loaded only when it runs.
+import { execFileSync } from 'node:child_process';
 import { build } from 'esbuild';
 
 await build({
-  entryPoints: { main: 'src/cli/main.ts', supervisor: 'src/supervisor.ts' },
+  entryPoints: { main: 'src/cli/main.ts', supervisor: 'src/supervisor.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -14,9 +15,11 @@ await build({
     '@kubernetes/client-node',
     '@observablehq/plot',
     '@peculiar/x509',
+    'google-auth-library',
     'linkedom',
     'pino',
     'prom-client',
+    'proxy-agent',
     'reflect-metadata',
     'tar',
     'write-file-atomic',
@@ -25,4 +28,12 @@ await build({
     js: "import { createRequire as petriRequire } from 'node:module'; const require = petriRequire(import.meta.url);",
   },
   logLevel: 'warning',
+});
+
+// The declarations of these files name no other file, so the rest of the source need not be read.
+const library = ['connect', 'load', 'results', 'types', 'formats'].map((name) => `src/client/library/${name}.ts`);
+const flags =
+  '--ignoreConfig --declaration --emitDeclarationOnly --noCheck --noResolve --rootDir src --outDir dist/types';
+execFileSync('node_modules/.bin/tsc', [...flags.split(' '), 'src/index.ts', 'src/system/errors.ts', ...library], {
+  stdio: 'inherit',
 });

@@ -3,10 +3,11 @@ import { labSettings } from '../src/local-hub/settings.ts';
 import { ensureServerTools } from '../src/local-hub/tools/toolbox.ts';
 import { yamlOf } from '../src/manifests/yaml/write.ts';
 import { hubManifests } from '../src/operator/installation.ts';
-import type { Environment } from '../src/providers/provider.ts';
+import type { Environment } from '../src/system/environment.ts';
 import { packagePath } from '../src/system/package.ts';
-import { runProgram } from '../src/system/programs.ts';
+import { execute } from '../src/system/process.ts';
 import { commandReference } from './command-reference.ts';
+import { resultTypes } from './library-types.ts';
 import { editorSchemaJson, manifestReference } from './reference.ts';
 
 type Files = Record<string, () => string | Promise<string>>;
@@ -20,6 +21,7 @@ export function generatedFiles(env: Environment): Files {
     'docs/commands.md': commandReference,
     'docs/manifest-reference.md': manifestReference,
     'deploy/petri.schema.json': editorSchemaJson,
+    'src/client/library/formats.ts': resultTypes,
   };
   // The chart installs the very objects that the local hub does.
   for (const object of hubManifests()) {
@@ -32,7 +34,7 @@ export function generatedFiles(env: Environment): Files {
 async function plainManifest(env: Environment): Promise<string> {
   const tools = await ensureServerTools(labSettings(env), (text) => console.error(text));
   const args = ['template', 'petri', packagePath('deploy'), '--namespace', namespace, '--include-crds'];
-  const rendered = await runProgram(tools.path('helm'), args, { env: tools.env });
+  const rendered = await execute([tools.path('helm'), ...args], { env: tools.env });
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   const home = stringify({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
   return notice + home + rendered.replace(/^# (Source: |Generated ).*\n/gm, '');

@@ -3,10 +3,10 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { trialsNeeded } from '../src/api/comparison/problems.ts';
 import { variantCount } from '../src/api/comparison/variants.ts';
-import { packagePath } from '../src/system/package.ts';
 import { didYouMean } from '../src/api/problems.ts';
-import { table } from '../src/cli/output/terminal.ts';
 import { loadProject } from '../src/manifests/project.ts';
+import { table } from '../src/system/table.ts';
+import { packagePath } from '../src/system/package.ts';
 import { hostChanges, type HostState, hostState } from '../test/support/host-state.ts';
 import { Workspace } from '../test/support/petri.ts';
 import { assess, type Assessment, leftoversIn, type Printed, printed } from './scenario-checks.ts';

@@ -1,17 +1,19 @@
-// The process that owns the local lab, and runs its operator. Commands start it; users never do.
+// The entry point of the process that owns the local hub, runs its operator and saves its results.
+// Commands start it; users never do.
 import { destination, pino } from 'pino';
+import { ResultSaver } from './client/results/result-saver.ts';
+import { resultSource } from './client/results/result-source.ts';
+import { Kube } from './kube/client.ts';
+import type { Hooks } from './local-hub/backend.ts';
+import { backendOf } from './local-hub/choice.ts';
+import { kindHost } from './local-hub/kind/host.ts';
+import { labSettings } from './local-hub/settings.ts';
+import { supervise } from './local-hub/supervisor.ts';
+import { hubManifests } from './operator/installation.ts';
+import { Operator } from './operator/operator.ts';
 import { ExistingRecords } from './providers/existing-records.ts';
 import { ExistingProvider } from './providers/existing.ts';
 import { remoteProviders } from './providers/registry.ts';
-import { Kube } from './kube/client.ts';
-import { kindHost } from './local-hub/kind/host.ts';
-import { superviseKind } from './local-hub/kind/supervisor.ts';
-import { labSettings } from './local-hub/settings.ts';
-import { type Hooks, supervise } from './local-hub/supervisor.ts';
-import { hubManifests } from './operator/installation.ts';
-import { Operator } from './operator/operator.ts';
-import { ResultSaver } from './client/results/result-saver.ts';
-import { resultSource } from './client/results/result-source.ts';
 
 const { env } = process;
 const settings = labSettings(env);
@@ -49,5 +51,5 @@ const hooks: Hooks = {
   },
 };
 
-await (process.argv.includes('--kind') ? superviseKind : supervise)(settings, hooks);
+await supervise(settings, backendOf(process.argv[2] === 'kind' ? 'kind' : 'local', settings), hooks);
 process.exit(0);

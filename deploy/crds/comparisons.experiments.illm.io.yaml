@@ -296,14 +296,6 @@ spec:
                               enabled:
                                 description: Measure each component's CPU and memory while the workflow runs.
                                 type: boolean
-                              transport:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 63
-                              tenant:
-                                description: Accepted, and not acted on.
-                                type: string
-                                maxLength: 253
                         required:
                           - name
                           - cluster
@@ -578,7 +570,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -780,9 +772,6 @@ spec:
                                         type: object
                                         additionalProperties:
                                           type: string
-                                      serviceMonitor:
-                                        description: Accepted, and not acted on.
-                                        type: boolean
                                 required:
                                   - sources
                             required:
@@ -1333,6 +1322,9 @@ spec:
                     - metrics
                     - summaries
                     - comparisons
+                resultsURL:
+                  description: Where the store has comparison.json.
+                  type: string
                 cost:
                   type: object
                   properties:
@@ -1474,7 +1466,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -1676,9 +1668,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:

@@ -83,7 +83,7 @@ spec:
                         type: string
                         maxLength: 63
                       helm:
-                        description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                        description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                         type: object
                         properties:
                           releaseName:
@@ -285,8 +285,5 @@ spec:
                       type: object
                       additionalProperties:
                         type: string
-                    serviceMonitor:
-                      description: Accepted, and not acted on.
-                      type: boolean
               required:
                 - sources

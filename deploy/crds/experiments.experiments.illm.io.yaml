@@ -263,14 +263,6 @@ spec:
                           enabled:
                             description: Measure each component's CPU and memory while the workflow runs.
                             type: boolean
-                          transport:
-                            description: Accepted, and not acted on.
-                            type: string
-                            maxLength: 63
-                          tenant:
-                            description: Accepted, and not acted on.
-                            type: string
-                            maxLength: 253
                     required:
                       - name
                       - cluster
@@ -545,7 +537,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -747,9 +739,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:
@@ -1191,7 +1180,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -1393,9 +1382,6 @@ spec:
                                     type: object
                                     additionalProperties:
                                       type: string
-                                  serviceMonitor:
-                                    description: Accepted, and not acted on.
-                                    type: boolean
                             required:
                               - sources
                         required:

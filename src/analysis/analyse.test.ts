@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import type { TrialStatus } from '../api/comparison/status.ts';
 import { analyse, maxSamples, samplesOf } from './analyse.ts';
-import { checkGate, GateError, parseGate } from './gate.ts';
+import { GateError, parseGate } from './gate-rule.ts';
+import { checkGate } from './gate.ts';
 import { trialOrder } from './order.ts';
 import { fisherP } from './outliers.ts';
 

@@ -8,8 +8,6 @@ import { medianOf } from './median.ts';
 import { excessOutliers, outliersText } from './outliers.ts';
 import type { Series } from './verdict.ts';
 
-export { GateError, type GateRule, parseGate } from './gate-rule.ts';
-
 const gateVerdict = z.enum(['passed', 'failed', 'inconclusive']);
 
 export const gate = z.strictObject({

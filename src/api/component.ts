@@ -73,7 +73,9 @@ export const source = z.strictObject({
   path: z.string().max(2048).optional().describe('A folder of plain manifests, a Kustomize overlay or a chart.'),
   chart: z.string().max(253).optional().describe("A chart's name in a Helm or OCI repository."),
   ref: z.string().max(63).optional().describe('Lends this repository to `valuesFiles` as `$ref`.'),
-  helm: helm.optional().describe('Marks the source as a chart. `{}` is enough for it to receive parameters.'),
+  helm: helm
+    .optional()
+    .describe('LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.'),
   kustomize: kustomize.optional().describe('Changes to a Kustomize overlay.'),
   directory: directory.optional().describe('Which files of a plain folder to deploy.'),
   substitutes: z

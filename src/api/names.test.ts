@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatDuration, parseDuration } from './duration.ts';
-import { childName, marksOf, ownerOf, shortHash } from './names.ts';
+import { childName, ownerMetadata, ownerOf, shortHash } from './names.ts';
 
 const options = { seed: 1, numRuns: 500 };
 const owner = fc.record({
@@ -21,7 +21,7 @@ test("children's names are DNS labels within the limit, keep the hash, and diffe
     expect(name).toMatch(new RegExp(`^[a-z][-a-z0-9]*-${shortHash(run.uid)}$`));
     expect(name.length).toBeLessThanOrEqual(limit);
     expect(name === childName(run, [b], limit)).toBe(a === b);
-    expect(ownerOf(marksOf(run, a))).toEqual(run);
+    expect(ownerOf(ownerMetadata(run, a))).toEqual(run);
   });
   fc.assert(property, options);
 });

@@ -8,7 +8,7 @@ export const labels = {
   experiment: `${group}/experiment`,
   namespace: `${group}/namespace`,
   target: `${group}/target`,
-  /** Marks the children that the operator itself makes, as against those of providers. */
+  /** LabelsAndAnnotations the children that the operator itself makes, as against those of providers. */
   role: `${group}/role`,
   uid: `${group}/uid`,
 } as const;
@@ -29,7 +29,7 @@ export const annotations = {
 /** The Experiment that a child belongs to. */
 export type Owner = { namespace: string; name: string; uid: string };
 
-export type Marks = { labels: Record<string, string>; annotations: Record<string, string> };
+export type LabelsAndAnnotations = { labels: Record<string, string>; annotations: Record<string, string> };
 
 export function hasFinalizer({ metadata }: { metadata: { finalizers?: string[] } }): boolean {
   return metadata.finalizers?.includes(finalizer) ?? false;
@@ -65,7 +65,7 @@ export function labelValue(text: string): string {
 }
 
 /** What every child carries from its creation. */
-export function marksOf(owner: Owner, target?: string): Marks {
+export function ownerMetadata(owner: Owner, target?: string): LabelsAndAnnotations {
   return {
     labels: {
       [labels.experiment]: labelValue(owner.name),
@@ -78,7 +78,7 @@ export function marksOf(owner: Owner, target?: string): Marks {
 }
 
 /** Undefined unless Petri made the object. */
-export function ownerOf(metadata: Partial<Marks>): Owner | undefined {
+export function ownerOf(metadata: Partial<LabelsAndAnnotations>): Owner | undefined {
   const uid = metadata.labels?.[labels.uid];
   const namespace = metadata.labels?.[labels.namespace];
   const name = metadata.annotations?.[annotations.owner] ?? metadata.labels?.[labels.experiment];

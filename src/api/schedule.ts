@@ -8,7 +8,7 @@ import type { Served } from './resources.ts';
 import { verdicts } from './experiment/status.ts';
 
 /** The label and the annotation on each run of a Schedule. */
-export const scheduleMarks = {
+export const scheduleKeys = {
   /** A label: the Schedule's name, cut to fit. */
   schedule: `${group}/schedule`,
   /** An annotation: the time that the run is for. */

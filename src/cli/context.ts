@@ -27,9 +27,6 @@ export const exitCodes = {
   interrupted: 130,
 } as const satisfies Record<Verdict, number> & Record<string, number>;
 
-/** The flags of every command that talks to a hub. */
-export type HubOptions = { context?: string; kubeconfig?: string; namespace?: string; offline?: boolean };
-
 export function printJson({ stdout }: Context, document: unknown): void {
   stdout.write(`${JSON.stringify(document, null, 2)}\n`);
 }

@@ -2,13 +2,13 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { LeftoverError } from '../system/errors.ts';
 import { packagePath } from '../system/package.ts';
+import { printable } from '../system/text.ts';
 import { type Context, exitCodes } from './context.ts';
 import { authoring } from './groups/authoring.ts';
 import { hubs } from './groups/hubs.ts';
 import { running } from './groups/running.ts';
 import { savedResults } from './groups/saved-results.ts';
 import { steering } from './groups/steering.ts';
-import { printable } from './output/terminal.ts';
 
 const outliveTerminal = ['run', 'deploy', 'test', 'teardown', 'results', 'up', 'down', 'sweep'];
 
@@ -50,6 +50,7 @@ async function runCommand(args: string[], context: Context): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode && exitCodes.badInput;
+    if (error instanceof DOMException && error.name === 'AbortError') return exitCodes.interrupted;
     const message = printable(error instanceof Error ? error.message : String(error));
     const code = isBadInput(error)
       ? exitCodes.badInput

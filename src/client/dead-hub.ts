@@ -1,9 +1,9 @@
 // What a local hub that died, or was removed in mid-run, has left on `existing` clusters.
 import { minute } from '../api/duration.ts';
-import { ExistingRecords } from '../providers/existing-records.ts';
+import type { Removal } from '../local-hub/backend.ts';
 import type { Kube } from '../kube/client.ts';
 import { secrets } from '../kube/objects.ts';
-import type { Receipt } from '../local-hub/lab/removal.ts';
+import { ExistingRecords } from '../providers/existing-records.ts';
 
 /** A namespace waits for its pods, which have 30 seconds of grace by default. */
 const removalMs = 2 * minute;
@@ -15,7 +15,7 @@ const removalMs = 2 * minute;
 export async function clearAfterDeadHub(
   stateDir: string,
   { hub, retry = false, timeoutMs = removalMs }: { hub?: Pick<Kube, 'get'>; retry?: boolean; timeoutMs?: number },
-): Promise<Receipt> {
+): Promise<Removal> {
   const records = new ExistingRecords(stateDir);
   const abandoned = [];
   for (const record of await records.list())

@@ -6,9 +6,12 @@ import { deliveriesOf } from '../delivery/deliveries.ts';
 import { inComparison, policyProblems, repositoryProblems } from '../lifecycle/policy.ts';
 import { pendingRepository } from '../manifests/local/local-component.ts';
 import { resolveExperiment } from '../manifests/resolve.ts';
-import type { Hub } from '../manifests/run.ts';
+import type { ValidationContext } from '../manifests/run.ts';
 
-export async function hubPolicyProblems(manifest: RunManifest, { lookup, config }: Hub): Promise<Problem[]> {
+export async function hubPolicyProblems(
+  manifest: RunManifest,
+  { lookup, config }: ValidationContext,
+): Promise<Problem[]> {
   const run = runSpecOf(manifest);
   // A Comparison has the TTL and the budget of all its trials.
   const { ttl, ttlDays, budget } = run.spec;

@@ -1,68 +1,64 @@
-import { configMap, type OperatorConfig, operatorConfig } from '../api/config/config.ts';
+import { configMap, localDefaults, type OperatorConfig, operatorConfig } from '../api/config/config.ts';
 import { experiments } from '../api/resources.ts';
-import type { Context, HubOptions } from '../cli/context.ts';
-import { printable } from '../cli/output/terminal.ts';
-import { describeUndownloaded } from '../cli/output/undownloaded.ts';
 import { Kube } from '../kube/client.ts';
 import { userConnection } from '../kube/connect.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
-import { attach, type AttachOptions } from '../local-hub/choice.ts';
-import type { LabSession, Release } from '../local-hub/client.ts';
-import { type LabSettings, labSettings } from '../local-hub/settings.ts';
+import type { Connection } from '../kube/transport.ts';
+import { attach } from '../local-hub/client.ts';
+import type { AttachedHub, AttachOptions, Release } from '../local-hub/supervisor-connection.ts';
+import { nothingOnHub } from '../manifests/resolve.ts';
+import type { ValidationContext } from '../manifests/run.ts';
+import { hubLookup } from '../operator/lookup.ts';
 import { PushedSnapshots } from '../packaging/push-snapshot.ts';
 import { InputError, messageOf } from '../system/errors.ts';
 import { clearAfterDeadHub } from './dead-hub.ts';
 import { hubConfigFrom } from './hub-config.ts';
+import { describeUndownloaded } from './results/undownloaded-text.ts';
+import { flagsFor, type HubOptions, isRemote, type Session, settingsFor } from './session.ts';
 
-export type Hub = {
+export type HubConnection = {
   kube: Kube;
   /** Of the local hub only. */
   credentials?: Credentials;
   config(): Promise<OperatorConfig>;
-  snapshot: LabSession['snapshot'];
+  snapshot: AttachedHub['snapshot'];
   /** Of a shared hub only. */
   snapshots?: PushedSnapshots;
   /** Fires, with the cause, if the local hub dies. */
   lost: AbortSignal;
-  /** Lets go of the hub. A local one that nothing else needs is gone by the time this resolves. */
+  /** Releases the hub. A local hub that nothing else needs is gone by the time this resolves. */
   close(): Promise<Release>;
 };
+
+/** There is no such hub, or the hub has no record of that name. */
+export class NotFoundError extends InputError {}
 
 export type StartOptions = Omit<AttachOptions, 'start'>;
 
 const stillThere: Release = { stopped: false, removed: [], leftovers: [] };
 
-export function isRemote({ context, kubeconfig }: HubOptions): boolean {
-  return context !== undefined || kubeconfig !== undefined;
-}
-
-export function settingsFor({ env }: Context, { offline }: HubOptions): LabSettings {
-  return labSettings(offline ? { ...env, PETRI_OFFLINE: '1' } : env);
-}
-
-/** The hub that the flags name, or the local one if it is running. Never the user's current context. */
-export async function openHub(context: Context, options: HubOptions): Promise<Hub | undefined> {
-  if (isRemote(options)) return remoteHub(context, options);
-  return withDeadHubCleared(context, await openLocalHub(context, options, context.reportLeftovers));
+/** The hub that the session names, or the local one if it is running. Never the user's current context. */
+export async function openHub(session: Session): Promise<HubConnection | undefined> {
+  if (isRemote(session)) return remoteHub(session);
+  return withDeadHubCleared(session, await openLocalHub(session, session.reportLeftovers));
 }
 
 /** Leaves alone what an earlier hub left on `existing` clusters. */
 export async function openLocalHub(
-  context: Context,
-  options: HubOptions,
+  session: Session,
   leftBehind?: AttachOptions['leftBehind'],
-): Promise<Hub | undefined> {
-  const session = await attach(settingsFor(context, options), { start: false, progress: () => undefined, leftBehind });
-  return session && localHub(context, session);
+): Promise<HubConnection | undefined> {
+  const attached = await attach(settingsFor(session), { start: false, progress: () => undefined, leftBehind });
+  return attached && localHub(session, attached);
 }
 
-async function withDeadHubCleared<T extends Hub | undefined>(context: Context, hub: T): Promise<T> {
+async function withDeadHubCleared<T extends HubConnection | undefined>(session: Session, hub: T): Promise<T> {
   try {
-    const { removed, leftovers } = await clearAfterDeadHub(settingsFor(context, {}).stateDir, { hub: hub?.kube });
-    for (const line of removed) context.stderr.write(`Removed what an earlier hub left: ${printable(line)}\n`);
-    if (leftovers.length > 0) context.reportLeftovers?.(leftovers);
+    const { removed, leftovers } = await clearAfterDeadHub(settingsFor(session).stateDir, { hub: hub?.kube });
+    for (const line of removed) session.notify(`Removed what an earlier hub left: ${line}`);
+    if (leftovers.length > 0) session.reportLeftovers(leftovers);
     return hub;
   } catch (error) {
     await hub?.close();
@@ -71,17 +67,17 @@ async function withDeadHubCleared<T extends Hub | undefined>(context: Context, h
 }
 
 /** The same, but starts the local hub if need be. */
-export async function startHub(context: Context, options: HubOptions, start: StartOptions): Promise<Hub> {
-  if (isRemote(options)) return remoteHub(context, options);
-  const session = await attach(settingsFor(context, options), { ...start, start: true });
-  if (!session) throw new Error('The local hub did not start.');
-  return withDeadHubCleared(context, localHub(context, session));
+export async function startHub(session: Session, start: StartOptions): Promise<HubConnection> {
+  if (isRemote(session)) return remoteHub(session);
+  const attached = await attach(settingsFor(session), { ...start, start: true });
+  if (!attached) throw new Error('The local hub did not start.');
+  return withDeadHubCleared(session, localHub(session, attached));
 }
 
 /** For commands that have nothing to do without a hub. */
-export async function withHub<T>(context: Context, options: HubOptions, work: (hub: Hub) => Promise<T>): Promise<T> {
-  const hub = await openHub(context, options);
-  if (!hub) throw await noHub(context, options);
+export async function withHub<T>(session: Session, work: (hub: HubConnection) => Promise<T>): Promise<T> {
+  const hub = await openHub(session);
+  if (!hub) throw await noHub(session);
   try {
     return await work(hub);
   } finally {
@@ -89,47 +85,33 @@ export async function withHub<T>(context: Context, options: HubOptions, work: (h
   }
 }
 
-export async function noHub(context: Context, options: HubOptions): Promise<InputError> {
-  const saved = await describeUndownloaded(settingsFor(context, options).stateDir);
+export async function noHub(session: Session): Promise<NotFoundError> {
+  const saved = await describeUndownloaded(settingsFor(session).stateDir);
   const advice = 'Start one with `petri up`, or name another with --context.';
-  return new InputError(`No local hub is running. ${advice}\n${saved}`.trimEnd());
+  return new NotFoundError(`No local hub is running. ${advice}\n${saved}`.trimEnd());
 }
 
-/** The flags that make a printed command reach the same hub and namespace. */
-export function flagsFor({ context, kubeconfig }: HubOptions, namespace: string): string {
-  const quoted = (text: string): string =>
-    /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-  const flags = {
-    '--kubeconfig': kubeconfig,
-    '--context': context,
-    '-n': namespace === 'default' ? undefined : namespace,
-  };
-  return Object.entries(flags)
-    .map(([flag, value]) => (value === undefined ? '' : ` ${flag} ${quoted(value)}`))
-    .join('');
-}
-
-function localHub(context: Context, session: LabSession): Hub {
-  const kube = new Kube(session.credentials);
+function localHub(session: Session, attached: AttachedHub): HubConnection {
+  const kube = new Kube(attached.credentials);
   const lost = new AbortController();
-  void session.failure.then((cause) => {
+  void attached.failure.then((cause) => {
     kube.close();
     lost.abort(new Error(cause));
   });
   async function release(): Promise<Release> {
-    const own = await session.release();
+    const own = await attached.release();
     if (!own.stopped) return own;
-    const outside = await clearAfterDeadHub(settingsFor(context, {}).stateDir, {});
-    if (outside.leftovers.length > 0) context.reportLeftovers?.(outside.leftovers);
+    const outside = await clearAfterDeadHub(settingsFor(session).stateDir, {});
+    if (outside.leftovers.length > 0) session.reportLeftovers(outside.leftovers);
     const leftovers = [...own.leftovers, ...outside.leftovers];
     return { stopped: true, removed: [...own.removed, ...outside.removed], leftovers };
   }
   let released: Promise<Release> | undefined;
   return {
     kube,
-    credentials: session.credentials,
-    config: configReader(kube, context),
-    snapshot: (folder) => session.snapshot(folder),
+    credentials: attached.credentials,
+    config: configReader(kube, session),
+    snapshot: (folder) => attached.snapshot(folder),
     lost: lost.signal,
     close() {
       kube.close();
@@ -138,21 +120,28 @@ function localHub(context: Context, session: LabSession): Hub {
   };
 }
 
-async function remoteHub(context: Context, options: HubOptions): Promise<Hub> {
-  const connection = await userConnection(options).catch((error: unknown) => {
+export function remoteConnection(options: HubOptions): Promise<Connection> {
+  return userConnection(options).catch((error: unknown) => {
     throw new InputError(`Cannot use that hub: ${messageOf(error)}`);
   });
+}
+
+async function remoteHub(session: Session): Promise<HubConnection> {
+  const connection = await remoteConnection(session);
   const kube = new Kube(connection);
-  const config = configReader(kube, context);
+  const config = configReader(kube, session);
   const installed = await kube.serves(experiments).catch((error: unknown) => {
     throw new Error(`Cannot reach the hub at ${connection.server}: ${messageOf(error)}`);
   });
   if (!installed)
     throw new Error(
-      `Petri is not installed on the hub at ${connection.server}. Run petri doctor${flagsFor(options, 'default')} to see what it lacks.`,
+      `Petri is not installed on the hub at ${connection.server}. Run petri doctor${flagsFor(session, 'default')} to see what it lacks.`,
     );
   const remote = async (): Promise<string | undefined> => (await config()).hub.snapshotRemote;
-  const snapshots = new PushedSnapshots(context, { kube, server: connection.server, remote });
+  const snapshots = new PushedSnapshots(
+    { env: session.env, warn: session.notify },
+    { kube, server: connection.server, remote },
+  );
   let closed: Promise<Release> | undefined;
   return {
     kube,
@@ -165,7 +154,7 @@ async function remoteHub(context: Context, options: HubOptions): Promise<Hub> {
 }
 
 /** A user who may not read the configuration gets the defaults: the operator has the last word anyway. */
-function configReader(kube: Kube, { stderr }: Context): () => Promise<OperatorConfig> {
+function configReader(kube: Kube, { notify }: Session): () => Promise<OperatorConfig> {
   async function read(): Promise<OperatorConfig> {
     const defaults = operatorConfig.parse({});
     const ref = { name: configMap.name, namespace: defaults.namespaces.operator };
@@ -174,8 +163,23 @@ function configReader(kube: Kube, { stderr }: Context): () => Promise<OperatorCo
       .catch((error: unknown) => {
         if (!hasStatus(error, 403)) throw error;
       });
-    return hubConfigFrom(stored?.data?.[configMap.key], (message) => stderr.write(`warning: ${printable(message)}\n`));
+    return hubConfigFrom(stored?.data?.[configMap.key], (message) => notify(`warning: ${message}`, 'warning'));
   }
   let config: Promise<OperatorConfig> | undefined;
   return () => (config ??= read());
+}
+
+/** Gives `work` the Components, templates and configuration that a run would find. A hub that is not running has none. */
+export async function withHubContext<T>(
+  session: Session,
+  namespace: string,
+  work: (context: ValidationContext, kube: Kube | undefined) => Promise<T>,
+): Promise<T> {
+  const hub = await openHub(session);
+  try {
+    const lookup = hub ? hubLookup(hub.kube, namespace) : nothingOnHub;
+    return await work({ lookup, config: (await hub?.config()) ?? localDefaults() }, hub?.kube);
+  } finally {
+    await hub?.close();
+  }
 }

@@ -1,77 +1,83 @@
-import type { Context } from '../cli/context.ts';
-import { painter, printable } from '../cli/output/terminal.ts';
-import type { Kustomize } from '../manifests/local/local-source.ts';
+// Reads what `run`, `deploy` and `plan` are given: manifests, or the folder of an earlier result.
+import { type RunManifest, runSpecOf } from '../api/run-manifest.ts';
 import { loadProject } from '../manifests/project.ts';
-import type { Hub, Overrides, Run } from '../manifests/run.ts';
-import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, Refusal } from '../system/diagnostics.ts';
+import { type Overrides, type Project, type ValidationContext, withOverrides } from '../manifests/run.ts';
+import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, inputErrorOf } from '../system/diagnostics.ts';
 import { InputError } from '../system/errors.ts';
+import { kustomizeFor } from './kustomize.ts';
+import { isResultFolder } from './results/saved-result.ts';
+import type { Session } from './session.ts';
 
-export type Project = Pick<Run, 'manifest' | 'images' | 'prepare'> & {
+export type LoadedProject = Pick<Project, 'manifest' | 'images' | 'prepare'> & {
+  /** As the user gave it. */
+  path: string;
   hubImages?: string[];
-  /** Follows every reference. Prints warnings, and throws an InputError with every problem. */
-  check(hub: Hub): Promise<void>;
+  warnings: Diagnostic[];
+  /** Follows every reference. Reports new warnings, and throws an InputError with every error. */
+  check(context: ValidationContext, session: Session): Promise<void>;
 };
 
-/** Prints warnings, and throws an InputError with every problem that shows without a hub. */
-export async function loadForRun(context: Context, path: string, options: Overrides): Promise<Project> {
-  const { cluster, namespace, trials } = options;
-  const kustomize = kustomizeFor(context, { install: true });
-  const { run, diagnostics } = await loadProject(path, {
+/** Reports warnings, and throws an InputError with every error that shows without a hub. */
+export async function loadManifests(session: Session, path: string, overrides: Overrides): Promise<LoadedProject> {
+  const { cluster, namespace, trials } = overrides;
+  const kustomize = kustomizeFor(session, { install: true });
+  const { run: project, diagnostics } = await loadProject(path, {
     cluster,
     namespace,
     trials,
-    stdin: () => context.stdin,
+    stdin: session.stdin,
     kustomize,
   });
-  const shown = new Set<string>();
-  const paint = painter(context.stderr, context.env);
-  const refusal = (found: Diagnostic[]): InputError =>
-    new InputError(found.flatMap((each) => (each.warning ? [] : formatDiagnostic(each))).join('\n'));
+  const reported = new Set<string>();
 
-  function warn(found: Diagnostic[]): void {
+  function warn({ notify }: Session, found: Diagnostic[]): void {
     for (const line of found.filter(({ warning }) => warning).map(formatDiagnostic)) {
-      if (!shown.has(line)) context.stderr.write(`${paint('yellow', printable(line))}\n`);
-      shown.add(line);
+      if (!reported.has(line)) notify(line, 'warning');
+      reported.add(line);
     }
   }
 
-  warn(diagnostics);
-  if (!run) throw refusal(diagnostics);
+  warn(session, diagnostics);
+  if (!project) throw inputErrorOf(diagnostics);
+  const { manifest, images, hubImages } = project;
   return {
-    manifest: run.manifest,
-    images: run.images,
-    hubImages: run.hubImages,
-    prepare: (snapshot) => run.prepare(snapshot),
-    async check(hub) {
-      const found = inOrder(await run.diagnose(hub));
-      warn(found);
-      if (hasErrors(found)) throw refusal(found);
+    path,
+    manifest,
+    images,
+    hubImages,
+    warnings: diagnostics,
+    prepare: (snapshot) => project.prepare(snapshot),
+    async check(context, caller) {
+      const found = inOrder(await project.diagnose(context));
+      warn(caller, found);
+      if (hasErrors(found)) throw inputErrorOf(found);
     },
   };
 }
 
-/** The lab's own Kustomize if it is installed, so that a snapshot is the same everywhere; else the user's. */
-export function kustomizeFor(context: Context, { install }: { install: boolean }): Kustomize {
-  return async (folder, { needed, usesHelm }) => {
-    const [{ labSettings }, { ensureServerTools, pendingInstalls }, programs] = await Promise.all([
-      import('../local-hub/settings.ts'),
-      import('../local-hub/tools/toolbox.ts'),
-      import('../system/programs.ts'),
-    ]);
-    const settings = labSettings(context.env);
-    const find = (name: string): string | undefined => programs.findProgram(name, programs.systemFolders(context.env));
-    const isInstalled = !pendingInstalls(settings).some((name) => name.includes('conda'));
-    const [ownKustomize, ownHelm] = isInstalled ? [] : [find('kustomize') ?? find('kubectl'), find('helm')];
-    const hasOwn = ownKustomize && (ownHelm || !usesHelm);
-    if (!hasOwn && !isInstalled && !(install && needed)) return undefined;
-    const progress = (text: string): void => void context.stderr.write(`${printable(text)}\n`);
-    const tools = hasOwn ? undefined : await ensureServerTools(settings, progress);
-    const [program = '', helm = ''] = tools ? [tools.path('kustomize'), tools.path('helm')] : [ownKustomize, ownHelm];
-    const withHelm = usesHelm ? ['--enable-helm', '--helm-command', helm] : [];
-    const args = [program.endsWith('kubectl') ? 'kustomize' : 'build', ...withHelm, folder];
-    return programs.runProgram(program, args, { env: context.env }).catch((error: unknown) => {
-      if (!(error instanceof programs.ProgramFailed)) throw error;
-      throw new Refusal({ file: folder }, `Kustomize cannot build this: ${error.output.trim()}`);
-    });
+/** A saved run, pinned to what it recorded. */
+async function loadResult(session: Session, path: string, overrides: Overrides): Promise<LoadedProject> {
+  const rerun = await (await import('./rerun/run-again.ts')).runAgain(session, path);
+  for (const each of rerun.unpinned) session.notify(`Not pinned: ${each}`);
+  const adapt = (saved: RunManifest): RunManifest => {
+    const copy = withOverrides(saved, overrides);
+    copy.metadata.namespace = overrides.namespace ?? copy.metadata.namespace;
+    return copy;
   };
+  return {
+    path,
+    manifest: adapt(rerun.manifest),
+    images: rerun.images,
+    warnings: [],
+    // A result carries all that it names, and was checked when it first ran.
+    check: async () => undefined,
+    prepare: async (snapshot) => adapt(await rerun.prepare(snapshot)),
+  };
+}
+
+export async function loadRunnable(session: Session, path: string, overrides: Overrides): Promise<LoadedProject> {
+  const project = await (isResultFolder(path) ? loadResult : loadManifests)(session, path, overrides);
+  if (overrides.trials && runSpecOf(project.manifest).kind !== 'Comparison')
+    throw new InputError('--trials is for a Comparison.');
+  return project;
 }

@@ -1,9 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Context } from '../cli/context.ts';
-import { printable } from '../cli/output/terminal.ts';
-import { writeFiles } from '../manifests/local/local-component.ts';
-import type { SnapshotFile } from '../manifests/local/local-source.ts';
+import { type SnapshotFile, writeFiles } from '../manifests/local/snapshot-files.ts';
 import { InputError } from '../system/errors.ts';
 
 /** Writes nothing if any of the files is there already. */
@@ -18,9 +15,4 @@ export async function writeNewFiles(folder: string, files: Map<string, SnapshotF
     throw new InputError(`Cannot write to ${folder}: ${(error as Error).message}`);
   }
   return paths;
-}
-
-export function printWritten({ stdout }: Context, paths: string[], folder: string): void {
-  const argument = /^[\w@%+=:,./][\w@%+=:,./-]*$/.test(folder) ? folder : `'${folder.replaceAll("'", "'\\''")}'`;
-  stdout.write(printable(`${paths.map((path) => `Wrote ${path}\n`).join('')}\nNext: petri run ${argument}\n`));
 }

@@ -3,20 +3,21 @@ import type { Experiment } from '../api/experiment/experiment.ts';
 import { didYouMean } from '../api/problems.ts';
 import { experiments } from '../api/resources.ts';
 import { type Schedule, schedules } from '../api/schedule.ts';
-import type { HubOptions } from '../cli/context.ts';
 import type { Resource } from '../kube/objects.ts';
 import { InputError } from '../system/errors.ts';
-import type { Hub } from './hub.ts';
+import { type HubConnection, NotFoundError } from './hub.ts';
+import type { HubOptions } from './session.ts';
 
-export type Stored = Experiment | Comparison | Schedule;
+export type StoredRecord = Experiment | Comparison | Schedule;
 
-export const storedKinds: Resource<Stored>[] = [experiments, comparisons, schedules];
-
-/** The hub has no record of that name. */
-export class NotFoundError extends InputError {}
+export const storedKinds: Resource<StoredRecord>[] = [experiments, comparisons, schedules];
 
 /** NAME may be `kind/name`, for when two kinds share a name. */
-export async function findRecord({ kube }: Hub, text: string, { namespace = 'default' }: HubOptions): Promise<Stored> {
+export async function findRecord(
+  { kube }: HubConnection,
+  text: string,
+  { namespace = 'default' }: HubOptions,
+): Promise<StoredRecord> {
   const [name = '', prefix] = text.split('/').reverse();
   const kinds = storedKinds.filter(({ plural }) => prefix === undefined || plural.startsWith(prefix.toLowerCase()));
   const found = (
@@ -33,12 +34,12 @@ export async function findRecord({ kube }: Hub, text: string, { namespace = 'def
   const hint =
     didYouMean(
       name,
-      names.map(({ metadata }: Stored) => metadata.name),
+      names.map(({ metadata }: StoredRecord) => metadata.name),
     ) || ' `petri ls -A` shows what there is.';
   throw new NotFoundError(`There is no "${text}" in the namespace "${namespace}".${hint}`);
 }
 
-export async function findExperiment(hub: Hub, name: string, options: HubOptions): Promise<Experiment> {
+export async function findExperiment(hub: HubConnection, name: string, options: HubOptions): Promise<Experiment> {
   const record = await findRecord(hub, name, options);
   if (record.kind === 'Experiment') return record;
   // A Comparison stands for its latest trial.

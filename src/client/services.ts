@@ -2,7 +2,7 @@ import type { Experiment } from '../api/experiment/experiment.ts';
 import { Kube } from '../kube/client.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
 import { messageOf } from '../system/errors.ts';
-import type { Hub } from './hub.ts';
+import type { HubConnection } from './hub.ts';
 import { targetAccess } from './target-access.ts';
 
 type Service = KubeObject & {
@@ -14,7 +14,7 @@ type Service = KubeObject & {
 export type ServiceAddress = { name: string; url?: string; hint?: string };
 
 /** Where the user can open each of `tutorial.services`. */
-export function serviceAddresses(hub: Hub, experiment: Experiment, flags: string): Promise<ServiceAddress[]> {
+export function serviceAddresses(hub: HubConnection, experiment: Experiment, flags: string): Promise<ServiceAddress[]> {
   const { metadata, spec, status } = experiment;
   return Promise.all(
     (spec.tutorial?.services ?? []).map(

@@ -1,16 +1,18 @@
 import type { Experiment } from '../api/experiment/experiment.ts';
 import { didYouMean } from '../api/problems.ts';
-import { type Credentials, parseKubeconfig } from '../kube/kubeconfig.ts';
+import { type Credentials, formatKubeconfig, parseKubeconfig } from '../kube/kubeconfig.ts';
 import { secrets, secretValue } from '../kube/objects.ts';
 import { kubeconfigName } from '../operator/experiment/desired-objects.ts';
 import { InputError } from '../system/errors.ts';
-import type { Hub } from './hub.ts';
+import { type HubConnection, withHub } from './hub.ts';
+import { findExperiment } from './records.ts';
+import type { Session } from './session.ts';
 
 /** For a `hub` target this is the user's own way to the hub, so `credentials` may be unknown. */
 export type TargetAccess = { name: string; onHub: boolean; credentials?: Credentials; namespace: string };
 
 export async function targetAccess(
-  hub: Hub,
+  hub: HubConnection,
   { metadata, spec, status }: Experiment,
   wanted: string | undefined,
 ): Promise<TargetAccess> {
@@ -31,4 +33,22 @@ export async function targetAccess(
   const namespace = /^\s*namespace: ["']?([a-z0-9-]+)/m.exec(text)?.[1] ?? 'default';
   const onHub = cluster.type === 'hub';
   return { name, onHub, namespace, credentials: onHub ? hub.credentials : parseKubeconfig(text) };
+}
+
+/** A kubeconfig for a run's target or, with no `name`, for the local hub. */
+export function kubeconfigFor(session: Session, name?: string, target?: string): Promise<string> {
+  return withHub(session, async (hub) => {
+    const access =
+      name === undefined ? undefined : await targetAccess(hub, await findExperiment(hub, name, session), target);
+    const credentials = access ? access.credentials : hub.credentials;
+    if (!credentials)
+      throw new InputError(
+        `That is the hub itself, so use your own kubeconfig${access ? `, with the namespace ${access.namespace}` : ''}.`,
+      );
+    return formatKubeconfig(
+      access ? `${name?.split('/').at(-1)}-${access.name}` : 'petri',
+      credentials,
+      access?.namespace,
+    );
+  });
 }

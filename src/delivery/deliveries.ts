@@ -3,8 +3,6 @@ import type { ComponentSpec } from '../api/component.ts';
 import { componentName, type ComponentRef, type Target } from '../api/experiment/target.ts';
 import { type ArgoSource, sourcesOf } from './sources.ts';
 
-export type { ArgoSource };
-
 /** What one Application deploys. */
 export type Delivery = {
   /** Undefined is the target's default namespace. */

@@ -1,7 +1,8 @@
 // A branch, a tag or a range of chart versions can move. A Comparison holds each to what its first trial deployed.
 import * as z from 'zod';
 import { shortHash } from '../api/names.ts';
-import type { ArgoSource, Delivery } from './deliveries.ts';
+import type { Delivery } from './deliveries.ts';
+import type { ArgoSource } from './sources.ts';
 
 /** Revisions, by `sourceKey`. */
 export type Pins = Record<string, string>;

@@ -57,7 +57,7 @@ export function sourcesOf(component: string, spec: ComponentSpec, given: Params,
     .map(([name, value]) => ({ name, value, isDefault: !Object.hasOwn(given, name) }));
   const fill = (text = ''): string => fillText(text, values);
   const sources = withImpliedRef(spec.sources);
-  const refs = new Map(sources.flatMap(({ ref }) => (ref ? [[ref, claim(ref, takenRefs)] as const] : [])));
+  const refs = new Map(sources.flatMap(({ ref }) => (ref ? [[ref, uniqueRef(ref, takenRefs)] as const] : [])));
   const unnamed = sources.filter((source) => isChart(source) && !source.helm?.releaseName);
 
   function rendering(source: Source): Partial<ArgoSource> {
@@ -86,7 +86,7 @@ export function sourcesOf(component: string, spec: ComponentSpec, given: Params,
   }));
 }
 
-function claim(ref: string, taken: Set<string>): string {
+function uniqueRef(ref: string, taken: Set<string>): string {
   let unique = ref;
   for (let count = 2; taken.has(unique); count++) unique = `${ref}-${count}`;
   taken.add(unique);

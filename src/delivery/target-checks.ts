@@ -15,10 +15,10 @@ export function targetProblems(target: Target, components: Components, path: Pat
     // Sources filled with wrong values would only repeat those mistakes in other words.
     if (parameters.some(({ warning }) => !warning)) return parameters;
     const delivery = deliveryOf(namespace, uses);
-    const claims = new Map<string, { use: Use; value?: string }>();
+    const taken = new Map<string, { use: Use; value?: string }>();
     const sharing = uses.flatMap((use, position) => {
       const sources = (delivery.components[position]?.sources ?? []).flatMap((index) => delivery.sources[index] ?? []);
-      const messages = [...sources.flatMap(valueMistakes), ...clashes(use, sources, claims)];
+      const messages = [...sources.flatMap(valueMistakes), ...clashes(use, sources, taken)];
       return [...new Set(messages)].map((message) => ({ path: pathOf(use), message }));
     });
     return [...parameters, ...sharing];
@@ -36,26 +36,26 @@ function valueMistakes({ helm, kustomize }: ArgoSource): string[] {
   return messages;
 }
 
-/** Where two sources yield one object, Argo CD keeps the last and only warns. `claims` gains what this use takes. */
-function clashes(use: Use, sources: ArgoSource[], claims: Map<string, { use: Use; value?: string }>): string[] {
+/** Where two sources yield one object, Argo CD keeps the last and only warns. `taken` gains what this use takes. */
+function clashes(use: Use, sources: ArgoSource[], taken: Map<string, { use: Use; value?: string }>): string[] {
   const messages: string[] = [];
-  const claim = (key: string, value?: string): { use: Use; value?: string } | undefined => {
-    const earlier = claims.get(key);
-    if (!earlier) claims.set(key, { use, value });
+  const take = (key: string, value?: string): { use: Use; value?: string } | undefined => {
+    const earlier = taken.get(key);
+    if (!earlier) taken.set(key, { use, value });
     return earlier;
   };
-  if (claim(`sources ${JSON.stringify(sources)}`))
+  if (take(`sources ${JSON.stringify(sources)}`))
     return [`Component "${use.name}" would deploy the same objects twice in one namespace. Give one use a namespace.`];
 
   for (const [index, { helm }] of sources.entries()) {
-    const earlier = helm && !use.spec.sources[index]?.substitutes?.length && claim(`release ${helm.releaseName}`);
+    const earlier = helm && !use.spec.sources[index]?.substitutes?.length && take(`release ${helm.releaseName}`);
     if (earlier)
       messages.push(
         `the Helm release "${helm.releaseName}" is already used by Component "${earlier.use.name}" in this namespace. Set helm.releaseName, or another namespace.`,
       );
   }
   for (const option of use.spec.syncOptions ?? []) {
-    const earlier = claim(`option ${optionName(option)}`, option);
+    const earlier = take(`option ${optionName(option)}`, option);
     if (earlier && earlier.value !== option)
       messages.push(
         `Component "${use.name}" sets ${option} and "${earlier.use.name}" sets ${earlier.value}, but they share an Application. Give one of them a namespace.`,

@@ -1,7 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { parseKubeconfig } from './kubeconfig.ts';
 import type { Connection } from './transport.ts';
+
+type Choice = { kubeconfig?: string; context?: string };
 
 const accountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -21,7 +24,7 @@ export async function inClusterConnection(host: string, port: string): Promise<C
 }
 
 /** The user's own kubeconfig. The library, which takes 0.8 s and 70 MB, loads only for plugins, proxies and paths. */
-export async function userConnection(choice: { kubeconfig?: string; context?: string }): Promise<Connection> {
+export async function userConnection(choice: Choice): Promise<Connection> {
   const inline =
     choice.kubeconfig &&
     (await readFile(choice.kubeconfig, 'utf8')
@@ -29,11 +32,7 @@ export async function userConnection(choice: { kubeconfig?: string; context?: st
       .catch(() => undefined));
   if (inline) return inline;
 
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const config = new KubeConfig();
-  if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);
-  else config.loadFromDefault();
-  if (choice.context) config.setCurrentContext(choice.context);
+  const config = await userKubeConfig(choice);
   const cluster = config.getContextObject(config.getCurrentContext()) && config.getCurrentCluster();
   if (!cluster) {
     const known = config.getContexts().map(({ name }) => name);
@@ -49,4 +48,13 @@ export async function userConnection(choice: { kubeconfig?: string; context?: st
       if (!cluster.proxyUrl) delete options.agent;
     },
   };
+}
+
+export async function userKubeConfig(choice: Choice): Promise<KubeConfig> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const config = new KubeConfig();
+  if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);
+  else config.loadFromDefault();
+  if (choice.context) config.setCurrentContext(choice.context);
+  return config;
 }

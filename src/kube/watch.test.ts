@@ -87,17 +87,17 @@ test('backs off from a server that closes every watch at once', async () => {
   for (const [index, gap] of gaps.entries()) expect(gap).toBeGreaterThan(45 * 2 ** index);
 });
 
-const waiting = (kube: Kube, patienceMs: { refused: number; failing: number }) =>
-  waitFor(kube, resource('v1', 'Thing'), { name: 'old', signal: AbortSignal.timeout(20_000), patienceMs }, (thing) =>
+const waiting = (kube: Kube, timeoutMs: { refused: number; failing: number }) =>
+  waitFor(kube, resource('v1', 'Thing'), { name: 'old', signal: AbortSignal.timeout(20_000), timeoutMs }, (thing) =>
     thing ? undefined : 'gone',
   );
 
 test.for([
   [403, { refused: 50, failing: Infinity }],
   [500, { refused: Infinity, failing: 50 }],
-] as const)('a wait gives up on a server that goes on answering %i', async ([status, patienceMs]) => {
+] as const)('a wait gives up on a server that goes on answering %i', async ([status, timeoutMs]) => {
   const { kube } = await watching((response) => response.writeHead(status).end('{"message": "not today"}'));
-  await expect(waiting(kube, patienceMs)).rejects.toThrow('Could not watch Thing old: not today');
+  await expect(waiting(kube, timeoutMs)).rejects.toThrow('Could not watch Thing old: not today');
 });
 
 test('a wait outlasts any number of errors with a working watch between them', async () => {

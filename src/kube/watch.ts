@@ -97,13 +97,13 @@ export type WaitOptions = {
   namespace?: string;
   signal: AbortSignal;
   /** How long to put up with a server that refuses the watch, and with one that fails it in any way. */
-  patienceMs?: { refused: number; failing: number };
+  timeoutMs?: { refused: number; failing: number };
   /** Told of each error but the first in a row, which is routine. */
   troubled?: (error: unknown) => void;
 };
 
 // A server that has just started refuses for a moment, and a cloud's is away for minutes while it is upgraded.
-const defaultPatienceMs = { refused: 30_000, failing: 600_000 };
+const defaultTimeoutMs = { refused: 30_000, failing: 600_000 };
 
 /**
  * Resolves with the first answer other than undefined that `judge` gives for one object. It is asked for the
@@ -112,7 +112,7 @@ const defaultPatienceMs = { refused: 30_000, failing: 600_000 };
 export async function waitFor<T extends KubeObject, Answer>(
   kube: Kube,
   resource: Resource<T>,
-  { name, namespace, signal, patienceMs = defaultPatienceMs, troubled }: WaitOptions,
+  { name, namespace, signal, timeoutMs = defaultTimeoutMs, troubled }: WaitOptions,
   judge: (object: T | undefined) => Answer | undefined,
 ): Promise<Answer> {
   const done = new AbortController();
@@ -126,10 +126,8 @@ export async function waitFor<T extends KubeObject, Answer>(
   function endure(error: unknown, again: boolean): undefined {
     const now = performance.now();
     if (again) troubled?.(error);
-    else giveUpAt = { refused: Infinity, failing: now + patienceMs.failing };
-    giveUpAt.refused = hasStatus(error, 401, 403, 404)
-      ? Math.min(giveUpAt.refused, now + patienceMs.refused)
-      : Infinity;
+    else giveUpAt = { refused: Infinity, failing: now + timeoutMs.failing };
+    giveUpAt.refused = hasStatus(error, 401, 403, 404) ? Math.min(giveUpAt.refused, now + timeoutMs.refused) : Infinity;
     if (kube.transport.closed || now >= Math.min(giveUpAt.refused, giveUpAt.failing))
       throw new Error(`Could not watch ${resource.kind} ${name}: ${messageOf(error)}`);
     return undefined;

@@ -1,7 +1,7 @@
 // The Events for a change of status. Each Event is a write, so only the turning points get one.
 import { type Conditioned, conditionOf, isTrue } from '../api/conditions.ts';
 import type { ScheduleStatus } from '../api/schedule.ts';
-import { isSettled, type Verdict } from '../api/experiment/status.ts';
+import { isTeardownFinished, type Verdict } from '../api/experiment/status.ts';
 
 export type Event = { type: 'Normal' | 'Warning'; reason: string; message: string; verdict?: Verdict };
 
@@ -28,7 +28,7 @@ export function runEvents(before: RunStatus | undefined, after: RunStatus): Even
       verdict: after.verdict,
     });
   }
-  if (cleanup && isSettled(after) && cleanup.reason !== conditionOf(before, 'CleanedUp')?.reason) {
+  if (cleanup && isTeardownFinished(after) && cleanup.reason !== conditionOf(before, 'CleanedUp')?.reason) {
     const clean = cleanup.status === 'True';
     events.push({
       type: clean ? 'Normal' : 'Warning',

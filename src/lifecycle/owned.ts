@@ -2,7 +2,7 @@
 import type { Comparison } from '../api/comparison/comparison.ts';
 import type { Experiment } from '../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
-import { annotations, apiVersion, finalizer, hasFinalizer, type Marks } from '../api/names.ts';
+import { annotations, apiVersion, finalizer, hasFinalizer, type LabelsAndAnnotations } from '../api/names.ts';
 
 export type Owned = Experiment | Comparison;
 
@@ -12,7 +12,12 @@ type Reference = { apiVersion: string; kind: string; name: string; uid: string; 
 export type NewOwned<T extends Owned = Owned> = {
   apiVersion: string;
   kind: T['kind'];
-  metadata: Marks & { name: string; namespace: string; finalizers: string[]; ownerReferences: Reference[] };
+  metadata: LabelsAndAnnotations & {
+    name: string;
+    namespace: string;
+    finalizers: string[];
+    ownerReferences: Reference[];
+  };
   spec: T['spec'];
 };
 
@@ -24,7 +29,7 @@ export type OwnedAction =
 
 export function ownedObject<T extends Owned>(
   { kind, metadata: owner }: { kind: string; metadata: StoredMetadata },
-  child: Marks & { kind: T['kind']; name: string; spec: T['spec'] },
+  child: LabelsAndAnnotations & { kind: T['kind']; name: string; spec: T['spec'] },
 ): NewOwned<T> {
   // The owner's other labels and annotations are not copied: a GitOps tool that saw its own would prune the child.
   const images = owner.annotations?.[annotations.images];

@@ -1,6 +1,6 @@
 import type { Kube } from '../kube/client.ts';
 import { type KubeObject, resource, resourceOf } from '../kube/objects.ts';
-import { until } from '../system/until.ts';
+import { until } from '../system/wait.ts';
 
 type Definition = KubeObject & {
   spec: { group: string; names: { kind: string; plural: string }; versions: { name: string }[] };

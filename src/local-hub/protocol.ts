@@ -1,32 +1,27 @@
-// Lines of JSON over a Unix socket in the state folder. A client holds the lab for as long as its socket is open.
+// Lines of JSON over a Unix socket in the state folder. A client stays attached while its socket is open.
 import { once } from 'node:events';
 import { closeSync, openSync, rmSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { ProcessIdentity } from '../system/process-identity.ts';
-import type { Receipt } from './lab/removal.ts';
+import type { HubType, Needs, Removal } from './backend.ts';
 import { socketName } from './state.ts';
 
-export type Attachment = {
-  type: 'attach';
-  keep: boolean;
-  /** Target clusters to begin booting, and images to begin pulling on the hub. */
-  clusters: number;
-  images: string[];
-};
+export type Attachment = Needs & { type: 'attach'; keep: boolean };
 
 export type ClientMessage = Attachment | { type: 'release' } | { type: 'down' };
 
 export type SupervisorMessage =
-  | { type: 'hello'; offline: boolean; networkNamespace: number; supervisor?: ProcessIdentity }
+  | { type: 'hello'; hub: HubType; offline: boolean; networkNamespace: number; supervisor?: ProcessIdentity }
   | { type: 'progress'; text: string }
   | { type: 'ready'; credentials: Credentials }
   | { type: 'failure'; message: string }
-  /** The answer to `release` where the lab stays. */
+  /** The answer to `release` where the hub stays. */
   | { type: 'released' }
-  /** The lab is gone, and the supervisor is about to exit. */
-  | { type: 'removed'; receipt: Receipt };
+  /** The hub is gone, and the supervisor is about to exit. */
+  | { type: 'removed'; receipt: Removal };
 
 export class Channel<Incoming, Outgoing> {
   readonly #socket: Socket;
@@ -63,13 +58,14 @@ export class Channel<Incoming, Outgoing> {
 export type ToSupervisor = Channel<SupervisorMessage, ClientMessage>;
 export type ToClient = Channel<ClientMessage, SupervisorMessage>;
 
-/** A socket's path must fit in 107 bytes. Through an open folder it does, wherever that folder is. */
+/** A socket's path must fit in 107 bytes. On Linux, through an open folder, it does wherever that folder is. */
 function socketIn(folder: string): { path: string; close(): void } {
+  if (process.platform !== 'linux') return { path: join(folder, socketName), close() {} };
   const descriptor = openSync(folder, 'r');
   return { path: `/proc/self/fd/${descriptor}/${socketName}`, close: () => closeSync(descriptor) };
 }
 
-/** Only for the holder of the lab's lock. Resolves with the function that stops listening. */
+/** Only for the holder of the state folder's lock. Resolves with the function that stops listening. */
 export async function listen(folder: string, accept: (client: ToClient) => void): Promise<() => void> {
   const address = socketIn(folder);
   rmSync(address.path, { force: true });

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Environment } from '../providers/provider.ts';
+import type { Environment } from '../system/environment.ts';
 
 export type LabSettings = {
   /** Programs and images. Safe to delete while no lab runs. */

@@ -1,28 +1,23 @@
-// A command's connection to the supervisor, from asking for the lab to seeing it go.
-import { setTimeout as sleep } from 'node:timers/promises';
+// A command's connection to the supervisor, from attaching to the local hub to seeing the hub go.
 import type { Credentials } from '../kube/kubeconfig.ts';
-import { isLocalImage } from './images/names.ts';
-import { ended, kill, ownNetworkNamespace } from '../system/process-identity.ts';
+import type { Snapshot } from '../packaging/snapshot.ts';
 import { logTail } from '../system/daemon.ts';
+import { ended, kill, ownNetworkNamespace } from '../system/process-identity.ts';
+import { within } from '../system/wait.ts';
+import { type Backend, type HubType, LocalHubError, type Removal } from './backend.ts';
+import { isLocalImage } from './images/names.ts';
 import type { SupervisorMessage, ToSupervisor } from './protocol.ts';
-import { type Receipt, removeDeadLab } from './lab/removal.ts';
 import type { LabSettings } from './settings.ts';
-import { type Snapshot, snapshot } from '../packaging/snapshot.ts';
-import type { StateFolder } from './state.ts';
-import { systemFolders } from '../system/programs.ts';
-
-/** The lab cannot be used. The message is whole, and says what to do. */
-export class LabError extends Error {
-  override readonly name = 'LabError';
-}
+import { removeIfUnowned, type StateFolder } from './state.ts';
 
 export type AttachOptions = {
-  /** Start a lab if none runs. Otherwise the answer is then undefined. */
+  /** Start a hub if none runs. Otherwise `attach` then resolves with undefined. */
   start: boolean;
-  /** Keep the lab until `down`. */
+  type?: HubType;
+  /** Keep the hub until `down`. */
   keep?: boolean;
   progress(text: string): void;
-  /** Told what could not be removed of a lab whose supervisor had died. */
+  /** Told what could not be removed of a hub whose supervisor had died. */
   leftBehind?: (leftovers: string[]) => void;
   signal?: AbortSignal;
   /** The `petri.local/...` images to assemble first. */
@@ -35,8 +30,8 @@ export type AttachOptions = {
   supervisor?: string[];
 };
 
-/** Close every connection to the lab's addresses before `release`, and once `failure` resolves. */
-export type LabSession = {
+/** Close every connection to the hub before `release`, and once `failure` resolves. */
+export type AttachedHub = {
   credentials: Credentials;
   snapshot(folder: string): Promise<Snapshot>;
   /** Resolves with the cause if the hub fails, or is removed before `release`. */
@@ -45,19 +40,19 @@ export type LabSession = {
   release(): Promise<Release>;
 };
 
-export type Release = Receipt & { stopped: boolean };
+export type Release = Removal & { stopped: boolean };
 
 type Kind = SupervisorMessage['type'];
 type Message<K extends Kind> = Extract<SupervisorMessage, { type: K }>;
 
-// How long a supervisor has for each, before it is taken for stuck.
+// How long a supervisor has to greet a client, and to exit, before it is taken for stuck.
 const greetingMs = 20_000;
-const removalMs = 90_000;
 const exitMs = 2000;
 
-export class Hold {
+export class SupervisorConnection {
   readonly #settings: LabSettings;
   readonly #state: StateFolder;
+  readonly #backend: Backend;
   readonly #channel: ToSupervisor;
   readonly #heard = new Map<Kind, SupervisorMessage>();
   readonly #waiting = new Set<() => void>();
@@ -65,15 +60,16 @@ export class Hold {
   #closed = false;
   #left: Promise<Release> | undefined;
 
-  constructor(settings: LabSettings, state: StateFolder, channel: ToSupervisor) {
+  constructor(settings: LabSettings, state: StateFolder, backend: Backend, channel: ToSupervisor) {
+    this.#backend = backend;
     this.#settings = settings;
     this.#state = state;
     this.#channel = channel;
     void this.#listen();
   }
 
-  /** Undefined where the supervisor was on its way out. */
-  async take(options: AttachOptions): Promise<LabSession | undefined> {
+  /** Undefined where the supervisor was already shutting down. */
+  async attach(options: AttachOptions): Promise<AttachedHub | undefined> {
     const { keep = false, clusters = 0, images = [], hubImages = images, signal } = options;
     this.#progress = (text) => options.progress(text);
     const interrupt = (): void => void this.#leave();
@@ -86,7 +82,7 @@ export class Hold {
       if (answer?.type === 'ready' && !signal?.aborted) return this.#session(answer.credentials);
       await this.#leave();
       signal?.throwIfAborted();
-      if (answer?.type === 'failure') throw new LabError(answer.message);
+      if (answer?.type === 'failure') throw new LocalHubError(answer.message);
       return undefined;
     } finally {
       signal?.removeEventListener('abort', interrupt);
@@ -95,15 +91,18 @@ export class Hold {
 
   async end(request: 'release' | 'down'): Promise<Release> {
     this.#channel.send({ type: request });
-    const hello = await within(greetingMs, this.#next('hello'));
-    const answer = hello && (await within(removalMs, this.#next('released', 'removed')));
-    // One that is stuck still holds the lock, so the record is its own.
+    const hello = await answerWithin(greetingMs, this.#next('hello'));
+    const answer = hello && (await answerWithin(this.#backend.removalMs, this.#next('released', 'removed')));
+    // A supervisor that is stuck still has the lock, so the record names that process.
     const supervisor = hello?.supervisor ?? (this.#closed ? undefined : this.#state.supervisor.read());
     this.#channel.close();
     if (answer?.type === 'released') return { stopped: false, removed: [], leftovers: [] };
     if (supervisor) await ended(supervisor, exitMs).catch(() => kill(supervisor));
-    // With no receipt, the supervisor died. If another process owns the folder by now, that one removes the remains.
-    const receipt = answer?.receipt ?? (await removeDeadLab(this.#settings, this.#state));
+    // With no receipt, the supervisor died. Any process that owns the folder by now removes what is left.
+    const survivor = !answer && request === 'release' && this.#backend.resumable();
+    if (survivor) return { stopped: false, removed: [], leftovers: [`${survivor}: run \`petri down\``] };
+    const receipt =
+      answer?.receipt ?? (await removeIfUnowned(this.#state, this.#settings.hostEnv, () => this.#backend.remove()));
     return { stopped: true, removed: [], leftovers: [], ...receipt };
   }
 
@@ -112,37 +111,39 @@ export class Hold {
   }
 
   async #greet({ start }: AttachOptions): Promise<void> {
-    const hello = await within(greetingMs, this.#next('hello'));
-    const refusal = hello ? this.#refusalOf(hello, start) : !this.#closed && "The lab's supervisor does not answer.";
+    const hello = await answerWithin(greetingMs, this.#next('hello'));
+    const refusal = hello
+      ? this.#refusalOf(hello, start)
+      : !this.#closed && "The local hub's supervisor does not answer.";
     if (refusal) {
       this.#channel.close();
-      throw new LabError(
-        `${refusal} Remove it with \`petri down\`, or set PETRI_HOME to another folder for a second lab.`,
+      throw new LocalHubError(
+        `${refusal} Remove it with \`petri down\`, or set PETRI_HOME to another folder for a second hub.`,
       );
     }
     if (start && hello?.offline && !this.#settings.offline) this.#progress('The running lab is offline, and stays so');
   }
 
-  #refusalOf({ offline, networkNamespace }: Message<'hello'>, start: boolean): string | undefined {
-    if (networkNamespace !== ownNetworkNamespace()) return 'The running lab was started in another network namespace.';
+  #refusalOf({ hub, offline, networkNamespace }: Message<'hello'>, start: boolean): string | undefined {
+    if (hub !== this.#backend.type) return `A ${hub} hub exists already.`;
+    if (networkNamespace !== ownNetworkNamespace()) return 'The local hub was started in another network namespace.';
     if (start && this.#settings.offline && !offline)
-      return 'The running lab has a way out, so it cannot serve an offline run.';
+      return 'The running lab has egress, so it cannot serve an offline run.';
     return undefined;
   }
 
-  #session(credentials: Credentials): LabSession {
-    const searchPath = systemFolders(this.#settings.hostEnv).join(':');
+  #session(credentials: Credentials): AttachedHub {
     const failure = new Promise<string>((resolve) => {
       void this.#next('failure').then((heard) => {
         if (heard) resolve(heard.message);
         else if (!this.#left)
-          resolve(`The lab's supervisor died. Its log ends:\n${logTail(this.#state.supervisorLog)}`);
+          resolve(`The local hub's supervisor died. Its log ends:\n${logTail(this.#state.supervisorLog)}`);
       });
     });
     return {
       credentials,
       failure,
-      snapshot: (folder) => snapshot(folder, this.#state.snapshots, searchPath),
+      snapshot: (folder) => this.#backend.snapshot(folder),
       release: () => this.#leave(),
     };
   }
@@ -169,6 +170,6 @@ export class Hold {
   }
 }
 
-function within<T>(limitMs: number, answer: Promise<T>): Promise<T | undefined> {
-  return Promise.race([answer, sleep(limitMs, undefined, { ref: false })]);
+function answerWithin<T>(limitMs: number, answer: Promise<T>): Promise<T | undefined> {
+  return within(limitMs, 'the supervisor', answer).catch(() => undefined);
 }

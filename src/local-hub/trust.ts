@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
-import type { Environment } from '../providers/provider.ts';
+import type { Environment } from '../system/environment.ts';
 
 /** The host's bundle of certificate authorities, wherever its distribution or its user keeps it. */
 export function systemCaFile(env: Environment): string | undefined {

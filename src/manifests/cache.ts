@@ -9,7 +9,7 @@ import { type Contents, type Entry, type Kind, readContents } from './objects.ts
 /** `components/apps/web/component.yaml` is as deep as a Component lies. */
 const componentsDepth = 2;
 
-export type Shelf = {
+export type ManifestIndex = {
   /** `diagnostics` are those of the files that hold the entries, or that might have held one. */
   find(kinds: Kind[], name: string): { entries: Entry[]; diagnostics: Diagnostic[] };
   /** Reads everything, so it is only for suggestions. */
@@ -27,7 +27,7 @@ function append<T>(index: Map<string, T[]>, key: string, item: T): void {
   else index.set(key, [item]);
 }
 
-export function shelfOf(entries: Entry[]): Shelf {
+export function indexOf(entries: Entry[]): ManifestIndex {
   const byName = new Map<string, Entry[]>();
   for (const entry of entries) append(byName, entry.name, entry);
   return {
@@ -54,7 +54,7 @@ function orElse<T>(action: () => T, fallback: T): T {
   }
 }
 
-type Indexed = Contents & { shelf: Shelf };
+type Indexed = Contents & { index: ManifestIndex };
 
 type Found = { files: string[]; brokenLinks: string[] };
 
@@ -69,7 +69,7 @@ function manifestFiles(folder: string, depth: number): Found {
 }
 
 /** A ConfigMap counts only beside the manifest or in a template's own file: any other is a Component's to deploy. */
-function folderShelf(folder: string, depth: number): Shelf {
+function folderIndex(folder: string, depth: number): ManifestIndex {
   const wanted = depth ? [group, 'WorkflowTemplate'] : [group, 'WorkflowTemplate', 'ConfigMap'];
   const listing = once(() => manifestFiles(folder, depth));
   // Without this, a link to a file that has moved would silently give way to another definition, such as the hub's.
@@ -90,19 +90,19 @@ function folderShelf(folder: string, depth: number): Shelf {
       if (!wanted.some((word) => text.includes(word))) continue;
       const contents = once(() => {
         const read = readContents(file, dirname(file), () => text);
-        return { ...read, shelf: shelfOf(read.entries) };
+        return { ...read, index: indexOf(read.entries) };
       });
       for (const word of ['', ...wordsIn(text)]) append(byWord, word, contents);
     }
     return byWord;
   });
   const filesWith = (word: string): Indexed[] => (index().get(word) ?? []).map((contents) => contents());
-  const found = new Map<string, ReturnType<Shelf['find']>>();
+  const found = new Map<string, ReturnType<ManifestIndex['find']>>();
   return {
     find(kinds, name) {
       const key = `${kinds.join()} ${name}`;
-      const matches = ({ shelf }: Indexed): Entry[] => shelf.find(kinds, name).entries;
-      const search = (): ReturnType<Shelf['find']> => {
+      const matches = ({ index }: Indexed): Entry[] => index.find(kinds, name).entries;
+      const search = (): ReturnType<ManifestIndex['find']> => {
         const holders = filesWith(name).filter((file) => matches(file).length);
         const suspects = holders.length ? holders : filesWith(name).filter(({ entries }) => !entries.length);
         return {
@@ -117,12 +117,12 @@ function folderShelf(folder: string, depth: number): Shelf {
       found.set(key, result);
       return result;
     },
-    names: (kinds) => shelfOf(filesWith('').flatMap(({ entries }) => entries)).names(kinds),
+    names: (kinds) => indexOf(filesWith('').flatMap(({ entries }) => entries)).names(kinds),
   };
 }
 
 /** A folder of manifests under `components` is a Component even without a file that says so. */
-function conventionShelf(root: string): Shelf {
+function conventionIndex(root: string): ManifestIndex {
   const parents = ['apps', 'workflows', 'configs', '.'].map((name) => join(root, name));
   const folders = once(() =>
     parents
@@ -138,9 +138,9 @@ function conventionShelf(root: string): Shelf {
       return { kind: 'Component', name, manifest, document, folder, diagnostics: [], mended: [] };
     }),
   );
-  const shelf = once(() => shelfOf(entries()));
-  const nothing = shelfOf([]);
-  const pick = (kinds: Kind[]): Shelf => (kinds.includes('Component') ? shelf() : nothing);
+  const index = once(() => indexOf(entries()));
+  const nothing = indexOf([]);
+  const pick = (kinds: Kind[]): ManifestIndex => (kinds.includes('Component') ? index() : nothing);
   return { find: (kinds, name) => pick(kinds).find(kinds, name), names: (kinds) => pick(kinds).names(kinds) };
 }
 
@@ -152,21 +152,21 @@ function componentsFolderAbove(folder: string): string | undefined {
 }
 
 /** Keeps what it has read, for a command that checks many manifests. */
-export class Library {
-  readonly #beside = new Map<string, Shelf>();
-  readonly #components = new Map<string, Shelf[]>();
+export class ManifestCache {
+  readonly #beside = new Map<string, ManifestIndex>();
+  readonly #components = new Map<string, ManifestIndex[]>();
 
-  beside(folder: string): Shelf {
-    const shelf = this.#beside.get(folder) ?? folderShelf(folder, 0);
-    this.#beside.set(folder, shelf);
-    return shelf;
+  beside(folder: string): ManifestIndex {
+    const index = this.#beside.get(folder) ?? folderIndex(folder, 0);
+    this.#beside.set(folder, index);
+    return index;
   }
 
-  above(folder: string): Shelf[] {
+  above(folder: string): ManifestIndex[] {
     const root = componentsFolderAbove(folder);
     if (!root) return [];
-    const shelves = this.#components.get(root) ?? [folderShelf(root, componentsDepth), conventionShelf(root)];
-    this.#components.set(root, shelves);
-    return shelves;
+    const indexes = this.#components.get(root) ?? [folderIndex(root, componentsDepth), conventionIndex(root)];
+    this.#components.set(root, indexes);
+    return indexes;
   }
 }

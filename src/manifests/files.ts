@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { Refusal } from '../system/diagnostics.ts';
+import { ManifestError } from '../system/diagnostics.ts';
 
 export const mebibyte = 1024 * 1024;
 
@@ -23,7 +23,7 @@ function attempt<T>(file: string, action: () => T): T {
     return action();
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw brokenLinkIn(file) ?? new Refusal({ file }, causes[code] ?? message);
+    throw brokenLinkIn(file) ?? new ManifestError({ file }, causes[code] ?? message);
   }
 }
 
@@ -37,10 +37,10 @@ export function statOf(path: string): Stats | undefined {
 }
 
 /** Where the path, or a folder on the way to it, is a symbolic link that leads nowhere. */
-export function brokenLinkIn(path: string): Refusal | undefined {
+export function brokenLinkIn(path: string): ManifestError | undefined {
   if (statOf(path) || dirname(path) === path) return undefined;
   try {
-    return new Refusal({ file: path }, `this is a symbolic link to "${readlinkSync(path)}", which leads nowhere`);
+    return new ManifestError({ file: path }, `this is a symbolic link to "${readlinkSync(path)}", which leads nowhere`);
   } catch {
     return brokenLinkIn(dirname(path));
   }
@@ -84,8 +84,8 @@ export function listFolder(folder: string, { hidden = false } = {}): Listing {
   return { files: listing.files.sort(), folders: listing.folders.sort(), brokenLinks: listing.brokenLinks.sort() };
 }
 
-function tooLarge(file: string, limit: number): Refusal {
-  return new Refusal({ file }, `it is larger than the limit of ${limit / mebibyte} MiB`);
+function tooLarge(file: string, limit: number): ManifestError {
+  return new ManifestError({ file }, `it is larger than the limit of ${limit / mebibyte} MiB`);
 }
 
 export function readBytes(file: string, limit: number): Buffer {
@@ -119,7 +119,7 @@ export function decode(file: string, bytes: Buffer): string {
   ] as const;
   for (const [character, cause] of faults)
     if (text.includes(character))
-      throw new Refusal(placesIn(file, text)(text.indexOf(character)), `${cause}. Save the file as UTF-8.`);
+      throw new ManifestError(placesIn(file, text)(text.indexOf(character)), `${cause}. Save the file as UTF-8.`);
   // Joining files, as with `cat`, leaves their byte order marks at the starts of lines.
   return text.replace(/^\ufeff/gm, '');
 }

@@ -3,12 +3,11 @@ import { type Bundle, bundledConfigMap, type BundledTemplate } from '../api/expe
 import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { componentName } from '../api/experiment/target.ts';
 import { type Diagnostic, formatPlace } from '../system/diagnostics.ts';
+import { indexOf, type ManifestCache, type ManifestIndex, wordsIn } from './cache.ts';
 import type { Input } from './input.ts';
-import { type Library, type Shelf, shelfOf, wordsIn } from './cache.ts';
+import type { Kustomize } from './local/kustomize-build.ts';
 import { type LocalComponent, readComponent } from './local/local-component.ts';
-import type { Kustomize } from './local/local-source.ts';
-import type { Entry, Kind } from './objects.ts';
-import { isRecord } from './yaml/yaml.ts';
+import { configMapsNamedIn, type Entry, type Kind, namesUnder } from './objects.ts';
 
 export const templateKinds: Kind[] = ['WorkflowTemplate', 'ClusterWorkflowTemplate'];
 
@@ -22,20 +21,20 @@ export type Gathered = {
 };
 
 /** The files within reach of one Input, nearest first. It reads each Component's folders once. */
-export class Surroundings {
-  readonly #shelves: Shelf[];
-  readonly #beside: Shelf[];
+export class SearchPath {
+  readonly #indexes: ManifestIndex[];
+  readonly #beside: ManifestIndex[];
   readonly #components = new Map<Entry, Promise<LocalComponent>>();
   readonly #kustomize?: Kustomize;
 
-  constructor(input: Input, library: Library, kustomize?: Kustomize) {
-    this.#beside = [shelfOf(input.entries), ...(input.isFolder ? [] : [library.beside(input.folder)])];
-    this.#shelves = [...this.#beside, ...library.above(input.folder)];
+  constructor(input: Input, cache: ManifestCache, kustomize?: Kustomize) {
+    this.#beside = [indexOf(input.entries), ...(input.isFolder ? [] : [cache.beside(input.folder)])];
+    this.#indexes = [...this.#beside, ...cache.above(input.folder)];
     this.#kustomize = kustomize;
   }
 
   names(kinds: Kind[]): string[] {
-    return this.#shelves.flatMap((shelf) => shelf.names(kinds));
+    return this.#indexes.flatMap((index) => index.names(kinds));
   }
 
   component(entry: Entry): Promise<LocalComponent> {
@@ -86,7 +85,7 @@ export class Surroundings {
   /** Those that a workflow names. A name may also come from a parameter, be built from one, or be a hub template's. */
   #configMapNames(workflows: unknown): string[] {
     const names = configMapsNamedIn(workflows);
-    const beside = this.#beside.flatMap((shelf) => shelf.names(['ConfigMap']));
+    const beside = this.#beside.flatMap((index) => index.names(['ConfigMap']));
     const words = wordsIn(JSON.stringify(workflows));
     const isBuilt = names.some((name) => name.includes('{{'));
     return [...names, ...beside.filter((name) => isBuilt || words.has(name))];
@@ -94,8 +93,8 @@ export class Surroundings {
 
   /** The nearest definition: one entry, or one of each kind. */
   #take(found: Gathered, kinds: Kind[], name: string): Entry[] {
-    for (const shelf of this.#shelves) {
-      const { entries, diagnostics } = shelf.find(kinds, name);
+    for (const index of this.#indexes) {
+      const { entries, diagnostics } = index.find(kinds, name);
       const firsts = entries.filter((entry) => entries.find(({ kind }) => kind === entry.kind) === entry);
       found.diagnostics.push(...diagnostics, ...duplicatesIn(entries), ...firsts.flatMap((entry) => entry.diagnostics));
       found.entries.push(...firsts);
@@ -117,17 +116,6 @@ export function duplicatesIn(entries: Entry[]): Diagnostic[] {
   });
 }
 
-export function configMapsNamedIn(data: unknown): string[] {
-  return namesUnder(data, /^configMap(Ref|KeyRef)?$/);
-}
-
 function templateRefs(data: unknown): string[] {
   return namesUnder(data, /^templateRef$/);
-}
-
-function namesUnder(data: unknown, field: RegExp): string[] {
-  if (typeof data !== 'object' || data === null) return [];
-  return Object.entries(data).flatMap(([key, value]) =>
-    field.test(key) && isRecord(value) && typeof value.name === 'string' ? value.name : namesUnder(value, field),
-  );
 }

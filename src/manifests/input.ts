@@ -3,11 +3,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { group } from '../api/names.ts';
-import { type Diagnostic, diagnosticOf, hasErrors, Refusal } from '../system/diagnostics.ts';
+import { type Diagnostic, diagnosticOf, hasErrors, ManifestError } from '../system/diagnostics.ts';
 import { isDataFile, isFolder, isManifestName, listFolder, readStream, readText } from './files.ts';
 import { hasChart } from './local/folder-files.ts';
 import { isSavedResult } from './local/folder-walk.ts';
-import { writeFiles } from './local/local-component.ts';
+import { writeFiles } from './local/snapshot-files.ts';
 import { type Contents, isRunKind, mergeContents, readContents } from './objects.ts';
 import { olderTargetFolders } from './older-layout/detect.ts';
 
@@ -94,7 +94,7 @@ async function withConverted<T extends Outcome>(
 async function readInput(path: string, stdin?: Stdin): Promise<Input> {
   if (path === '-') {
     const [name, folder] = ['<stdin>', resolve('.')];
-    if (!stdin) throw new Refusal({ file: name }, 'there is no standard input to read');
+    if (!stdin) throw new ManifestError({ file: name }, 'there is no standard input to read');
     const text = await readStream(name, stdin());
     return { ...readContents(name, folder, () => text), path: name, folder, isFolder: false };
   }

@@ -152,3 +152,14 @@ export function mergeContents(all: Contents[]): Contents {
     diagnostics: all.flatMap(({ diagnostics }) => diagnostics),
   };
 }
+
+export function configMapsNamedIn(data: unknown): string[] {
+  return namesUnder(data, /^configMap(Ref|KeyRef)?$/);
+}
+
+export function namesUnder(data: unknown, field: RegExp): string[] {
+  if (typeof data !== 'object' || data === null) return [];
+  return Object.entries(data).flatMap(([key, value]) =>
+    field.test(key) && isRecord(value) && typeof value.name === 'string' ? value.name : namesUnder(value, field),
+  );
+}

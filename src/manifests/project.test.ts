@@ -58,13 +58,17 @@ describe('looking things up', () => {
         'team/components/apps/b/component.yaml': component('b', remote('far')),
         'team/components/broken.yaml': 'apiVersion: experiments.illm.io/v1alpha1\n\tkind: Component',
         'team/x/e.yaml': experimentWith([{ app: 'a' }, { app: 'b' }, { app: 'c' }]),
-        'team/x/other.yaml': [component('a', remote('near')), component('idle', remote('near')), experimentWith([])],
+        'team/x/other.yaml': [
+          component('a', remote('searchPath')),
+          component('idle', remote('searchPath')),
+          experimentWith([]),
+        ],
       },
       'team/x/e.yaml',
     );
     expect(messages).toEqual([]);
     expect(bundle?.components?.map(({ name, spec }) => `${name} ${spec.sources[0]!.path}`)).toEqual([
-      'a near',
+      'a searchPath',
       'b far',
     ]);
   });

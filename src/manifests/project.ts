@@ -1,21 +1,21 @@
 // The two ways to read a PATH: for the one thing in it to run, and to check all that is in it.
+import { dependencyProblems } from '../api/experiment/target.ts';
 import type { Problem } from '../api/problems.ts';
 import type { RunManifest } from '../api/run-manifest.ts';
-import { dependencyProblems } from '../api/experiment/target.ts';
 import { componentProblems } from '../delivery/component-checks.ts';
 import { type Diagnostic, formatPlace, hasErrors, inOrder } from '../system/diagnostics.ts';
+import { ManifestCache } from './cache.ts';
 import { isFolder } from './files.ts';
-import { duplicatesIn, type Gathered, Surroundings } from './gather.ts';
+import { duplicatesIn, type Gathered, SearchPath } from './gather.ts';
 import { foldersToCheck, type Input, type Stdin, withInput } from './input.ts';
-import { Library } from './cache.ts';
-import type { Kustomize } from './local/local-source.ts';
+import type { Kustomize } from './local/kustomize-build.ts';
 import { type Entry, isRun, isRunKind, placed } from './objects.ts';
-import { type Hub, locate, type Overrides, type Run, runOf } from './run.ts';
+import { locate, type Overrides, type Project, projectOf, type ValidationContext } from './run.ts';
 
 export type LoadOptions = Overrides & { stdin?: Stdin; kustomize?: Kustomize };
 
 /** There is a `run` only if no diagnostic is an error. */
-export type Loaded = { run?: Run; diagnostics: Diagnostic[] };
+export type Loaded = { run?: Project; diagnostics: Diagnostic[] };
 
 export async function loadProject(path: string, options: LoadOptions = {}): Promise<Loaded> {
   const { run, diagnostics } = await withInput(path, options.stdin, (input) => loadInput(input, options));
@@ -34,25 +34,30 @@ async function loadInput(input: Input, options: LoadOptions): Promise<Loaded> {
   }
   if (!entry || another || !isRun(entry.manifest)) return { diagnostics };
 
-  const run = await runOf(entry, entry.manifest, new Surroundings(input, new Library(), options.kustomize), options);
+  const run = await projectOf(
+    entry,
+    entry.manifest,
+    new SearchPath(input, new ManifestCache(), options.kustomize),
+    options,
+  );
   const all = [...diagnostics, ...run.diagnostics];
   if (hasErrors(all)) return { diagnostics: all };
-  const diagnose = async (hub: Hub): Promise<Diagnostic[]> =>
+  const diagnose = async (hub: ValidationContext): Promise<Diagnostic[]> =>
     (await run.diagnose(hub)).map((each) => ({ ...each, file: input.shown?.(each.file) ?? each.file }));
   return { run: { ...run, diagnose }, diagnostics: [...all, ...unused(input, [run.gathered])] };
 }
 
 export type CheckOptions = LoadOptions & {
   /** Absent to check each file by itself, following no reference. */
-  hubFor?: (namespace: string) => Promise<Hub>;
+  hubFor?: (namespace: string) => Promise<ValidationContext>;
   /** What the hub's policy would refuse. Each is a warning, since the manifest may be meant for another hub. */
-  denied?: (manifest: RunManifest, hub: Hub) => Promise<Problem[]>;
+  denied?: (manifest: RunManifest, hub: ValidationContext) => Promise<Problem[]>;
 };
 
 export type Checked = { objects: { kind: string; name: string; file: string }[]; diagnostics: Diagnostic[] };
 
 export async function checkPaths(paths: string[], options: CheckOptions): Promise<Checked> {
-  const library = new Library();
+  const cache = new ManifestCache();
   const results: Partial<Checked>[] = [];
   for (const path of paths.flatMap(foldersToCheck)) {
     const result = await withInput(path, options.stdin, async (input) => ({
@@ -60,7 +65,7 @@ export async function checkPaths(paths: string[], options: CheckOptions): Promis
         const { file } = document.locate([]);
         return { kind, name, file: input.shown?.(file) ?? file };
       }),
-      diagnostics: await checkInput(input, library, options),
+      diagnostics: await checkInput(input, cache, options),
     }));
     results.push(result);
   }
@@ -70,19 +75,19 @@ export async function checkPaths(paths: string[], options: CheckOptions): Promis
   };
 }
 
-async function checkInput(input: Input, library: Library, options: CheckOptions): Promise<Diagnostic[]> {
+async function checkInput(input: Input, cache: ManifestCache, options: CheckOptions): Promise<Diagnostic[]> {
   // A ConfigMap is checked when a workflow uses it. Any other may be a Component's, with placeholders in it.
   const own = input.entries.filter(({ kind }) => kind !== 'ConfigMap');
   const found = [input.diagnostics, ...own.map((entry) => entry.diagnostics)];
   if (!own.length && !hasErrors(input.diagnostics)) found.push([nothingFound(input, "manifest of Petri's")]);
   if (!options.hubFor) return [...found.flat(), ...input.entries.flatMap(dependencyDiagnostics)];
 
-  const near = new Surroundings(input, library, options.kustomize);
+  const searchPath = new SearchPath(input, cache, options.kustomize);
   const gathered: Pick<Gathered, 'components' | 'entries'>[] = [];
   found.push(duplicatesIn(own.filter((entry) => !isRunKind(entry))));
   for (const entry of input.entries) {
     if (isRun(entry.manifest)) {
-      const run = await runOf(entry, entry.manifest, near, options);
+      const run = await projectOf(entry, entry.manifest, searchPath, options);
       const hub = await options.hubFor(run.manifest.metadata.namespace ?? '');
       const own = [...run.diagnostics, ...(await run.diagnose(hub))];
       const denied = hasErrors([...own, ...entry.diagnostics])
@@ -94,7 +99,7 @@ async function checkInput(input: Input, library: Library, options: CheckOptions)
       );
       gathered.push(run.gathered);
     } else if (entry.kind === 'Component') {
-      const component = await near.component(entry);
+      const component = await searchPath.component(entry);
       const problems = componentProblems(entry.name, component.spec);
       found.push(
         component.diagnostics,
@@ -138,11 +143,11 @@ function unused({ others, entries }: Input, gathered: Pick<Gathered, 'components
 /** The files of every Component, template, ConfigMap and k6 test that the runs at PATH use. */
 export async function filesUsedBy(path: string): Promise<string[]> {
   const { files = [] } = await withInput(path, undefined, async (input) => {
-    const near = new Surroundings(input, new Library());
+    const searchPath = new SearchPath(input, new ManifestCache());
     const used: string[] = [];
     for (const entry of input.entries) {
       if (!isRun(entry.manifest)) continue;
-      const { gathered, k6Files } = await runOf(entry, entry.manifest, near, {});
+      const { gathered, k6Files } = await projectOf(entry, entry.manifest, searchPath, {});
       used.push(
         ...gathered.entries.map(({ document }) => document.locate([]).file),
         ...gathered.components.flatMap(({ origins }) => origins),

@@ -9,7 +9,7 @@ import { experimentSpecOf, type RunManifest, runSpecOf, type Variant, variantsOf
 import { componentName, type Target } from '../api/experiment/target.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
 import type { Diagnostic } from '../system/diagnostics.ts';
-import { type Gathered, type Surroundings, templateKinds } from './gather.ts';
+import { type Gathered, type SearchPath, templateKinds } from './gather.ts';
 import { gatherK6Files } from './k6/k6-files.ts';
 import { wordsIn } from './cache.ts';
 import { publish, type Snapshot } from './local/local-component.ts';
@@ -21,9 +21,9 @@ import { startsWith } from './yaml/schema-check.ts';
 
 export type Overrides = { cluster?: ClusterType; namespace?: string; trials?: number };
 
-export type Hub = { lookup: Lookup; config: OperatorConfig; preview?: boolean };
+export type ValidationContext = { lookup: Lookup; config: OperatorConfig; preview?: boolean };
 
-export type Run = {
+export type Project = {
   /** With its namespace and its bundle. Local folders have no real repoURL until `prepare`. */
   manifest: RunManifest;
   /** Every `petri.local` image that the run names, built-in templates included. */
@@ -36,7 +36,7 @@ export type Run = {
   /** The scripts that `file` parameters name, with their modules and data. */
   k6Files: string[];
   /** Follows every reference, and checks the whole. */
-  diagnose(hub: Hub): Promise<Diagnostic[]>;
+  diagnose(hub: ValidationContext): Promise<Diagnostic[]>;
   /** The manifest to send. */
   prepare(snapshot: Snapshot): Promise<RunManifest>;
 };
@@ -58,20 +58,26 @@ function withBundle(manifest: RunManifest, found: Bundle): RunManifest {
   });
 }
 
-export async function runOf(
-  entry: Entry,
-  written: RunManifest,
-  near: Surroundings,
-  overrides: Overrides,
-): Promise<Run> {
-  const base = changed(written, ({ targets }) => {
+/** A copy with the cluster type and the number of trials that the caller asks for. */
+export function withOverrides(manifest: RunManifest, overrides: Overrides): RunManifest {
+  const copy = changed(manifest, ({ targets }) => {
     for (const { cluster } of targets)
       if (overrides.cluster && !isShared(cluster.type)) cluster.type = overrides.cluster;
   });
-  const own = runSpecOf(base);
-  if (own.kind === 'Comparison' && overrides.trials) own.spec.trials = overrides.trials;
+  const run = runSpecOf(copy);
+  if (run.kind === 'Comparison' && overrides.trials) run.spec.trials = overrides.trials;
+  return copy;
+}
+
+export async function projectOf(
+  entry: Entry,
+  written: RunManifest,
+  searchPath: SearchPath,
+  overrides: Overrides,
+): Promise<Project> {
+  const base = withOverrides(written, overrides);
   base.metadata.namespace ??= overrides.namespace ?? 'default';
-  const gathered = await near.gather(variantsOf(base).map(({ spec }) => spec));
+  const gathered = await searchPath.gather(variantsOf(base).map(({ spec }) => spec));
   const { components, templates: workflowTemplates } = gathered;
   const k6 = await gatherK6Files(variantsOf(base), entry, gathered);
   const configMaps = [...gathered.configMaps, ...k6.configMaps];
@@ -96,7 +102,7 @@ export async function runOf(
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
     diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...mistakes],
     async diagnose({ lookup, config, preview }) {
-      const options = { lookup: withLocalNames(lookup, near), config, preview, imageLines };
+      const options = { lookup: withLocalNames(lookup, searchPath), config, preview, imageLines };
       const found = variants.map(async ({ spec, pathOf }) => {
         const { frozen, problems } = await resolveExperiment(spec, options);
         const ofCharts = chartProblems({ spec, pathOf }, frozen, entry, gathered);
@@ -145,12 +151,12 @@ async function ownProblems(manifest: RunManifest): Promise<Problem[]> {
   return problems;
 }
 
-function withLocalNames(lookup: Lookup, near: Surroundings): Lookup {
+function withLocalNames(lookup: Lookup, searchPath: SearchPath): Lookup {
   return {
     component: (name) => lookup.component(name),
     template: (name, clusterScope) => lookup.template(name, clusterScope),
     names: async (kind) => [
-      ...near.names(kind === 'Component' ? [kind] : templateKinds),
+      ...searchPath.names(kind === 'Component' ? [kind] : templateKinds),
       ...(await lookup.names(kind)),
     ],
   };

@@ -4,7 +4,7 @@ import { comparisons } from '../api/comparison/comparison.ts';
 import { minute } from '../api/duration.ts';
 import { type Experiment, type ExperimentSpec, ownerFor } from '../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../api/fields.ts';
-import { marksOf, runNamespace } from '../api/names.ts';
+import { ownerMetadata, runNamespace } from '../api/names.ts';
 import type { Problem } from '../api/problems.ts';
 import {
   commandSecretName,
@@ -96,7 +96,7 @@ export async function runSecrets(hub: Reader, experiment: Experiment): Promise<K
   const { data, problems } = await valuesOf(hub, experiment, experiment.spec);
   if (problems[0]) throw new TerminalError(problems[0].message);
   const owner = ownerFor(experiment);
-  const metadata = { name: runSecretName, namespace: runNamespace(owner), ...marksOf(owner) };
+  const metadata = { name: runSecretName, namespace: runNamespace(owner), ...ownerMetadata(owner) };
   return [{ apiVersion: 'v1', kind: 'Secret', metadata, data }];
 }
 

@@ -1,6 +1,5 @@
 // A real Git remote in a folder. The hub is a list of records.
 import { execFileSync } from 'node:child_process';
-import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
 import { folderWith } from '../../test/support/user-files.ts';
 import type { Kube } from '../kube/client.ts';
@@ -21,7 +20,7 @@ function sharedHub() {
   const kube = { list: async ({ kind }: Resource) => records.filter((each) => each.kind === kind) } as unknown as Kube;
   function command(namespace = 'team') {
     const hub = { kube, server: 'https://hub.example', remote: async () => remote };
-    const snapshots = new PushedSnapshots({ env: process.env, stderr: new PassThrough() }, hub);
+    const snapshots = new PushedSnapshots({ env: process.env, warn: () => undefined }, hub);
     snapshots.use(namespace);
     return snapshots;
   }

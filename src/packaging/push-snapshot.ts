@@ -6,29 +6,31 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { comparisons } from '../api/comparison/comparison.ts';
 import { hour } from '../api/duration.ts';
-import { type ExperimentStatus, isVacated } from '../api/experiment/status.ts';
+import { areTargetsRemoved, type ExperimentStatus } from '../api/experiment/status.ts';
 import { redactor } from '../api/masking/redact.ts';
 import { group, shortHash } from '../api/names.ts';
 import { experiments } from '../api/resources.ts';
 import { schedules } from '../api/schedule.ts';
-import type { Context } from '../cli/context.ts';
-import { printable } from '../cli/output/terminal.ts';
 import type { Kube } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import type { Environment } from '../system/environment.ts';
 import { InputError, messageOf } from '../system/errors.ts';
+import { execute } from '../system/process.ts';
 import { type Snapshot, snapshot } from './snapshot.ts';
 
 /** On an Experiment, Comparison or Schedule: the part of their names that the branches pushed for it share. */
 const pushAnnotation = `${group}/snapshot-push`;
 
 /** A branch that no record names may be one whose command has yet to create the record. */
-const unclaimedMs = hour;
+const unrecordedMs = hour;
+
+type Caller = { env: Environment; warn: (message: string) => void };
 
 export type SnapshotHub = { kube: Kube; server: string; remote(): Promise<string | undefined> };
 
 /** Branches are named `petri/<hub and namespace>/<time and a random part>/<commit>`. */
 export class PushedSnapshots {
-  readonly #context: Pick<Context, 'env' | 'stderr'>;
+  readonly #caller: Caller;
   readonly #hub: SnapshotHub;
   readonly #id = `${Math.floor(Date.now() / 1000)}-${randomBytes(4).toString('hex')}`;
   /** The pushes that this command knows to have reached the hub, or to be its own. */
@@ -36,8 +38,8 @@ export class PushedSnapshots {
   #namespace: string | undefined;
   #pushed = false;
 
-  constructor(context: Pick<Context, 'env' | 'stderr'>, hub: SnapshotHub) {
-    this.#context = context;
+  constructor(caller: Caller, hub: SnapshotHub) {
+    this.#caller = caller;
     this.#hub = hub;
   }
 
@@ -61,7 +63,7 @@ export class PushedSnapshots {
       );
     }
     return inScratch(async (scratch) => {
-      const { repoURL, revision } = await snapshot(folder, scratch, this.#context.env.PATH);
+      const { repoURL, revision } = await snapshot(folder, scratch, this.#caller.env.PATH);
       const branch = `${this.#prefix()}${this.#id}/${revision}`;
       this.#pushed = true;
       await this.#git(join(scratch, basename(repoURL)), [
@@ -87,8 +89,8 @@ export class PushedSnapshots {
     } catch (error) {
       const branches = `${this.#prefix().replace('refs/heads/', '')}*`;
       if (this.#pushed || this.#known.size > 1)
-        this.#context.stderr.write(
-          `The branches ${branches} of the hub's snapshot remote could not be tidied: ${printable(messageOf(error))}\n`,
+        this.#caller.warn(
+          `The branches ${branches} of the hub's snapshot remote could not be tidied: ${messageOf(error)}`,
         );
     }
   }
@@ -106,9 +108,9 @@ export class PushedSnapshots {
     const records = lists.flat();
     const idOf = ({ metadata }: KubeObject): string | undefined => metadata.annotations?.[pushAnnotation];
     const live = records.filter(
-      ({ kind, status }) => kind === 'Schedule' || !isVacated(status as ExperimentStatus | undefined),
+      ({ kind, status }) => kind === 'Schedule' || !areTargetsRemoved(status as ExperimentStatus | undefined),
     );
-    const [claimed, needed] = [new Set(records.map(idOf)), new Set(live.map(idOf))];
+    const [recorded, needed] = [new Set(records.map(idOf)), new Set(live.map(idOf))];
     // The runs of a Schedule, and a manifest that someone applied again, name the commit without the push.
     const unannotated = JSON.stringify(
       live
@@ -117,9 +119,9 @@ export class PushedSnapshots {
     );
     const unused = branches.filter((branch) => {
       const [id = '', revision = ''] = branch.split('/').slice(-2);
-      const isAbandoned = Date.now() - Number.parseInt(id) * 1000 > unclaimedMs;
+      const isAbandoned = Date.now() - Number.parseInt(id) * 1000 > unrecordedMs;
       return (
-        !needed.has(id) && !unannotated.includes(revision) && (claimed.has(id) || this.#known.has(id) || isAbandoned)
+        !needed.has(id) && !unannotated.includes(revision) && (recorded.has(id) || this.#known.has(id) || isAbandoned)
       );
     });
     if (unused.length > 0)
@@ -131,11 +133,11 @@ export class PushedSnapshots {
   }
 
   async #git(repository: string, args: string[]): Promise<string> {
-    const { execa } = await import('execa');
-    const options = { env: this.#context.env, extendEnv: false, reject: false, timeout: 300_000 };
-    const { failed, stdout, stderr, shortMessage } = await execa('git', ['--git-dir', repository, ...args], options);
-    if (failed) throw new Error(redactor()(stderr || (shortMessage ?? '')));
-    return stdout;
+    const options = { env: this.#caller.env, timeoutMs: 300_000 };
+    return execute(['git', '--git-dir', repository, ...args], options).catch((error: unknown) => {
+      // Git quotes the remote's URL, which may hold a token.
+      throw new Error(redactor()(messageOf(error)));
+    });
   }
 }
 

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { lstat, mkdir, mkdtemp, readdir, readFile, readlink, realpath, rename, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { run } from '../system/daemon.ts';
+import { executeBriefly } from '../system/process.ts';
 
 export type Snapshot = { repoURL: string; revision: string };
 
@@ -23,8 +23,10 @@ export async function snapshot(folder: string, into: string, searchPath: string 
     await mkdir(into, { recursive: true });
     const staged = await mkdtemp(`${repository}.partial-`);
     try {
-      await run(['git', 'init', '--quiet', '--bare', '--template=', '--initial-branch=main', staged], { env });
-      await run(['git', '--git-dir', staged, '-c', 'core.fsync=none', 'fast-import', '--quiet'], {
+      await executeBriefly(['git', 'init', '--quiet', '--bare', '--template=', '--initial-branch=main', staged], {
+        env,
+      });
+      await executeBriefly(['git', '--git-dir', staged, '-c', 'core.fsync=none', 'fast-import', '--quiet'], {
         env,
         input: stream,
       });

@@ -7,17 +7,17 @@ import type { ClusterRequest } from './provider.ts';
 export type Condition = { type: string; status: string; reason?: string; message?: string };
 
 /** An object on the hub, with the status that its controller writes. */
-export type Part = KubeObject & { status?: { conditions?: Condition[]; [field: string]: unknown } };
+export type ClusterObject = KubeObject & { status?: { conditions?: Condition[]; [field: string]: unknown } };
 
-export type PartKind = Resource<Part> & { clusterScoped?: boolean };
+export type PartKind = Resource<ClusterObject> & { clusterScoped?: boolean };
 
 /** The name of a cluster and of its parts, the namespace that it has to itself on the hub, and its marks. */
-export type Site = Required<Pick<ObjectMeta, 'name' | 'namespace' | 'labels' | 'annotations'>>;
+export type ClusterMetadata = Required<Pick<ObjectMeta, 'name' | 'namespace' | 'labels' | 'annotations'>>;
 
-export type Setback = { kind: 'creating'; waitingFor: string } | { kind: 'failed'; message: string };
+export type NotReady = { kind: 'creating'; waitingFor: string } | { kind: 'failed'; message: string };
 
 /** A type of cluster that a controller on the hub makes from objects. `DeclaredProvider` does the rest. */
-export type Blueprint = {
+export type ClusterDriver = {
   type: string;
   nameLimit: number;
   leaksResources: boolean;
@@ -37,18 +37,28 @@ export type Blueprint = {
   /** Fails if the cluster, once made, could not be signed in to. */
   beforeCreating?(): Promise<void>;
   /** In the order of creation, with the parts last. `present` are those that an earlier attempt made. */
-  objects(request: ClusterRequest, site: Site, hub?: Kube, present?: Part[]): Promise<KubeObject[]>;
+  objects(
+    request: ClusterRequest,
+    clusterMetadata: ClusterMetadata,
+    hub?: Kube,
+    present?: ClusterObject[],
+  ): Promise<KubeObject[]>;
   /** Undefined once the controller says that the cluster is up. */
-  setback(parts: Part[]): Setback | undefined;
-  /** The Secret in the site's namespace that `credentials` reads, if any, so that rotation is noticed. */
-  secretName?(site: Site): string;
+  notReady(parts: ClusterObject[]): NotReady | undefined;
+  /** The Secret in the clusterMetadata's namespace that `credentials` reads, if any, so that rotation is noticed. */
+  secretName?(clusterMetadata: ClusterMetadata): string;
   /** Throws, saying why, while there are none yet. */
-  credentials(hub: Kube, site: Site, parts: Part[], request: ClusterRequest): Promise<Credentials>;
+  credentials(
+    hub: Kube,
+    clusterMetadata: ClusterMetadata,
+    parts: ClusterObject[],
+    request: ClusterRequest,
+  ): Promise<Credentials>;
   /** Where node ports are: on the cluster's own nodes, of which so many must be Ready, or somewhere else. */
   nodePorts(request: ClusterRequest): { nodes: number; type: AddressType } | { address(hub: Kube): Promise<string> };
 };
 
-export function conditionOn(part: Part | undefined, type: string): Condition | undefined {
+export function conditionOn(part: ClusterObject | undefined, type: string): Condition | undefined {
   return part?.status?.conditions?.find((condition) => condition.type === type);
 }
 
@@ -57,7 +67,7 @@ export function nameOf({ kind, metadata }: KubeObject): string {
 }
 
 /** A wait for one object, with its controller's own words on one line. */
-export function waitingOn(part: Part, words?: string): Setback {
+export function waitingOn(part: ClusterObject, words?: string): NotReady {
   const detail = words?.replace(/\s+/g, ' ').trim().slice(0, 500);
   return { kind: 'creating', waitingFor: nameOf(part) + (detail ? `: ${detail}` : '') };
 }

@@ -3,7 +3,7 @@ import { childName } from '../api/names.ts';
 import type { Kube } from '../kube/client.ts';
 import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
 import { accountObjects, binding, rbac } from './inside.ts';
-import { providerMarks } from './metadata.ts';
+import { providerMetadata } from './metadata.ts';
 import type { ClusterRequest } from './provider.ts';
 
 /** What a cluster serves within a namespace. */
@@ -36,7 +36,7 @@ export function accountOf(request: ClusterRequest): ObjectMeta {
   return {
     name: `petri-${request.target}`,
     namespace: namespacesOf(request)[0],
-    ...providerMarks('existing', request),
+    ...providerMetadata('existing', request),
   };
 }
 
@@ -52,7 +52,7 @@ export function guestObjects(request: ClusterRequest, { groups, coreResources }:
     { apiGroups: groups, resources: ['*'], verbs },
   ];
   const inNamespaces = namespacesOf(request).flatMap((namespace) => [
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, ...providerMarks('existing', request) } },
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, ...providerMetadata('existing', request) } },
     { apiVersion: `${rbac}/v1`, kind: 'Role', metadata: { ...account, namespace }, rules },
     binding({ ...account, namespace }, account.name, account),
   ]);

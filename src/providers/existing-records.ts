@@ -8,7 +8,7 @@ import { type Credentials, formatKubeconfig, parseKubeconfig } from '../kube/kub
 import { namespaces, type Ref } from '../kube/objects.ts';
 import { messageOf } from '../system/errors.ts';
 import { inside } from './inside.ts';
-import * as marks from './metadata.ts';
+import * as owned from './metadata.ts';
 import type { ClusterId } from './provider.ts';
 
 export type ExistingRecord = ClusterId & {
@@ -80,8 +80,8 @@ export class ExistingRecords {
 async function deleteNamespaces(connection: Credentials, id: ClusterId, deadline: number): Promise<void> {
   for (;;) {
     const remaining = await inside(connection, async (kube) => {
-      const own = await kube.list(namespaces, { labelSelector: marks.selectorOf('existing', id) });
-      for (const namespace of own) await marks.removeOwn(kube, namespaces, namespace);
+      const own = await kube.list(namespaces, { labelSelector: owned.selectorOf('existing', id) });
+      for (const namespace of own) await owned.removeOwn(kube, namespaces, namespace);
       return own;
     });
     if (remaining.length === 0) return;

@@ -8,7 +8,7 @@ import { Changes } from './changes.ts';
 import { accountOf, commonlyServed, discover, guestObjects, namespacesOf } from './existing-account.ts';
 import type { ExistingRecords } from './existing-records.ts';
 import { accountToken, inside, nodeAddresses, reachableFromPods } from './inside.ts';
-import * as marks from './metadata.ts';
+import * as owned from './metadata.ts';
 import {
   type ClusterAccess,
   type ClusterId,
@@ -67,7 +67,7 @@ export class ExistingProvider implements Provider {
 
   async create(request: ClusterRequest): Promise<void> {
     const found = await this.#find(request);
-    if (found && marks.isGoing(found.copy)) return;
+    if (found && owned.isBeingDeleted(found.copy)) return;
     const connection = found?.connection ?? (await this.#original(request));
     await inside(connection, async (kube) => {
       // A cluster that cannot be cleaned up is not touched.
@@ -76,13 +76,13 @@ export class ExistingProvider implements Provider {
         throw new TerminalError(`${connection.server} refused the kubeconfig: ${error.message}`);
       });
       await reachableFromPods(kube, connection);
-      const metadata = { ...this.#copyRef(request), ...marks.providerMarks(type, request) };
+      const metadata = { ...this.#copyRef(request), ...owned.providerMetadata(type, request) };
       const stringData = { kubeconfig: formatKubeconfig(type, connection) };
-      await marks.createOwn(this.#hub, { apiVersion: 'v1', kind: 'Secret', metadata, stringData }, request);
+      await owned.createOwn(this.#hub, { apiVersion: 'v1', kind: 'Secret', metadata, stringData }, request);
       const { owner, target } = request;
       const secret = this.#copyRef(request);
       await this.#records?.write({ owner, target, namespaces: namespacesOf(request), secret, ...stringData });
-      for (const object of guestObjects(request, await discover(kube))) await marks.createOwn(kube, object, request);
+      for (const object of guestObjects(request, await discover(kube))) await owned.createOwn(kube, object, request);
     });
     this.#changes.report(request);
   }
@@ -91,17 +91,17 @@ export class ExistingProvider implements Provider {
     const found = await this.#find(request);
     if (!found) return { kind: 'absent' };
     const { connection, copy } = found;
-    if (marks.isGoing(copy)) {
+    if (owned.isBeingDeleted(copy)) {
       this.#changes.reportSoon(request);
       return { kind: 'deleting', waitingFor: `namespace ${namespacesOf(request).join(', ')} on ${connection.server}` };
     }
     const source = JSON.stringify(connection);
-    const known = this.#known.get(marks.idKey(request));
+    const known = this.#known.get(owned.idKey(request));
     if (known?.source === source) return { kind: 'ready', access: known.access };
     const state = await inside(connection, (kube) => signIn(kube, connection, request)).catch(
       (error: unknown): ClusterState => ({ kind: 'creating', waitingFor: `${connection.server}: ${messageOf(error)}` }),
     );
-    if (state.kind === 'ready') this.#known.set(marks.idKey(request), { access: state.access, source });
+    if (state.kind === 'ready') this.#known.set(owned.idKey(request), { access: state.access, source });
     else this.#changes.reportSoon(request);
     return state;
   }
@@ -109,21 +109,21 @@ export class ExistingProvider implements Provider {
   async delete(id: ClusterId | ClusterRequest): Promise<void> {
     const found = await this.#find(id);
     if (!found) return;
-    await marks.note(this.#hub, found.copy, marks.deletingNote, 'true');
+    await owned.annotate(this.#hub, found.copy, owned.deletingAnnotation, 'true');
     const gone = await inside(found.connection, async (kube) => {
       const own = await this.#ownNamespaces(kube, id);
-      return Promise.all(own.map((namespace) => marks.removeOwn(kube, namespaces, namespace)));
+      return Promise.all(own.map((namespace) => owned.removeOwn(kube, namespaces, namespace)));
     });
     if (gone.every(Boolean)) {
       await this.#records?.remove(id);
-      await marks.removeOwn(this.#hub, secrets, found.copy);
+      await owned.removeOwn(this.#hub, secrets, found.copy);
     }
     this.#changes.reportSoon(id);
   }
 
   async list(): Promise<ClusterId[]> {
-    const selection = { namespace: this.#operatorNamespace, labelSelector: marks.selectorOf(type) };
-    return marks.distinctIds(await this.#hub.list(secrets, selection));
+    const selection = { namespace: this.#operatorNamespace, labelSelector: owned.selectorOf(type) };
+    return owned.distinctIds(await this.#hub.list(secrets, selection));
   }
 
   watch(changed: (owner: Owner) => void, signal: AbortSignal): void {
@@ -131,7 +131,7 @@ export class ExistingProvider implements Provider {
   }
 
   #ownNamespaces(kube: Kube, id: ClusterId): Promise<KubeObject[]> {
-    return kube.list(namespaces, { labelSelector: marks.selectorOf(type, id) });
+    return kube.list(namespaces, { labelSelector: owned.selectorOf(type, id) });
   }
 
   #copyRef(id: ClusterId): Ref {
@@ -158,9 +158,9 @@ export class ExistingProvider implements Provider {
   /** The operator's copy, brought up to date where the original has new credentials for the same server. */
   async #find(id: ClusterId | ClusterRequest): Promise<{ copy: Secret; connection: Credentials } | undefined> {
     const copy = await this.#hub.get(secrets, this.#copyRef(id));
-    if (!marks.belongsTo(copy, id)) {
+    if (!owned.belongsTo(copy, id)) {
       this.#changes.unfollow(id);
-      this.#known.delete(marks.idKey(id));
+      this.#known.delete(owned.idKey(id));
       return undefined;
     }
     const kept = secretValue(copy, 'kubeconfig') ?? '';

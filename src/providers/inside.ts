@@ -4,6 +4,7 @@ import { Kube } from '../kube/client.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import { type KubeObject, type ObjectMeta, resource, secrets, secretValue } from '../kube/objects.ts';
 import type { Connection } from '../kube/transport.ts';
+import { within } from '../system/wait.ts';
 import { TerminalError } from './provider.ts';
 
 type Node = KubeObject & {
@@ -16,21 +17,11 @@ export type AddressType = 'InternalIP' | 'ExternalIP';
 export const rbac = 'rbac.authorization.k8s.io';
 
 /** A cluster that is still booting may drop packets, and must not hold up a reconcile for long. */
-const patienceMs = 10_000;
+const timeoutMs = 10_000;
 
 export async function inside<T>(connection: Connection, work: (kube: Kube) => Promise<T>): Promise<T> {
   const kube = new Kube(connection);
-  const late = new Error(`${connection.server} did not answer in time`);
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await Promise.race([
-      work(kube),
-      new Promise<never>((_, fail) => (timer = setTimeout(fail, patienceMs, late))),
-    ]);
-  } finally {
-    clearTimeout(timer);
-    kube.close();
-  }
+  return within(timeoutMs, connection.server, work(kube)).finally(() => kube.close());
 }
 
 /** The address of each Ready node, workers first. */

@@ -1,5 +1,5 @@
 // How a provider tells what it made from everything else.
-import { group, labels, type Marks, marksOf, ownerOf } from '../api/names.ts';
+import { group, labels, type LabelsAndAnnotations, ownerMetadata, ownerOf } from '../api/names.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { type KubeObject, type Resource, resourceOf } from '../kube/objects.ts';
@@ -9,11 +9,15 @@ import { type ClusterId, TerminalError } from './provider.ts';
 const providerLabel = `${group}/provider`;
 
 /** Set before anything is deleted, so that a half-deleted cluster is never taken for a half-made one. */
-export const deletingNote = `${group}/deleting`;
+export const deletingAnnotation = `${group}/deleting`;
 
-export function providerMarks(type: string, { owner, target }: ClusterId, more: Record<string, string> = {}): Marks {
-  const marks = marksOf(owner, target);
-  return { ...marks, labels: { ...more, ...marks.labels, [providerLabel]: type } };
+export function providerMetadata(
+  type: string,
+  { owner, target }: ClusterId,
+  more: Record<string, string> = {},
+): LabelsAndAnnotations {
+  const ofOwner = ownerMetadata(owner, target);
+  return { ...ofOwner, labels: { ...more, ...ofOwner.labels, [providerLabel]: type } };
 }
 
 export function selectorOf(type: string, id?: ClusterId): string {
@@ -37,8 +41,8 @@ export function distinctIds(objects: KubeObject[]): ClusterId[] {
 }
 
 export function belongsTo(object: KubeObject | undefined, { owner }: ClusterId): object is KubeObject {
-  const marks = object?.metadata.labels;
-  return marks?.[labels.uid] === owner.uid && marks[providerLabel] !== undefined;
+  const ofOwner = object?.metadata.labels;
+  return ofOwner?.[labels.uid] === owner.uid && ofOwner[providerLabel] !== undefined;
 }
 
 /** Creates the object unless this run already has. One of the same name that is not ours is left alone. */
@@ -61,14 +65,14 @@ export async function removeOwn(kube: Kube, resource: Resource, { metadata }: Ku
   return !metadata.deletionTimestamp && !(await kube.remove(resource, metadata, { uid: metadata.uid }));
 }
 
-export async function note(kube: Kube, object: KubeObject, key: string, value: string): Promise<void> {
+export async function annotate(kube: Kube, object: KubeObject, key: string, value: string): Promise<void> {
   const { uid, annotations } = object.metadata;
   if (annotations?.[key] === value) return;
   await kube.patch(resourceOf(object), object.metadata, { metadata: { uid, annotations: { [key]: value } } });
 }
 
-export function isGoing({ metadata }: KubeObject): boolean {
-  return metadata.deletionTimestamp !== undefined || metadata.annotations?.[deletingNote] !== undefined;
+export function isBeingDeleted({ metadata }: KubeObject): boolean {
+  return metadata.deletionTimestamp !== undefined || metadata.annotations?.[deletingAnnotation] !== undefined;
 }
 
 /** Google's labels take only lower-case letters, digits, `_` and `-`. */

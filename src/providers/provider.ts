@@ -4,9 +4,7 @@ import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Connection } from '../kube/transport.ts';
 
-export type Environment = Readonly<Record<string, string | undefined>>;
-
-/** Enough to find a cluster again. Everything a provider makes carries `marksOf(owner, target)`. */
+/** Enough to find a cluster again. Everything a provider makes carries `ownerMetadata(owner, target)`. */
 export type ClusterId = { owner: Owner; target: string };
 
 export type ClusterRequest = ClusterId & {

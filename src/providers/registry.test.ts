@@ -81,7 +81,11 @@ it("fills the admin's Talos templates, keeping types, and never puts the control
     kind,
     spec: { size: '${diskSizeGb}', spot: '${spot}', image: 'talos-${flavour}' },
   });
-  const infrastructure = { cluster: template('Site'), controlPlane: template('Brain'), worker: template('Hand') };
+  const infrastructure = {
+    cluster: template('ClusterMetadata'),
+    controlPlane: template('Brain'),
+    worker: template('Hand'),
+  };
   const talos = { infrastructure, variables: { flavour: 'a: ${zone}' } };
   const { spec, problems } = await plan({ type: 'talos', spot: true, diskSizeGb: 20 }, { talos });
   expect(problems).toEqual([]);

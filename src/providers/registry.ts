@@ -1,14 +1,15 @@
-import type { ClusterType } from '../api/experiment/cluster.ts';
 import type { OperatorConfig } from '../api/config/config.ts';
+import type { ClusterType } from '../api/experiment/cluster.ts';
 import type { Kube } from '../kube/client.ts';
+import type { Environment } from '../system/environment.ts';
 import { DeclaredProvider } from './declared.ts';
 import { ExistingProvider } from './existing.ts';
-import { gkeBlueprint } from './gke/driver.ts';
+import { gkeDriver } from './gke/driver.ts';
 import { googleIdentity } from './gke/google-identity.ts';
 import { type KindHost, KindProvider } from './kind/provider.ts';
-import type { Environment, Provider } from './provider.ts';
-import { talosBlueprint } from './talos/driver.ts';
-import { vclusterBlueprint } from './vcluster.ts';
+import type { Provider } from './provider.ts';
+import { talosDriver } from './talos/driver.ts';
+import { vclusterDriver } from './vcluster.ts';
 
 export type RegistryOptions = {
   /** Without one, only `clusterName`, `check` and `preview` work. */
@@ -23,9 +24,9 @@ export type RegistryOptions = {
 export function remoteProviders({ hub, config, env, kind }: RegistryOptions): Partial<Record<ClusterType, Provider>> {
   const { providers, namespaces } = config;
   return {
-    gke: new DeclaredProvider(gkeBlueprint(providers.gke, googleIdentity(env)), hub),
-    talos: new DeclaredProvider(talosBlueprint(providers.talos), hub),
-    vcluster: new DeclaredProvider(vclusterBlueprint(config), hub),
+    gke: new DeclaredProvider(gkeDriver(providers.gke, googleIdentity(env)), hub),
+    talos: new DeclaredProvider(talosDriver(providers.talos), hub),
+    vcluster: new DeclaredProvider(vclusterDriver(config), hub),
     kind: new KindProvider(providers.kind, env, kind),
     existing: new ExistingProvider(hub, namespaces.operator),
   };

@@ -3,13 +3,13 @@ import { stringify } from 'yaml';
 import type { OperatorConfig } from '../api/config/config.ts';
 import type { Kube } from '../kube/client.ts';
 import { resource } from '../kube/objects.ts';
-import { type Blueprint, type Part, type Setback, unserved, waitingOn } from './driver.ts';
+import { type ClusterDriver, type ClusterObject, type NotReady, unserved, waitingOn } from './driver.ts';
 import { clusterApi, clusters, kubeconfigCredentials, kubeconfigName, objectOf, refTo } from './cluster-api.ts';
 import { nodeAddresses } from './inside.ts';
 
-const vclusters = resource<Part>('infrastructure.cluster.x-k8s.io/v1alpha1', 'VCluster');
+const vclusters = resource<ClusterObject>('infrastructure.cluster.x-k8s.io/v1alpha1', 'VCluster');
 
-export function vclusterBlueprint(config: OperatorConfig): Blueprint {
+export function vclusterDriver(config: OperatorConfig): ClusterDriver {
   const { chart, values } = config.providers.vcluster;
 
   /** Its Services are copied to the hub, so its node ports are the hub's. */
@@ -32,16 +32,16 @@ export function vclusterBlueprint(config: OperatorConfig): Blueprint {
       hub
         ? unserved(hub, [clusterApi, [vclusters, 'its provider, with `clusterctl init --infrastructure vcluster`']])
         : [],
-    async objects(_, site) {
-      const vcluster = objectOf(vclusters, site, {
+    async objects(_, clusterMetadata) {
+      const vcluster = objectOf(vclusters, clusterMetadata, {
         // The provider's own choice, which ends in `.svc`, is not in vcluster's certificate.
-        controlPlaneEndpoint: { host: `${site.name}.${site.namespace}`, port: 443 },
+        controlPlaneEndpoint: { host: `${clusterMetadata.name}.${clusterMetadata.namespace}`, port: 443 },
         helmRelease: { chart, values: stringify(withPolicySync(values), { compat: 'yaml-1.1' }) },
       });
       const ref = refTo(vcluster);
-      return [vcluster, objectOf(clusters, site, { infrastructureRef: ref, controlPlaneRef: ref })];
+      return [vcluster, objectOf(clusters, clusterMetadata, { infrastructureRef: ref, controlPlaneRef: ref })];
     },
-    setback,
+    notReady,
     secretName: kubeconfigName,
     credentials: kubeconfigCredentials,
     nodePorts: () => ({ address }),
@@ -58,7 +58,7 @@ function withPolicySync(values: Values): Values {
   return { ...values, sync: { ...sync, toHost: { ...toHost, networkPolicies } } };
 }
 
-function setback(parts: Part[]): Setback | undefined {
+function notReady(parts: ClusterObject[]): NotReady | undefined {
   const vcluster = parts.find(({ kind }) => kind === vclusters.kind);
   if (!vcluster) return undefined;
   const { ready, phase, message, reason } = vcluster.status ?? {};

@@ -1,16 +1,17 @@
 import { parseHTML } from 'linkedom';
 import { describe, expect, test } from 'vitest';
 import { at, sampleComparison, sampleRun, sampleTrials } from '../../test/support/report-samples.ts';
-import { applyGate, parseGate } from '../analysis/gate.ts';
+import { parseGate } from '../analysis/gate-rule.ts';
+import { applyGate } from '../analysis/gate.ts';
 import type { ComparisonResult } from '../analysis/result.ts';
 import { type Points, result } from '../results/format.ts';
 import { headlineOf } from './comparison-facts.ts';
 import { comparisonPage } from './html/comparison-page.ts';
+import { thinned } from './html/run-charts.ts';
+import { runPage } from './html/run-page.ts';
 import { comparisonJunit, runJunit } from './junit.ts';
 import { comparisonMarkdown, escapeMarkdown, runMarkdown } from './markdown.ts';
 import { provenanceDifferences } from './provenance.ts';
-import { thinned } from './html/run-charts.ts';
-import { runPage } from './html/run-page.ts';
 
 const textOf = (page: string, selector: string) =>
   [...parseHTML(page).document.querySelectorAll(selector)].map((each) => each.textContent.replace(/\s+/g, ' ').trim());

@@ -5,12 +5,12 @@ import { pipeline } from 'node:stream/promises';
 import { resultPrefix } from '../api/config/store.ts';
 import type { Experiment } from '../api/experiment/experiment.ts';
 import { messageOf } from '../system/errors.ts';
+import { inParallel } from '../system/parallel.ts';
 import { type Room, unpack } from './archive.ts';
 import { storedResult } from './collect/collect.ts';
 import { isFolderFailure, resultIn, saveResult, writeFolder } from './folder.ts';
 import { type Artifact, type Result, ResultError } from './format.ts';
 import { capitalised } from './metrics/readings.ts';
-import { inParallel } from './parallel.ts';
 import { resultOf, withStatus } from './record.ts';
 import type { Store } from './store/store.ts';
 

@@ -15,8 +15,6 @@ import {
 } from './folder-files.ts';
 import { formatResult, readResult, type Result, ResultError, resultFile } from './format.ts';
 
-export { sourcesFolder };
-
 const stagePrefix = '.petri-partial-';
 const reportFile = 'report.html';
 

@@ -48,7 +48,7 @@ export class Lease {
   /** Resolves true once we lead, or false if the signal fires first. */
   async acquire(signal: AbortSignal): Promise<boolean> {
     while (!signal.aborted) {
-      await this.#claim();
+      await this.#tryAcquire();
       if (this.held) return true;
       await this.#pause(signal);
     }
@@ -63,7 +63,7 @@ export class Lease {
       if (signal.aborted) return renewal;
       if (!this.held) return;
       // Not awaited: a request that hangs must not keep us from noticing that time is up.
-      renewal ??= this.#claim().finally(() => (renewal = undefined));
+      renewal ??= this.#tryAcquire().finally(() => (renewal = undefined));
     }
   }
 
@@ -75,7 +75,7 @@ export class Lease {
     await this.#kube.replace({ ...lease, spec: { ...lease.spec, holderIdentity: '' } });
   }
 
-  async #claim(): Promise<void> {
+  async #tryAcquire(): Promise<void> {
     const { name, namespace, identity, log } = this.#options;
     const began = performance.now();
     try {
@@ -101,7 +101,7 @@ export class Lease {
         });
       this.#validUntil = began + (this.#durationMs * 2) / 3;
     } catch (error) {
-      log.warn({ lease: name, error: messageOf(error) }, 'could not claim the lease');
+      log.warn({ lease: name, error: messageOf(error) }, 'could not acquire the lease');
     }
   }
 

@@ -1,9 +1,7 @@
-import { type ChildProcess, execFile, spawn, type StdioOptions } from 'node:child_process';
+// Long-running programs, which log to a file.
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { basename } from 'node:path';
 import type { Environment } from './environment.ts';
-
-export type { Environment };
 
 /** A long-running program, by its path or its name in the toolbox. `label` names its log, where one binary has several roles. */
 export type ProgramSpec = { program: string; label?: string; args: string[]; env?: Environment };
@@ -58,20 +56,4 @@ export function logTail(file: string, lines = 12): string {
   closeSync(descriptor);
   const last = buffer.toString('utf8', 0, length).trimEnd().split('\n').slice(-lines);
   return last.map((line) => line.slice(0, 300)).join('\n');
-}
-
-/** Runs a short command to its end, and resolves with what it printed. */
-export function run(
-  [file = '', ...args]: string[],
-  { env, input, label = basename(file) }: { env: Environment; input?: string | Buffer; label?: string },
-): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const options = { env, timeout: 120_000, maxBuffer: 64 * 2 ** 20 };
-    const child = execFile(file, args, options, (error, stdout, stderr) => {
-      if (error) reject(new Error(`${label} failed: ${stderr.trim() || error.message}`));
-      else resolve(stdout);
-    });
-    // A command that fails early closes its input, and its own message says more than EPIPE would.
-    child.stdin?.on('error', () => undefined).end(input);
-  });
 }

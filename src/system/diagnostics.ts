@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from 'node:path';
+import { type FileProblem, InputError } from './errors.ts';
 
 /** Lines and columns count from 1. */
 export type Place = { file: string; line?: number; column?: number };
@@ -7,8 +8,8 @@ export type Place = { file: string; line?: number; column?: number };
 export type Diagnostic = Place & { message: string; warning?: boolean };
 
 /** Stops the reading of one file or folder. */
-export class Refusal extends Error {
-  override readonly name = 'Refusal';
+export class ManifestError extends Error {
+  override readonly name = 'ManifestError';
   readonly diagnostic: Diagnostic;
 
   constructor(place: Place, message: string) {
@@ -17,9 +18,9 @@ export class Refusal extends Error {
   }
 }
 
-/** The diagnostic of a Refusal. Any other error is a defect, and is thrown on. */
+/** The diagnostic of a ManifestError. Any other error is a defect, and is thrown on. */
 export function diagnosticOf(error: unknown): Diagnostic {
-  if (error instanceof Refusal) return error.diagnostic;
+  if (error instanceof ManifestError) return error.diagnostic;
   throw error;
 }
 
@@ -49,4 +50,14 @@ export function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
   return [...unique.values()].sort(
     (a, b) => byFile(a, b) || (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0),
   );
+}
+
+export function problemOf({ file, line, column, message, warning }: Diagnostic): FileProblem {
+  return { severity: warning ? 'warning' : 'error', file: shownPath(file), line, column, message };
+}
+
+/** Names every error among the diagnostics. */
+export function inputErrorOf(diagnostics: Diagnostic[]): InputError {
+  const errors = diagnostics.filter(({ warning }) => !warning);
+  return new InputError(errors.map(formatDiagnostic).join('\n'), errors.map(problemOf));
 }

@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 
 export function unlessAbsent<T>(read: () => T): T | undefined {
   try {
@@ -10,6 +11,7 @@ export function unlessAbsent<T>(read: () => T): T | undefined {
   }
 }
 
+/** A small JSON file that only its owner can read, and that is replaced in one step. */
 export class RecordFile<T> {
   readonly path: string;
 
@@ -30,7 +32,7 @@ export class RecordFile<T> {
 
   amend(changes: Partial<T>): void {
     const record = this.read();
-    if (!record) throw new Error(`${this.path} was removed from under the lab`);
+    if (!record) throw new Error(`${this.path} was removed while it was in use`);
     this.write({ ...record, ...changes });
   }
 }

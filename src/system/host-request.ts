@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { BlockList, isIP, type Socket } from 'node:net';
-import { connect, type SecureContext } from 'node:tls';
+import { BlockList, isIP } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import type { Environment } from './environment.ts';
+import { within } from './wait.ts';
 
 const idleMs = 30_000;
 
@@ -45,51 +46,26 @@ export async function hostRequest(
   url: URL,
   { method, headers, env, trust, signal }: Options,
 ): Promise<IncomingMessage> {
-  const proxy = proxyFor(url, env);
+  const { ProxyAgent } = await import('proxy-agent');
   const secure = { secureContext: trust };
-  const common = { method, headers: { ...headers, host: url.host }, signal };
-  let request: ClientRequest;
-  if (!proxy) {
-    request = clientFor(url).request(url, { ...common, ...secure, agent: false });
-  } else if (url.protocol === 'http:') {
-    request = askProxy(proxy, { ...common, ...secure, path: url.href });
-  } else {
-    const path = `${url.hostname}:${url.port || 443}`;
-    const asked = askProxy(proxy, { ...secure, method: 'CONNECT', path, headers: { host: path }, signal });
-    const [answer, socket] = (await once(send(asked), 'connect')) as [IncomingMessage, Socket];
-    if (answer.statusCode !== 200) {
-      socket.destroy();
-      throw new Error(`the proxy at ${proxy.host} answered ${answer.statusCode}`);
-    }
-    const name = { host: url.hostname, servername: isIP(url.hostname) ? undefined : url.hostname };
-    request = https.request(url, { ...common, createConnection: () => connect({ socket, ...name, ...secure }) });
-  }
-  const [response] = (await once(send(request), 'response')) as [IncomingMessage];
-  return response;
-}
-
-function askProxy(
-  proxy: URL,
-  options: Omit<https.RequestOptions, 'headers'> & { headers: Record<string, string> },
-): ClientRequest {
-  const login = Buffer.from(`${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`);
-  const headers = {
-    ...options.headers,
-    ...(proxy.username && { 'proxy-authorization': `Basic ${login.toString('base64')}` }),
-  };
-  const servername = isIP(proxy.hostname) ? '' : proxy.hostname;
-  return clientFor(proxy).request(proxy.origin, { ...options, headers, servername, agent: false });
-}
-
-function clientFor(url: URL): Pick<typeof https, 'request'> {
-  return url.protocol === 'https:' ? https : http;
-}
-
-function send(request: ClientRequest): ClientRequest {
-  // Set on the socket itself, the limit covers connecting too.
-  request.once('socket', (socket) => {
-    socket.setTimeout(idleMs, () => request.destroy(new Error(`silent for ${idleMs / 1000} s`)));
+  // The library's own choice of proxy knows neither address ranges nor loopback.
+  const agent = new ProxyAgent({ ...secure, getProxyForUrl: () => proxyFor(url, env)?.href ?? '' });
+  const request = (url.protocol === 'https:' ? https : http).request(url, {
+    ...secure,
+    method,
+    headers,
+    signal,
+    agent,
   });
+  const silent = (): unknown => request.destroy(new Error(`silent for ${idleMs / 1000} s`));
   // After the response has begun, its reader gets the error.
-  return request.on('error', () => undefined).end();
+  request
+    .setTimeout(idleMs, silent)
+    .on('error', () => undefined)
+    .end();
+  const [response] = (await within(idleMs, url.host, once(request, 'response')).catch((error: unknown) => {
+    request.destroy();
+    throw error;
+  })) as [IncomingMessage];
+  return response;
 }

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { unlessAbsent } from './files.ts';
-import { until } from './until.ts';
+import { until } from './wait.ts';
 
 /** A pid alone may be someone else's by the time it is read back. */
 export type ProcessIdentity = { pid: number; started: string };
@@ -9,8 +9,9 @@ export function bootId(): string {
   return readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
 }
 
+/** Zero on a system that has no network namespaces. */
 export function ownNetworkNamespace(): number {
-  return statSync('/proc/self/ns/net').ino;
+  return unlessAbsent(() => statSync('/proc/self/ns/net').ino) ?? 0;
 }
 
 /** Undefined once the process has ended, even if its parent has yet to notice. */

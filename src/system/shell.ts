@@ -1,4 +1,9 @@
-/** One word of a shell script, whatever the text holds. */
+/** One word of a shell command, whatever the text holds. */
 export function quote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** The same, for a command that is shown to the user: a plain word stays as it is. */
+export function quoteIfNeeded(text: string): string {
+  return /^[\w@%+=:,./][\w@%+=:,./-]*$/.test(text) ? text : quote(text);
 }

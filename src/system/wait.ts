@@ -1,7 +1,34 @@
+import pTimeout from 'p-timeout';
+import pWaitFor from 'p-wait-for';
+import { messageOf } from './errors.ts';
+
 /** Rejects if the work takes too long. The work itself goes on, so the caller must allow for its late effects. */
 export function within<T>(ms: number, what: string, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`${what} did not answer within ${Math.round(ms / 1000)} s`)), ms);
-    work.finally(() => clearTimeout(timer)).then(resolve, reject);
+  return pTimeout(work, {
+    milliseconds: Math.max(1, ms),
+    fallback: () => Promise.reject(new Error(`${what} did not answer within ${Math.round(ms / 1000)} s`)),
   });
+}
+
+export type WaitOptions = { signal?: AbortSignal; timeoutMs?: number; everyMs?: number };
+
+/** Polls until `holds` is true, for what cannot be watched because it is still starting. An error counts as false. */
+export async function until(
+  what: string,
+  holds: () => boolean | Promise<boolean>,
+  { signal, timeoutMs = 180_000, everyMs = 40 }: WaitOptions = {},
+): Promise<void> {
+  let cause = '';
+  async function poll(): Promise<boolean> {
+    try {
+      const answer = await holds();
+      cause = '';
+      return answer;
+    } catch (error) {
+      cause = `: ${messageOf(error)}`;
+      return false;
+    }
+  }
+  const fallback = (): Promise<never> => Promise.reject(new Error(`waited ${timeoutMs / 1000} s for ${what}${cause}`));
+  await pWaitFor(poll, { interval: everyMs, signal, timeout: { milliseconds: timeoutMs, fallback } });
 }

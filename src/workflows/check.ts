@@ -1,7 +1,7 @@
 // What Argo would refuse, or fail on, only after the clusters had been paid for.
 import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
-import { sizeMistake, surroundingsOf } from './dollars.ts';
+import { sizeMistake, contextOf } from './dollars.ts';
 import { kindMistakes, specMistakes, valueMistakes } from './kinds.ts';
 import { givenNames, withValues } from './parameters.ts';
 import { endlessCalls } from './recursion.ts';
@@ -51,7 +51,7 @@ function* problemsOf(spec: ExperimentSpec, root: Library, libraries: Library[]):
   const parameters = withValues(root.spec.arguments?.parameters ?? [], new Map([...Object.entries(params), ...given]));
   const templates = places.map(({ template }) => template);
   const globals = globalsOf(root, templates, parameters);
-  const around = surroundingsOf(root.spec, templates, parameters);
+  const context = contextOf(root.spec, templates, parameters);
   const configMaps = new Map((spec.bundle?.configMaps ?? []).toReversed().map((each) => [each.name, each]));
 
   yield* parameterProblems(spec, root, places);
@@ -73,7 +73,7 @@ function* problemsOf(spec: ExperimentSpec, root: Library, libraries: Library[]):
     yield* within(library, scopeMistakes(template, path, globals, callee));
     for (const each of nestedTemplates(template, path)) {
       yield* within(library, kindMistakes(each.template, each.path, root.spec.templateDefaults, configMaps));
-      const tooLong = sizeMistake(each.template, around);
+      const tooLong = sizeMistake(each.template, context);
       if (tooLong) yield problemIn(library, each.path, tooLong);
     }
   }

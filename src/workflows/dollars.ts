@@ -19,7 +19,7 @@ const maxVariableBytes = 128 * 1024;
 /** For what Argo adds to a template, such as the artifact repository. */
 const marginBytes = 4 * 1024;
 
-export type Surroundings = {
+export type WorkflowContext = {
   flow: ParameterFlow;
   /** The workflow's parameters that have a value, by name. */
   values: Map<string, string>;
@@ -27,7 +27,7 @@ export type Surroundings = {
 };
 
 /** `parameters` are the workflow's, with their final values. */
-export function surroundingsOf(spec: TemplateSpec, templates: Template[], parameters: Parameter[]): Surroundings {
+export function contextOf(spec: TemplateSpec, templates: Template[], parameters: Parameter[]): WorkflowContext {
   const values = parameters.flatMap(({ name, value }) => (typeof value === 'string' ? [[name, value] as const] : []));
   return {
     flow: new ParameterFlow(spec, templates, parameters),
@@ -40,24 +40,24 @@ type Rewrite = (text: string) => string;
 
 /** Changes the spec in place. */
 export function escapeDollars(spec: TemplateSpec): void {
-  const around = surroundingsOf(spec, spec.templates, spec.arguments?.parameters ?? []);
+  const context = contextOf(spec, spec.templates, spec.arguments?.parameters ?? []);
   const escapeArguments = (sites: { arguments?: Values }[], inputs: Parameter[] = []): void => {
-    for (const site of sites) rewriteRaw(site.arguments, (text) => escaped(text, around.flow, inputs));
+    for (const site of sites) rewriteRaw(site.arguments, (text) => escaped(text, context.flow, inputs));
   };
   escapeArguments([spec, ...Object.values(spec.hooks ?? {})]);
   const templates = [...spec.templates, ...(spec.templateDefaults ? [spec.templateDefaults] : [])];
   for (const { template } of templates.flatMap((each) => nestedTemplates(each))) {
     const inputs = template.inputs?.parameters ?? [];
-    if (leastBytes(carried(template), around) <= maxVariableBytes)
-      rewriteCarried(template, (text) => escaped(text, around.flow, inputs));
-    for (const { container } of containersOf(template)) escapeContainer(container, inputs, around);
+    if (leastBytes(carried(template), context) <= maxVariableBytes)
+      rewriteCarried(template, (text) => escaped(text, context.flow, inputs));
+    for (const { container } of containersOf(template)) escapeContainer(container, inputs, context);
     for (const { step } of stepsOf(template)) escapeArguments([step, ...Object.values(step.hooks ?? {})], inputs);
   }
 }
 
 /** Why the template's dollars cannot be kept: its size leaves open which way Argo will hand it to the pod. */
-export function sizeMistake(template: Template, around: Surroundings): string | undefined {
-  const { flow } = around;
+export function sizeMistake(template: Template, context: WorkflowContext): string | undefined {
+  const { flow } = context;
   if (template.steps || template.dag) return undefined;
   const passed = (template.inputs?.artifacts ?? []).map(({ name }) => `inputs.artifacts.${name}`);
   const most = [...textsIn(carried(template))]
@@ -66,7 +66,7 @@ export function sizeMistake(template: Template, around: Surroundings): string | 
     .reduce((sum, bytes) => sum + bytes, jsonBytes(carried(template)) + marginBytes);
   if (most <= maxVariableBytes) return undefined;
   let hasDollars = passed.some((tag) => flow.mayHoldDollar(tag));
-  if (leastBytes(carried(template), around) <= maxVariableBytes)
+  if (leastBytes(carried(template), context) <= maxVariableBytes)
     rewriteCarried(structuredClone(template), (text) => {
       hasDollars ||= escaped(text, flow, []) !== text;
       return text;
@@ -81,7 +81,7 @@ function carried(template: Template): object {
   return { ...template, inputs: template.inputs?.artifacts, steps: undefined, dag: undefined };
 }
 
-function leastBytes(value: unknown, { values }: Surroundings): number {
+function leastBytes(value: unknown, { values }: WorkflowContext): number {
   const growth = [...textsIn(value)].flatMap(([text]) =>
     tagsIn(text).map((tag) => {
       const [, name = ''] = /^workflow\.parameters\.(.*)$/.exec(tag.trim()) ?? [];
@@ -115,8 +115,8 @@ function rewriteCarried(template: Template, rewrite: Rewrite): void {
 }
 
 /** `$(NAME)` stays Kubernetes' reference to a variable, and `$$(NAME)` its escape where the container has `NAME`. */
-function escapeContainer(container: Container, inputs: Parameter[], around: Surroundings): void {
-  const sources = [container, around.defaults?.container, around.defaults?.script];
+function escapeContainer(container: Container, inputs: Parameter[], context: WorkflowContext): void {
+  const sources = [container, context.defaults?.container, context.defaults?.script];
   const names = new Set(sources.flatMap((each) => each?.env ?? []).map(({ name }) => name));
   const mayHave = (name: string): boolean => names.has(name) || sources.some((each) => each?.envFrom);
   const literal: Rewrite = (text) =>
@@ -124,9 +124,9 @@ function escapeContainer(container: Container, inputs: Parameter[], around: Surr
       if (name === undefined) return '$$';
       return escape && !mayHave(name) ? `$$${found}` : found;
     });
-  const rewrite: Rewrite = (text) => escaped(text, around.flow, inputs, literal);
+  const rewrite: Rewrite = (text) => escaped(text, context.flow, inputs, literal);
   rewriteAt(container, 'command', rewrite);
-  if (leastBytes(container.args, around) <= maxVariableBytes) rewriteAt(container, 'args', rewrite);
+  if (leastBytes(container.args, context) <= maxVariableBytes) rewriteAt(container, 'args', rewrite);
   for (const variable of container.env ?? []) rewriteAt(variable, 'value', rewrite);
 }
 

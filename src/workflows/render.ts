@@ -1,7 +1,7 @@
 import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config/store.ts';
 import { type OperatorConfig, workflowRole } from '../api/config/config.ts';
 import { bundleOf, type Experiment, ownerFor } from '../api/experiment/experiment.ts';
-import { childName, marksOf, runNamespace, shortHash } from '../api/names.ts';
+import { childName, ownerMetadata, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { builtInNames, builtInTemplate } from './built-in.ts';
 import { escapeDollars } from './dollars.ts';
@@ -25,8 +25,6 @@ import {
   type TemplateSpec,
 } from './template.ts';
 import { workflows } from './workflow.ts';
-
-export type { WorkflowTarget };
 
 export type WorkflowRequest = { experiment: Experiment; config: OperatorConfig; targets: WorkflowTarget[] };
 
@@ -53,8 +51,8 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
 } {
   const owner = ownerFor(experiment);
   const namespace = runNamespace(owner);
-  const marks = marksOf(owner);
-  const named = (name: string): KubeObject['metadata'] => ({ name, namespace, ...marks });
+  const ofOwner = ownerMetadata(owner);
+  const named = (name: string): KubeObject['metadata'] => ({ name, namespace, ...ofOwner });
   const flat = flatSpec(experiment, config);
   const values = [...Object.entries(experiment.spec.workflow?.params ?? {}), ...givenParameters(owner.name, targets)];
   const parameters = withValues(flat.arguments?.parameters ?? [], new Map(values));
@@ -85,11 +83,11 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
   const workflow = {
     apiVersion: workflows.apiVersion,
     kind: workflows.kind,
-    metadata: { ...named(childName(owner)), labels: { ...marks.labels, ...instance } },
+    metadata: { ...named(childName(owner)), labels: { ...ofOwner.labels, ...instance } },
     spec: {
       ...spec,
       serviceAccountName: workflowAccount,
-      podMetadata: { ...spec.podMetadata, labels: { ...spec.podMetadata?.labels, ...marks.labels } },
+      podMetadata: { ...spec.podMetadata, labels: { ...spec.podMetadata?.labels, ...ofOwner.labels } },
       // Said outright, since the controller's own defaults may ask for it.
       artifactGC: { strategy: 'Never' },
       ...(store && { archiveLogs: true, artifactRepositoryRef: { configMap: artifactsName, key: 'repository' } }),

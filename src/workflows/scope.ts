@@ -4,8 +4,6 @@ import { Dag, dependenciesOf } from './dag.ts';
 import { type Step, stepsOf, type Template } from './template.ts';
 import { type Globals, type Mistake, type Scope, tagMistakes } from './variables.ts';
 
-export { textsIn } from './tags.ts';
-
 /** An inline template also sees what the step that holds it sees. */
 export function* scopeMistakes(
   template: Template,

@@ -20,17 +20,18 @@ import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { packagePath } from '../../src/system/package.ts';
-import { checkFeatures } from '../../src/providers/features/features.ts';
-import type { ClusterAccess, ClusterState } from '../../src/providers/provider.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { encode } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
+import { attach, down } from '../../src/local-hub/client.ts';
 import { createAuthority } from '../../src/local-hub/lab/cluster/certificates.ts';
-import { attach, type AttachOptions, down, type LabSession } from '../../src/local-hub/client.ts';
+import { LabFolder } from '../../src/local-hub/lab/folder.ts';
 import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
-import { StateFolder } from '../../src/local-hub/state.ts';
+import type { AttachedHub, AttachOptions } from '../../src/local-hub/supervisor-connection.ts';
+import { checkFeatures } from '../../src/providers/features/features.ts';
+import type { ClusterAccess, ClusterState } from '../../src/providers/provider.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { hostChanges, type HostState, hostState } from '../support/host-state.ts';
 import { patiently, programOnNode, runPod } from '../support/lab-programs.ts';
 
@@ -50,7 +51,7 @@ function settingsFor(name: string): LabSettings {
   return labSettings({ ...process.env, PETRI_OFFLINE: '1', PETRI_HOME: join(root, name) });
 }
 
-async function start(options: Partial<AttachOptions> = {}, where = settings): Promise<LabSession> {
+async function start(options: Partial<AttachOptions> = {}, where = settings): Promise<AttachedHub> {
   return (await attach(where, { start: true, progress: () => undefined, supervisor, ...options }))!;
 }
 
@@ -74,7 +75,7 @@ afterAll(async () => {
 });
 
 describe('a lab that two commands start at once', () => {
-  let sessions: [LabSession, LabSession];
+  let sessions: [AttachedHub, AttachedHub];
   let hub: Kube;
   let target: Kube;
   let access: ClusterAccess;
@@ -103,7 +104,7 @@ describe('a lab that two commands start at once', () => {
 
   test('is one lab, whose first target is the cluster that was booted ahead', () => {
     expect(sessions[1].credentials).toEqual(sessions[0].credentials);
-    expect(new StateFolder(settings.stateDir).slots().sort((a, b) => a - b)).toEqual([1, 2]);
+    expect(new LabFolder(settings.stateDir).slots().sort((a, b) => a - b)).toEqual([1, 2]);
   });
 
   test('adds one link to the host, keeps its range from leaving, and mounts and filters nothing', async () => {
@@ -117,7 +118,7 @@ describe('a lab that two commands start at once', () => {
   });
 
   test('keeps every key to its owner', () => {
-    const folder = new StateFolder(settings.stateDir).clusterFolder(1);
+    const folder = new LabFolder(settings.stateDir).clusterFolder(1);
     const files = [folder, join(folder, 'pki')].flatMap((parent) =>
       readdirSync(parent).map((name) => join(parent, name)),
     );
@@ -180,7 +181,7 @@ describe('a lab that two commands start at once', () => {
     await expect
       .poll(async () => (await target.get(resource('apps/v1', 'StatefulSet'), web))?.status, patiently)
       .toMatchObject({ readyReplicas: 2 });
-    expect(readdirSync(join(new StateFolder(settings.stateDir).clusterFolder(2), 'volumes'))).toHaveLength(4);
+    expect(readdirSync(join(new LabFolder(settings.stateDir).clusterFolder(2), 'volumes'))).toHaveLength(4);
   });
 
   test("passes an aggregated API the caller's name, under the front proxy's certificate", async () => {
@@ -233,7 +234,7 @@ describe('a lab that two commands start at once', () => {
 
   test('fails a target whose program dies, with the end of its log, and then removes its cgroups', async () => {
     target.close();
-    process.kill(programOnNode(new StateFolder(settings.stateDir), 2, 'kubelet'), 'SIGKILL');
+    process.kill(programOnNode(new LabFolder(settings.stateDir), 2, 'kubelet'), 'SIGKILL');
     expect((await order('first', 'yes', 'failed')).message).toMatch(
       /^kubelet was killed by SIGKILL\. Its log ends:\n[IWE]\d{4} /,
     );
@@ -241,7 +242,7 @@ describe('a lab that two commands start at once', () => {
     expect((await hostState()).cgroups.filter((path) => /petri-\w+-2/.test(path))).toEqual([]);
   });
 
-  test('stays while either holds it, and is wholly gone when the last lets go', async () => {
+  test('stays while either is attached, and is wholly gone when the last detaches', async () => {
     expect(await sessions[0].release()).toMatchObject({ stopped: false });
     expect(await hub.list(configMaps, { labelSelector: 'order' })).toHaveLength(1);
     hub.close();
@@ -268,14 +269,14 @@ test('a state folder that anyone can write to is refused', async () => {
 test('an interrupt during the start leaves nothing, even of a lab that was to be kept', async () => {
   const interrupt = new AbortController();
   const starting = start({ keep: true, clusters: 2, signal: interrupt.signal });
-  await vi.waitFor(() => expect(new StateFolder(settings.stateDir).cluster(3).read()?.init).toBeDefined(), patiently);
+  await vi.waitFor(() => expect(new LabFolder(settings.stateDir).cluster(3).read()?.init).toBeDefined(), patiently);
   interrupt.abort(new Error('interrupted'));
   await expect(starting).rejects.toThrow('interrupted');
   await expectHostAsBefore();
 });
 
 describe('two labs on one machine', () => {
-  let sessions: [LabSession, LabSession];
+  let sessions: [AttachedHub, AttachedHub];
 
   beforeAll(async () => {
     sessions = await Promise.all([start({ keep: true }), start({}, second)]);
@@ -287,8 +288,8 @@ describe('two labs on one machine', () => {
   });
 
   test("a killed supervisor is reported, and `down` removes its lab and not the other's", async () => {
-    process.kill(new StateFolder(second.stateDir).supervisor.read()!.pid, 'SIGKILL');
-    expect(await sessions[1].failure).toContain("The lab's supervisor died");
+    process.kill(new LabFolder(second.stateDir).supervisor.read()!.pid, 'SIGKILL');
+    expect(await sessions[1].failure).toContain('supervisor died');
     expect(await down(second)).toEqual({ removed: expect.arrayContaining(['cluster hub']), leftovers: [] });
     expect(await down(second)).toEqual({ removed: [], leftovers: [] });
     const hub = new Kube(sessions[0].credentials);
@@ -298,7 +299,7 @@ describe('two labs on one machine', () => {
 
   test('a dead program of the hub is reported to its clients, and ends the lab', async () => {
     const session = await start({ start: false });
-    process.kill(programOnNode(new StateFolder(settings.stateDir), 1, 'redis-server'), 'SIGKILL');
+    process.kill(programOnNode(new LabFolder(settings.stateDir), 1, 'redis-server'), 'SIGKILL');
     expect(await session.failure).toMatch(
       /^The local hub failed: redis-server was killed by SIGKILL.*Ready to accept/s,
     );

@@ -2,16 +2,17 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, vi } from 'vitest';
-import type { ClusterId, Provider } from '../../src/providers/provider.ts';
+import { LabFolder } from '../../src/local-hub/lab/folder.ts';
 import { Lab } from '../../src/local-hub/lab/lab.ts';
+import { removeLab } from '../../src/local-hub/lab/removal.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
-import { StateFolder } from '../../src/local-hub/state.ts';
+import type { ClusterId, Provider } from '../../src/providers/provider.ts';
 import { hostState } from '../support/host-state.ts';
 import { programOnNode } from '../support/lab-programs.ts';
 import { providerContract } from '../support/provider-contract.ts';
 
 const settings = labSettings({ ...process.env, PETRI_HOME: mkdtempSync(join(tmpdir(), 'petri-provider-')) });
-const state = new StateFolder(settings.stateDir);
+const state = new LabFolder(settings.stateDir);
 const slots = new Map<string, number>();
 let lab: Lab;
 let provider: Provider;
@@ -34,11 +35,11 @@ beforeAll(async () => {
   const operator = { busy: () => false, onChange() {}, async stop() {} };
   const events = { log() {}, progress() {}, failed: console.error };
   lab = new Lab(settings, state, { manifests: [], startOperator: async () => operator }, events);
-  ({ provider } = await lab.founded);
+  ({ provider } = await lab.hubCreated);
 });
 
 afterAll(async () => {
-  expect((await lab.remove()).leftovers).toEqual([]);
+  expect((await lab.halt().then(() => removeLab(settings, state))).leftovers).toEqual([]);
   rmSync(state.root, { recursive: true });
 });
 

@@ -5,17 +5,17 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { providersConfig } from '../../src/api/config/providers.ts';
+import { isTeardownFinished } from '../../src/api/experiment/status.ts';
 import { annotations, labels, ownerOf } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
-import { isSettled } from '../../src/api/experiment/status.ts';
+import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
+import { hubManifests } from '../../src/operator/installation.ts';
+import { Operator } from '../../src/operator/operator.ts';
 import { inside } from '../../src/providers/inside.ts';
 import type { ClusterRequest } from '../../src/providers/provider.ts';
 import { remoteProviders } from '../../src/providers/registry.ts';
-import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
-import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
-import { until } from '../../src/system/until.ts';
-import { hubManifests } from '../../src/operator/installation.ts';
-import { Operator } from '../../src/operator/operator.ts';
+import { until } from '../../src/system/wait.ts';
 import { type OwnLab, startOwnLab } from '../support/own-lab.ts';
 import { configured } from '../support/provider-bench.ts';
 import { Driver, providerContract, requestFor } from '../support/provider-contract.ts';
@@ -41,7 +41,7 @@ beforeAll(async () => {
   const config = { ...lab.config, providers: providersConfig.parse(configured) };
   const virtual = { ...config, hub: { ...config.hub } };
   let googleToken = '';
-  const google = await startGoogle(lab.folder, () => googleToken, 0);
+  const google = await startGoogle(lab.folder, () => googleToken, 1);
   for (const each of providerConfigs) await lab.kube.create(each);
 
   controllers = new StandInControllers(lab.kube, {
@@ -61,7 +61,7 @@ beforeAll(async () => {
     connection: lab.credentials,
     config,
     log: pino({ level: 'silent' }),
-    providers: (hub) => remoteProviders({ hub, config: virtual, env: google.env }),
+    providers: (hub) => remoteProviders({ hub, config: virtual, env: {} }),
   });
   cleanups.push(() => (controllers.stop(), clusters.close(), google.close(), operator.stop(0)));
   await operator.start();
@@ -76,7 +76,7 @@ describe.concurrent('hello-app', () => {
     const manifest = await lab.helloApp(type, type);
     if (type === 'talos') manifest.spec.targets[0]!.cluster.controlPlaneCount = 1;
     await lab.kube.create(manifest);
-    const { status, metadata } = await lab.reaches(type, isSettled);
+    const { status, metadata } = await lab.reaches(type, isTeardownFinished);
     expect(status, status.message).toMatchObject({
       verdict: 'passed',
       metrics: { error_rate: 0 },
@@ -111,7 +111,7 @@ describe.concurrent('hello-app', () => {
       spec: { targets: visitor.spec.targets, bundle: { components: [{ name: 'web', spec: { sources } }] } },
     };
     await Promise.all([lab.kube.create(resident), lab.kube.create(visitor)]);
-    const { status } = await lab.reaches('visitor', isSettled);
+    const { status } = await lab.reaches('visitor', isTeardownFinished);
     expect(status, status.message).toMatchObject({ verdict: 'passed', cleanup: { leftovers: [] } });
 
     await lab.reaches('resident', ({ phase }) => phase === 'Running');
@@ -127,7 +127,7 @@ describe.concurrent('hello-app', () => {
     });
 
     await lab.kube.patch(experiments, resident.metadata, { metadata: { annotations: { [annotations.end]: 'done' } } });
-    await lab.reaches('resident', isSettled);
+    await lab.reaches('resident', isTeardownFinished);
     expect(await ours()).toEqual([]);
     await clusters.remove(staging);
   });

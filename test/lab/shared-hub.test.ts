@@ -4,12 +4,12 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync,
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { configMap } from '../../src/api/config/config.ts';
+import { isTeardownFinished } from '../../src/api/experiment/status.ts';
 import { labels } from '../../src/api/names.ts';
-import { packagePath } from '../../src/system/package.ts';
-import { isSettled } from '../../src/api/experiment/status.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
-import { until } from '../../src/system/until.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { until } from '../../src/system/wait.ts';
 import { installChart, runAgainst } from '../support/chart.ts';
 import { type OwnLab, startOwnLab } from '../support/own-lab.ts';
 import { Workspace } from '../support/petri.ts';
@@ -79,7 +79,7 @@ it('completes an experiment although its leader hangs in mid-run, and is refused
   // Stopped, it can neither renew its lease nor hand it over.
   await freeze(first);
 
-  const { status, metadata } = await lab.reaches('survivor', isSettled);
+  const { status, metadata } = await lab.reaches('survivor', isTeardownFinished);
   expect(status, status.message).toMatchObject({ verdict: 'passed', cleanup: { leftovers: [] } });
   expect(await lab.kube.list(namespaces, { labelSelector: `${labels.uid}=${metadata.uid}` })).toEqual([]);
   const second = (await leader())!;

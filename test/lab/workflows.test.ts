@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { packagePath } from '../../src/system/package.ts';
-import { StateFolder } from '../../src/local-hub/state.ts';
+import { LabFolder } from '../../src/local-hub/lab/folder.ts';
 import { readResult } from '../../src/results/format.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { Workspace } from '../support/petri.ts';
 
 const space = new Workspace();
@@ -160,7 +160,7 @@ describe('on one hub', () => {
 
   // Last, as it takes the hub's bucket away.
   test('where the store fails, teardown still happens, and the run says that results are missing', async () => {
-    const bucket = join(new StateFolder(space.home).clusterFolder(1), 'store', 'results');
+    const bucket = join(new LabFolder(space.home).clusterFolder(1), 'store', 'results');
     renameSync(bucket, join(space.dir, 'bucket'));
     const { code, json, result } = await run(manifest('storeless', {}, pause), 'storeless');
     expect(json).toMatchObject({ verdict: 'error', reason: 'ResultsMissing' });

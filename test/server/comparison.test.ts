@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { comparisonResult } from '../../src/analysis/result.ts';
-import { type Comparison, comparisonMarks, comparisons } from '../../src/api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys, comparisons } from '../../src/api/comparison/comparison.ts';
 import { isTrue } from '../../src/api/conditions.ts';
 import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { experiments } from '../../src/api/resources.ts';
@@ -23,7 +23,7 @@ const resumed = new Set<string>();
 
 /** A Comparison's name says what happens to its trials. */
 function script(child: Experiment): Script | undefined {
-  const name = child.metadata.labels?.[comparisonMarks.comparison] ?? '';
+  const name = child.metadata.labels?.[comparisonKeys.comparison] ?? '';
   const third = numberOf(child) === 3;
   if (third && name.startsWith('stalls') && !resumed.has(name) && !wasAskedToEnd(child)) return undefined;
   if (third && name === 'flaky') return { verdict: 'failed', message: 'The pod crashed.' };
@@ -51,7 +51,7 @@ const until = <T>(name: string, judge: (comparison: Comparison | undefined) => T
   );
 const stalled = (name: string) => until(name, (latest) => latest?.status?.trials?.[2]?.uid);
 const childrenOf = (name: string) =>
-  server.kube.list(experiments, { labelSelector: `${comparisonMarks.comparison}=${name}` });
+  server.kube.list(experiments, { labelSelector: `${comparisonKeys.comparison}=${name}` });
 const onHub = (...args: string[]) => [...args, '--kubeconfig', server.kubeconfigPath];
 
 const savedTrials = (dir: string) =>

@@ -3,15 +3,15 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { addonNames } from '../../src/providers/features/addons.ts';
 import { neededAddons } from '../../src/client/run/needed-addons.ts';
 import { argoCdObjects } from '../../src/local-hub/lab/addons/argo-cd.ts';
-import { run as runCommand } from '../../src/system/daemon.ts';
+import { LabFolder } from '../../src/local-hub/lab/folder.ts';
 import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
-import { snapshot } from '../../src/packaging/snapshot.ts';
-import { StateFolder } from '../../src/local-hub/state.ts';
 import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
 import { loadProject } from '../../src/manifests/project.ts';
+import { snapshot } from '../../src/packaging/snapshot.ts';
+import { addonNames } from '../../src/providers/features/addons.ts';
+import { execute } from '../../src/system/process.ts';
 
 let root: string;
 let settings: LabSettings;
@@ -21,7 +21,7 @@ beforeAll(async () => {
   root = await mkdtemp(join(tmpdir(), 'petri-addons-'));
   settings = labSettings({ ...process.env, PETRI_HOME: join(root, 'home') });
   const tools = await ensureServerTools(settings, () => undefined);
-  program = (...argv) => runCommand(argv, { env: { ...tools.env, HOME: root } });
+  program = (...argv) => execute(argv, { env: { ...tools.env, HOME: root } });
   await program('helm', 'create', join(root, 'chart'));
 });
 
@@ -54,7 +54,7 @@ describe('the add-ons that are built before a run', () => {
     }
     const { run, diagnostics } = await loadProject(join(root, 'experiment.yaml'), { stdin: () => process.stdin });
     expect(run, JSON.stringify(diagnostics)).toBeDefined();
-    const { snapshots } = new StateFolder(settings.stateDir);
+    const { snapshots } = new LabFolder(settings.stateDir);
     return neededAddons(
       settings,
       await run!.prepare((from) => snapshot(from, snapshots, process.env.PATH)),

@@ -4,8 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { Context } from '../../src/cli/context.ts';
-import { kustomizeFor } from '../../src/client/load.ts';
+import { kustomizeFor } from '../../src/client/kustomize.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
 import { writeFiles } from '../../src/manifests/local/snapshot-files.ts';
@@ -108,7 +107,7 @@ test('the chart of "helm create" renders the same from its snapshot, and takes e
 });
 
 describe('a kustomization with helmCharts', () => {
-  const kustomize = kustomizeFor({ env: process.env } as Context, { install: false });
+  const kustomize = kustomizeFor({ env: process.env, notify: console.error }, { install: false });
   const overlay = (word: string, expression = '.Values.word'): Files => ({
     'web/kustomization.yaml': { helmCharts: [{ name: 'site', valuesFile: 'site.yaml', valuesInline: { word } }] },
     'web/site.yaml': { other: 'from the file' },

@@ -7,16 +7,15 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { crdOf } from '../../src/api/crd.ts';
 import { kinds } from '../../src/api/kinds.ts';
-import { packagePath } from '../../src/system/package.ts';
 import { experimentSpecOf } from '../../src/api/run-manifest.ts';
-import type { Context } from '../../src/cli/context.ts';
-import { kustomizeFor } from '../../src/client/load.ts';
+import { kustomizeFor } from '../../src/client/kustomize.ts';
 import { deliveriesOf } from '../../src/delivery/deliveries.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
-import { writeFiles } from '../../src/manifests/local/local-component.ts';
+import { writeFiles } from '../../src/manifests/local/snapshot-files.ts';
 import { loadProject } from '../../src/manifests/project.ts';
 import { readYaml } from '../../src/manifests/yaml/yaml.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { configMap, experimentWith, type Files, folderWith, manifest, petriIn } from '../support/user-files.ts';
 
@@ -190,7 +189,7 @@ describe('placeholders in a folder', () => {
   async function rendered(files: Files, params: Record<string, string>, parameters: object[] = []) {
     const web = manifest('Component', 'web', { sources: [{ path: 'web' }], parameters });
     const root = folderWith({ ...files, 'e.yaml': [experimentWith([{ app: 'web', params }]), web] });
-    const kustomize = kustomizeFor({ env: process.env } as Context, { install: false });
+    const kustomize = kustomizeFor({ env: process.env, notify: console.error }, { install: false });
     const { run: loaded, diagnostics } = await loadProject(root, { kustomize });
     expect(diagnostics).toEqual([]);
     const { targets, bundle } = experimentSpecOf(loaded!.manifest);

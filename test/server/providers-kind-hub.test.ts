@@ -7,17 +7,19 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { packagePath } from '../../src/system/package.ts';
 import { experiments } from '../../src/api/resources.ts';
 import { resource } from '../../src/kube/objects.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { argoCdCrds, argoWorkflowsCrds } from '../../src/local-hub/lab/addons/argo-crds.ts';
-import { attach, type AttachOptions, chooseHub, down } from '../../src/local-hub/choice.ts';
+import { chooseHub } from '../../src/local-hub/choice.ts';
+import { attach, down } from '../../src/local-hub/client.ts';
 import { buildImageArchive } from '../../src/local-hub/kind/engine-images.ts';
 import { KindFolder } from '../../src/local-hub/kind/folder.ts';
+import { argoCdCrds, argoWorkflowsCrds } from '../../src/local-hub/lab/addons/argo-crds.ts';
 import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
+import type { AttachOptions } from '../../src/local-hub/supervisor-connection.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { findProgram, systemFolders } from '../../src/system/programs.ts';
-import { until } from '../../src/system/until.ts';
+import { until } from '../../src/system/wait.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { realKind, type StandInEngine, standInEngine } from '../support/stand-ins/engine.ts';
 import { advertise, pretendNodes } from '../support/stand-ins/nodes.ts';
@@ -124,7 +126,7 @@ it('leaves nothing when a release cannot be downloaded', async () => {
   expect(existsSync(new KindFolder(settings).hub)).toBe(false);
 });
 
-it('furnishes a hub that outlives its supervisor, makes `local` targets with Kind, and removes them all', async () => {
+it('sets up a hub that outlives its supervisor, makes `local` targets with Kind, and removes them all', async () => {
   const { kube } = server;
   const hub = new KindFolder(settings);
   const session = (await attach(settings, options({ type: 'kind', keep: true })))!;

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { artifactPrefix, resultPrefix } from '../../src/api/config/store.ts';
 import { operatorConfig } from '../../src/api/config/config.ts';
 import { ownerFor } from '../../src/api/experiment/experiment.ts';
-import { marksOf, runNamespace } from '../../src/api/names.ts';
+import { ownerMetadata, runNamespace } from '../../src/api/names.ts';
 import { resultsFromStore } from '../../src/client/results/get-results.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
@@ -75,7 +75,12 @@ async function ended(
   edit(status);
   await api.kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: ref.namespace } });
   const stringData = { kubeconfig: formatKubeconfig('app', { server: 'https://app.example', token }) };
-  await api.kube.create({ apiVersion: 'v1', kind: 'Secret', metadata: { ...ref, ...marksOf(owner) }, stringData });
+  await api.kube.create({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { ...ref, ...ownerMetadata(owner) },
+    stringData,
+  });
   await api.kube.create({ apiVersion: workflows.apiVersion, kind: 'Workflow', metadata: ref, spec: {}, status });
   const dir = join(root, owner.uid);
   return {

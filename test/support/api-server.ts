@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Kube } from '../../src/kube/client.ts';
 import type { Credentials } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
+import { install } from '../../src/local-hub/install.ts';
 import type { Identity } from '../../src/local-hub/lab/cluster/certificates.ts';
 import {
   apiServer,
@@ -13,12 +14,11 @@ import {
   etcd,
   writeKeys,
 } from '../../src/local-hub/lab/cluster/control-plane.ts';
-import { install } from '../../src/local-hub/install.ts';
-import { freePort } from '../../src/system/ports.ts';
-import { launch, type ProgramSpec, type Running } from '../../src/system/daemon.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
-import { until } from '../../src/system/until.ts';
+import { launch, type ProgramSpec, type Running } from '../../src/system/daemon.ts';
+import { freePort } from '../../src/system/ports.ts';
+import { until } from '../../src/system/wait.ts';
 
 export type ApiServer = {
   kube: Kube;

@@ -1,13 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { packagePath } from '../../src/system/package.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
-import { runProgram } from '../../src/system/programs.ts';
 import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
+import { execute } from '../../src/system/process.ts';
 
 export async function runAgainst(kubeconfig: string, program: 'helm' | 'kubectl', ...args: string[]): Promise<string> {
   const tools = await ensureServerTools(labSettings(process.env), () => undefined);
-  return runProgram(tools.path(program), args, {
+  return execute([tools.path(program), ...args], {
     env: { ...tools.env, KUBECONFIG: kubeconfig, HOME: dirname(kubeconfig) },
   });
 }

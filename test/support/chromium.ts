@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
 import { type LabSettings, labSettings } from '../../src/local-hub/settings.ts';
 import { debianLayout, ensureDebianPackages, hasApt } from '../../src/local-hub/tools/debian.ts';
-import type { Environment } from '../../src/providers/provider.ts';
+import type { Environment } from '../../src/system/environment.ts';
 import { findProgram, InstallError, isProgram, systemFolders } from '../../src/system/programs.ts';
 
 type Installation = { executablePath: string; env: Environment };

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { comparisonMarks, type ComparisonSpec, comparisonSpec } from '../../src/api/comparison/comparison.ts';
+import { comparisonKeys, type ComparisonSpec, comparisonSpec } from '../../src/api/comparison/comparison.ts';
 import type { Experiment } from '../../src/api/experiment/experiment.ts';
 import { apiVersion } from '../../src/api/names.ts';
 import type { KubeObject } from '../../src/kube/objects.ts';
@@ -31,11 +31,11 @@ export function comparisonWith(changes: SpecInput = {}, name = 'delay'): KubeObj
 
 /** Its number, or NaN for the holder. */
 export function numberOf({ metadata }: Experiment): number {
-  return Number(metadata.labels?.[comparisonMarks.trial]);
+  return Number(metadata.labels?.[comparisonKeys.trial]);
 }
 
 export function variantOf({ metadata }: Experiment): string | undefined {
-  return metadata.annotations?.[comparisonMarks.variant];
+  return metadata.annotations?.[comparisonKeys.variant];
 }
 
 /** Each trial reports a value that tells which trial it was. */

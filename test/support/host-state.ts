@@ -1,9 +1,9 @@
 // Everything on the host that a lab could change, for comparing before and after.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { run } from '../../src/system/daemon.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureTools } from '../../src/local-hub/tools/toolbox.ts';
+import { executeBriefly } from '../../src/system/process.ts';
 
 export type HostState = Record<
   'processes' | 'mounts' | 'links' | 'addresses' | 'routes' | 'namespaces' | 'firewall' | 'cgroups' | 'sysctls',
@@ -18,7 +18,7 @@ const unsteady =
 export async function hostState(stateDir?: string): Promise<HostState> {
   const tools = await ensureTools(labSettings(process.env), () => undefined);
   const lines = async (program: string, ...args: string[]) =>
-    (await run([tools.path(program), ...args], { env: tools.env })).split('\n').filter(Boolean);
+    (await executeBriefly([tools.path(program), ...args], { env: tools.env })).split('\n').filter(Boolean);
   const untimed = (line: string) => line.replace(/(expires|valid_lft|preferred_lft) \d+sec/g, '$1');
   const all = processes();
   const own = readlinkSync('/proc/self/ns/net');

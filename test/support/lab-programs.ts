@@ -2,10 +2,10 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { expect, vi } from 'vitest';
 import { Kube } from '../../src/kube/client.ts';
 import { readText } from '../../src/kube/transport.ts';
-import type { StateFolder } from '../../src/local-hub/state.ts';
+import type { LabFolder } from '../../src/local-hub/lab/folder.ts';
 
 /** The pid of a program within one node of the test's own lab. Throws if it does not run there. */
-export function programOnNode(state: StateFolder, slot: number, name: string): number {
+export function programOnNode(state: LabFolder, slot: number, name: string): number {
   const node = readlinkSync(`/proc/${state.cluster(slot).read()?.init?.pid}/ns/pid`);
   const pid = readdirSync('/proc').find((entry) => {
     try {

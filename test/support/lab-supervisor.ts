@@ -3,6 +3,7 @@
 import { Kube } from '../../src/kube/client.ts';
 import { type KubeObject, resource } from '../../src/kube/objects.ts';
 import { watch } from '../../src/kube/watch.ts';
+import { labBackend } from '../../src/local-hub/lab/backend.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { supervise } from '../../src/local-hub/supervisor.ts';
 
@@ -10,7 +11,9 @@ type Order = KubeObject & { data: { wanted: 'yes' | 'no' } };
 
 const orders = resource<Order>('v1', 'ConfigMap');
 
-await supervise(labSettings(process.env), {
+const settings = labSettings(process.env);
+
+await supervise(settings, labBackend(settings), {
   manifests: [],
   async startOperator({ connection, provider }) {
     const kube = new Kube(connection);

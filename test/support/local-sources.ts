@@ -3,11 +3,11 @@ import { operatorConfig } from '../../src/api/config/config.ts';
 import { formatDiagnostic } from '../../src/system/diagnostics.ts';
 import { type LoadOptions, loadProject } from '../../src/manifests/project.ts';
 import { nothingOnHub } from '../../src/manifests/resolve.ts';
-import type { Run } from '../../src/manifests/run.ts';
+import type { Project } from '../../src/manifests/run.ts';
 import { experimentWith, type Files, manifest } from './user-files.ts';
 
 export type LoadedWeb = {
-  run?: Run;
+  run?: Project;
   messages: string[];
   /** The files in the snapshot, by their paths below the source's part of it. */
   names: string[];

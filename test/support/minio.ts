@@ -5,11 +5,11 @@ import { once } from 'node:events';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { freePort } from '../../src/system/ports.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
-import { until } from '../../src/system/until.ts';
 import type { Keys } from '../../src/results/store/s3.ts';
+import { freePort } from '../../src/system/ports.ts';
+import { until } from '../../src/system/wait.ts';
 
 export type Minio = {
   endpoint: string;

@@ -3,27 +3,28 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { ClusterType } from '../../src/api/experiment/cluster.ts';
 import type { OperatorConfig } from '../../src/api/config/config.ts';
+import type { ClusterType } from '../../src/api/experiment/cluster.ts';
 import type { Experiment, ExperimentManifest } from '../../src/api/experiment/experiment.ts';
-import { packagePath } from '../../src/system/package.ts';
-import { experiments } from '../../src/api/resources.ts';
 import type { ExperimentStatus } from '../../src/api/experiment/status.ts';
+import { experiments } from '../../src/api/resources.ts';
 import { Kube } from '../../src/kube/client.ts';
 import type { KubeObject } from '../../src/kube/objects.ts';
 import { waitFor } from '../../src/kube/watch.ts';
+import { LabFolder } from '../../src/local-hub/lab/folder.ts';
 import { Lab } from '../../src/local-hub/lab/lab.ts';
+import { removeLab } from '../../src/local-hub/lab/removal.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
-import { snapshot } from '../../src/packaging/snapshot.ts';
-import { StateFolder } from '../../src/local-hub/state.ts';
 import { loadProject } from '../../src/manifests/project.ts';
+import { snapshot } from '../../src/packaging/snapshot.ts';
+import { packagePath } from '../../src/system/package.ts';
 
 export type OwnLab = Awaited<ReturnType<typeof startOwnLab>>;
 
 export async function startOwnLab(manifests: KubeObject[]) {
   const folder = mkdtempSync(join(tmpdir(), 'petri-lab-'));
   const settings = labSettings({ ...process.env, PETRI_HOME: folder, PETRI_OFFLINE: '1' });
-  const state = new StateFolder(folder);
+  const state = new LabFolder(folder);
   let config: OperatorConfig | undefined;
   const noOperator = { busy: () => true, onChange: () => undefined, stop: async () => undefined };
   const quiet = () => undefined;
@@ -35,7 +36,8 @@ export async function startOwnLab(manifests: KubeObject[]) {
   );
 
   async function remove(): Promise<void> {
-    const { leftovers } = await lab.remove();
+    await lab.halt();
+    const { leftovers } = await removeLab(settings, state);
     rmSync(folder, { recursive: true, force: true });
     expect(leftovers).toEqual([]);
   }
@@ -51,7 +53,7 @@ export async function startOwnLab(manifests: KubeObject[]) {
     credentials,
     kube,
     config: config!,
-    provider: (await lab.founded).provider,
+    provider: (await lab.hubCreated).provider,
     remove: () => (kube.close(), remove()),
 
     /** The example, as `petri run --cluster TYPE` would send it. */

@@ -74,7 +74,7 @@ export async function startBench() {
         program: async () => kind,
         imageArchive: async (image: string) => join(folder, image.replace(/\W/g, '-')),
       };
-      const env = { ...google.env, ...engines[engine].env };
+      const env = engines[engine].env;
       return remoteProviders({ hub, config, env, kind: host }) as Required<ReturnType<typeof remoteProviders>>;
     },
     route: (given: Credentials): Credentials => ({ ...given, server: credentials.server }),

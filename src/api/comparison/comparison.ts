@@ -23,7 +23,7 @@ export const maxTrialsEach = 200;
 export const defaultMargin = 0.05;
 
 /** What the Experiments of a Comparison carry. */
-export const comparisonMarks = {
+export const comparisonKeys = {
   /** A label: the Comparison's name, cut to fit. */
   comparison: `${group}/comparison`,
   /** A label: the trial's number, or `holder`. */

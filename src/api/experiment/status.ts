@@ -121,14 +121,14 @@ export type Receipt = z.infer<typeof receipt>;
 export type Cost = z.infer<typeof cost>;
 
 /** Teardown has ended, cleanly or with named leftovers. */
-export function isSettled(status: Conditioned | undefined): boolean {
+export function isTeardownFinished(status: Conditioned | undefined): boolean {
   const cleanup = conditionOf(status, 'CleanedUp');
   return cleanup?.status === 'True' || cleanup?.reason === 'Leftovers';
 }
 
 /** Settled, or waiting only for the run's namespaces, which take Kubernetes five seconds and block nothing. */
-export function isVacated(status: Conditioned | undefined): boolean {
-  return isSettled(status) || conditionOf(status, 'CleanedUp')?.reason === 'AwaitingNamespace';
+export function areTargetsRemoved(status: Conditioned | undefined): boolean {
+  return isTeardownFinished(status) || conditionOf(status, 'CleanedUp')?.reason === 'AwaitingNamespace';
 }
 
 /** Up on purpose, with nothing more to happen until someone ends it or its time runs out. */

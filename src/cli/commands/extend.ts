@@ -1,11 +1,7 @@
-import { day, formatDuration, parseDuration } from '../../api/duration.ts';
-import { ttlOf } from '../../api/experiment/experiment.ts';
-import { withHub } from '../../client/hub.ts';
-import { findRecord } from '../../client/records.ts';
-import { hasStatus } from '../../kube/errors.ts';
-import { resourceOf } from '../../kube/objects.ts';
-import { InputError } from '../../system/errors.ts';
-import { type Context, type HubOptions, printJson } from '../context.ts';
+import { extendTtl } from '../../client/extend.ts';
+import type { HubOptions } from '../../client/session.ts';
+import { type Context, printJson } from '../context.ts';
+import { withSession } from '../session.ts';
 
 export async function extend(
   context: Context,
@@ -13,34 +9,8 @@ export async function extend(
   by: string,
   options: HubOptions & { json?: boolean },
 ): Promise<number> {
-  const extra = parseDuration(by);
-  if (!(extra > 0)) throw new InputError(`"${by}" is not a duration such as 45m, 2h or 1d.`);
-  return withHub(context, options, async (hub) => {
-    const { maxTtl } = (await hub.config()).policy;
-    const limit = Math.min(365 * day, maxTtl ? parseDuration(maxTtl) : Infinity);
-    for (let attempt = 1; ; attempt++) {
-      const record = await findRecord(hub, name, options);
-      if (record.kind === 'Schedule') throw new InputError(`${name} is a Schedule, which has no TTL.`);
-      const { creationTimestamp, deletionTimestamp, resourceVersion } = record.metadata;
-      const ttl = ttlOf(record.spec) + extra;
-      if (deletionTimestamp) throw new InputError(`${name} is being deleted, so it is too late to extend it.`);
-      if (ttl > limit)
-        throw new InputError(
-          `That would make a TTL of ${formatDuration(ttl)}, and the limit is ${formatDuration(limit)}.`,
-        );
-      try {
-        await hub.kube.patch(resourceOf(record), record.metadata, {
-          metadata: { resourceVersion },
-          spec: { ttl: formatDuration(ttl), ttlDays: null },
-        });
-      } catch (error) {
-        if (hasStatus(error, 409) && attempt < 10) continue;
-        throw error;
-      }
-      const expiresAt = new Date(Date.parse(creationTimestamp) + ttl).toISOString().replace('.000', '');
-      if (options.json) printJson(context, { name, ttl: formatDuration(ttl), expiresAt });
-      else context.stdout.write(`${name} now expires at ${expiresAt}.\n`);
-      return 0;
-    }
-  });
+  const { ttl, expiresAt } = await withSession(context, options, (session) => extendTtl(session, name, by));
+  if (options.json) printJson(context, { name, ttl, expiresAt });
+  else context.stdout.write(`${name} now expires at ${expiresAt}.\n`);
+  return 0;
 }

@@ -1,25 +1,14 @@
-import { withHub } from '../../client/hub.ts';
-import { findExperiment } from '../../client/records.ts';
-import { targetAccess } from '../../client/target-access.ts';
-import { formatKubeconfig } from '../../kube/kubeconfig.ts';
-import { InputError } from '../../system/errors.ts';
-import type { Context, HubOptions } from '../context.ts';
+import type { HubOptions } from '../../client/session.ts';
+import { kubeconfigFor } from '../../client/target-access.ts';
+import type { Context } from '../context.ts';
+import { withSession } from '../session.ts';
 
-export function kubeconfig(
+export async function kubeconfig(
   context: Context,
   name: string | undefined,
   target: string | undefined,
   options: HubOptions,
 ): Promise<number> {
-  return withHub(context, options, async (hub) => {
-    const access =
-      name === undefined ? undefined : await targetAccess(hub, await findExperiment(hub, name, options), target);
-    const credentials = access ? access.credentials : hub.credentials;
-    if (!credentials)
-      throw new InputError(
-        `That is the hub itself, so use your own kubeconfig${access ? `, with the namespace ${access.namespace}` : ''}.`,
-      );
-    context.stdout.write(formatKubeconfig(access ? `${name}-${access.name}` : 'petri', credentials, access?.namespace));
-    return 0;
-  });
+  context.stdout.write(await withSession(context, options, (session) => kubeconfigFor(session, name, target)));
+  return 0;
 }

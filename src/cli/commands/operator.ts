@@ -4,6 +4,7 @@ import { hostname } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { leaseName } from '../../api/config/config.ts';
+import type { HubOptions } from '../../client/session.ts';
 import { Kube } from '../../kube/client.ts';
 import { inClusterConnection, userConnection } from '../../kube/connect.ts';
 import type { Connection } from '../../kube/transport.ts';
@@ -16,7 +17,7 @@ import { Lease } from '../../runtime/lease.ts';
 import { InputError, messageOf } from '../../system/errors.ts';
 import type { Log } from '../../system/log.ts';
 import { readConfig } from '../config-file.ts';
-import { type Context, exitCodes, type HubOptions } from '../context.ts';
+import { type Context, exitCodes } from '../context.ts';
 
 export type OperatorOptions = Pick<HubOptions, 'context' | 'kubeconfig'> & {
   config?: string;

@@ -1,151 +1,67 @@
-import type { Comparison } from '../../api/comparison/comparison.ts';
-import { localDefaults } from '../../api/config/config.ts';
-import { type ClusterType, isShared } from '../../api/experiment/cluster.ts';
-import type { Experiment, ExperimentSpec } from '../../api/experiment/experiment.ts';
-import { isHeld, isVacated } from '../../api/experiment/status.ts';
-import { annotations } from '../../api/names.ts';
-import { experimentSpecOf } from '../../api/run-manifest.ts';
-import { type Hub, openHub, settingsFor, startHub } from '../../client/hub.ts';
-import { loadForRun, type Project } from '../../client/load.ts';
-import { runAgain } from '../../client/rerun/run-again.ts';
-import { checkDestination } from '../../client/results/run-saver.ts';
-import { isResultFolder } from '../../client/results/saved-result.ts';
-import { gateRules } from '../../client/run/comparison-gate.ts';
-import { conclude, type ConcludeOptions, type Conclusion, followAndSave } from '../../client/run/finish.ts';
-import { submit } from '../../client/run/submit.ts';
-import { seeComparison } from '../../client/run/wait.ts';
-import { readSecrets } from '../../client/secrets/workflow-secrets.ts';
-import { nothingOnHub } from '../../manifests/resolve.ts';
-import { hubLookup } from '../../operator/lookup.ts';
-import { InputError, LeftoverError } from '../../system/errors.ts';
-import { type Context, exitCodes } from '../context.ts';
-import { Progress } from '../output/progress.ts';
-import { printable } from '../output/terminal.ts';
+// `petri run`, `deploy`, `test` and `teardown`.
+import { loadRunnable } from '../../client/load.ts';
+import type { SaveOptions } from '../../client/results/run-saver.ts';
+import type { FinishedComparison, FinishedExperiment } from '../../client/run/finish.ts';
+import { runProject } from '../../client/run/run.ts';
+import { tearDownRun } from '../../client/run/teardown.ts';
+import { flagsFor, type HubOptions } from '../../client/session.ts';
+import { runWorkflow } from '../../client/run/test.ts';
+import type { Overrides } from '../../manifests/run.ts';
+import { outcomeJson } from '../../client/run/outcome.ts';
+import { printable } from '../../system/text.ts';
+import { type Context, printJson } from '../context.ts';
+import { exitCodeOf } from '../exit-code.ts';
+import { comparisonText } from '../output/comparison-summary.ts';
+import { unseenByOperator } from '../output/schedule-summary.ts';
+import { summaryText } from '../output/summary.ts';
+import { withSession } from '../session.ts';
 
-export type RunOptions = ConcludeOptions & { cluster?: ClusterType; trials?: number };
+export type RunFlags = HubOptions & SaveOptions & Overrides & { json?: boolean };
 
-/** `petri run`, and with `pauseAfter`, `petri deploy`. */
-export async function run(context: Context, path: string, options: RunOptions, pauseAfter?: 'deploy'): Promise<number> {
-  const project = isResultFolder(path)
-    ? await recorded(context, path, options)
-    : await loadForRun(context, path, options);
-  const { manifest } = project;
-  await checkFlags(path, manifest, options, pauseAfter);
-  await check(context, options, project);
-  const secrets = await readSecrets(context, manifest);
+const interruptible = { isInterruptible: true };
 
-  const signal = context.interruption();
-  const progress = new Progress(context);
-  const spec = experimentSpecOf(manifest);
-  // Ctrl-C also reaches the installers and Git, whose failure is then no error of its own.
-  const unlessInterrupted = (error: unknown): never => {
-    throw signal.aborted ? signal.reason : error;
-  };
-  let hub: Hub | undefined;
-  try {
-    const atOnce = manifest.kind === 'Comparison' ? manifest.spec.parallelism : 1;
-    const clusters = manifest.kind === 'Schedule' ? 0 : localClusters(spec) * atOnce;
-    hub = await startHub(context, options, {
-      images: project.images,
-      hubImages: project.hubImages,
-      clusters,
-      signal,
-      progress: (text) => progress.show(text),
-    }).catch(unlessInterrupted);
-    hub.snapshots?.use(manifest.metadata.namespace ?? 'default');
-    const prepared = await project.prepare(hub.snapshot).catch(unlessInterrupted);
-    if (hub.credentials) {
-      const { buildNeededAddons } = await import('../../client/run/needed-addons.ts');
-      const installer = {
-        settings: settingsFor(context, options),
-        progress: (text: string) => progress.show(text),
-        signal,
-      };
-      await buildNeededAddons(installer, prepared).catch(unlessInterrupted);
-    }
-    prepared.metadata.annotations = {
-      ...prepared.metadata.annotations,
-      ...hub.snapshots?.annotations(),
-      ...(project.images.length > 0 && { [annotations.images]: project.images.join(',') }),
-      ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
-    };
-    const conclusion = { context, options, hub, progress, interrupted: signal };
-    if (prepared.kind === 'Schedule')
-      return await (await import('../../client/run/schedule.ts')).installSchedule(conclusion, prepared, secrets);
-    if (prepared.kind === 'Comparison')
-      return await seeComparison(conclusion, await submit<Comparison>(hub, prepared, progress, signal, secrets));
-    return await see(conclusion, await submit<Experiment>(hub, prepared, progress, signal, secrets));
-  } catch (error) {
-    if (error !== signal.reason) throw hub?.lost.aborted && !(error instanceof LeftoverError) ? hub.lost.reason : error;
-    return exitCodes.interrupted;
-  } finally {
-    await hub?.close();
-    progress.stop();
-  }
+export async function run(context: Context, path: string, flags: RunFlags, pauseAfter?: 'deploy'): Promise<number> {
+  const project = await withSession(context, flags, (session) => loadRunnable(session, path, flags));
+  const ended = await withSession(
+    context,
+    flags,
+    (session) => runProject(session, project, { ...flags, pauseAfter }),
+    interruptible,
+  );
+  if (ended.kind !== 'Schedule')
+    return printFinished(context, flags, ended, { isInterrupted: context.interruption().aborted });
+  const { name, namespace, message = unseenByOperator } = ended;
+  const same = flagsFor(flags, namespace);
+  if (flags.json) printJson(context, { ...ended, message });
+  else
+    context.stdout.write(
+      `Schedule ${name} is on the hub. ${printable(message)}\n  Its runs:  petri status ${name}${same}\n  Remove:    petri teardown ${name}${same}\n`,
+    );
+  return 0;
 }
 
-async function checkFlags(
-  path: string,
-  manifest: Project['manifest'],
-  options: RunOptions,
-  pauseAfter?: 'deploy',
-): Promise<void> {
-  if (manifest.kind !== 'Experiment' && pauseAfter)
-    throw new InputError(`${path} holds a ${manifest.kind}. Use petri run for that.`);
-  if (manifest.kind !== 'Comparison' && options.failIf?.length)
-    throw new InputError('--fail-if is for a Comparison. For an Experiment, use spec.hypothesis.');
-  if (manifest.kind !== 'Comparison' && options.trials) throw new InputError('--trials is for a Comparison.');
-  const measures = manifest.kind === 'Comparison' || (manifest.kind === 'Experiment' && manifest.spec.workflow);
-  if (manifest.kind !== 'Schedule' && (options.results !== undefined || (measures && !pauseAfter)))
-    await checkDestination(manifest.kind, options.results);
-  if (manifest.kind === 'Comparison') gateRules(manifest.spec, options.failIf);
+export async function test(context: Context, name: string, flags: RunFlags): Promise<number> {
+  const finished = await withSession(context, flags, (session) => runWorkflow(session, name, flags), interruptible);
+  return printFinished(context, flags, finished, { isInterrupted: context.interruption().aborted });
 }
 
-/** Follows a run until its outcome is known. Ctrl-C ends the run, and the cleanup is awaited. */
-export async function see(conclusion: Conclusion, experiment: Experiment): Promise<number> {
-  const { interrupted } = conclusion;
-  const done = ({ metadata, spec, status }: Experiment): boolean => {
-    const paused = metadata.annotations?.[annotations.pauseAfter] === 'deploy' || !spec.workflow;
-    const staying = isHeld(status) && !interrupted?.aborted && (paused || status?.verdict !== undefined);
-    return isVacated(status) || staying;
-  };
-  const { saver, seen } = await followAndSave(conclusion, experiment, done);
-  return conclude(conclusion, saver, seen);
+export async function teardown(context: Context, name: string, flags: RunFlags): Promise<number> {
+  const ended = await withSession(context, flags, (session) => tearDownRun(session, name, flags));
+  if (ended.kind !== 'Schedule') return printFinished(context, flags, ended, { isTeardown: true });
+  if (flags.json) printJson(context, { kind: ended.kind, name: ended.name, deleted: true });
+  else context.stdout.write(`Schedule ${ended.name} is deleted, and its runs go with it.\n${ended.undownloaded}`);
+  return 0;
 }
 
-/** A saved run, pinned to what it recorded. */
-async function recorded(context: Context, folder: string, options: RunOptions): Promise<Project> {
-  const rerun = await runAgain(context, folder);
-  const { manifest, images, unpinned } = rerun;
-  for (const each of unpinned) context.stderr.write(`Not pinned: ${printable(each)}\n`);
-  const adapt = (saved: typeof manifest): typeof manifest => {
-    const copy = structuredClone(saved);
-    copy.metadata.namespace = options.namespace ?? copy.metadata.namespace;
-    if (copy.kind === 'Comparison') copy.spec.trials = options.trials ?? copy.spec.trials;
-    for (const { cluster } of (copy.kind === 'Comparison' ? copy.spec.template : copy.spec).targets)
-      if (!isShared(cluster.type)) cluster.type = options.cluster ?? cluster.type;
-    return copy;
-  };
-  // It carries all that it names, and was checked when it first ran.
-  return {
-    manifest: adapt(manifest),
-    images,
-    check: async () => undefined,
-    prepare: async (snapshot) => adapt(await rerun.prepare(snapshot)),
-  };
-}
-
-/** Before anything is created, the local hub included: one that is not running holds nothing to look up. */
-async function check(context: Context, options: RunOptions, project: Project): Promise<void> {
-  const hub = await openHub(context, options);
-  try {
-    const lookup = hub ? hubLookup(hub.kube, project.manifest.metadata.namespace ?? 'default') : nothingOnHub;
-    await project.check({ lookup, config: (await hub?.config()) ?? localDefaults() });
-  } finally {
-    await hub?.close();
-  }
-}
-
-function localClusters({ targets }: Pick<ExperimentSpec, 'targets'>): number {
-  return targets.filter(({ cluster }) => cluster.type === 'local' && cluster.borrowFrom === undefined).length;
+function printFinished(
+  context: Context,
+  flags: RunFlags,
+  finished: FinishedExperiment | FinishedComparison,
+  how: { isInterrupted?: boolean; isTeardown?: boolean },
+): number {
+  const exitCode = exitCodeOf(finished, how);
+  if (flags.json) printJson(context, { ...outcomeJson(finished), exitCode });
+  else if (finished.kind === 'Experiment') context.stdout.write(summaryText(context, flags, finished));
+  else context.stdout.write(comparisonText(context, flags, finished));
+  return exitCode;
 }

@@ -1,7 +1,7 @@
-import { editorSchema } from '../../manifests/editor-schema.ts';
+import { manifestSchema } from '../../client/schema.ts';
 import { type Context, printJson } from '../context.ts';
 
 export function schema(context: Context): number {
-  printJson(context, editorSchema());
+  printJson(context, manifestSchema());
   return 0;
 }

@@ -1,50 +1,52 @@
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { type Context, type HubOptions, printJson } from '../context.ts';
-import { flagsFor, type Hub, withHub } from '../../client/hub.ts';
-import { findRecord } from '../../client/records.ts';
-import { comparisonJson, comparisonState } from '../output/comparison-summary.ts';
-import { scheduleState } from '../../client/run/schedule.ts';
-import { serviceAddresses } from '../../client/services.ts';
-import { criteriaTable, headline, metricsTable, receiptText, summaryJson } from '../output/summary.ts';
-import { painter, printable, table } from '../output/terminal.ts';
+import { flagsFor, type HubOptions } from '../../client/session.ts';
+import { type RecordState, recordState } from '../../client/status.ts';
+import { outcomeJson } from '../../client/run/outcome.ts';
+import { table } from '../../system/table.ts';
+import { printable } from '../../system/text.ts';
+import { type Context, printJson } from '../context.ts';
+import { comparisonState } from '../output/comparison-summary.ts';
+import { scheduleState, unseenByOperator } from '../output/schedule-summary.ts';
+import { criteriaTable, headline, metricsTable, receiptText } from '../output/summary.ts';
+import { painter } from '../output/terminal.ts';
+import { withSession } from '../session.ts';
 
-export function status(context: Context, name: string, options: HubOptions & { json?: boolean }): Promise<number> {
-  return withHub(context, options, async (hub) => {
-    const record = await findRecord(hub, name, options);
-    if (record.kind === 'Experiment') await showExperiment(context, options, hub, record);
-    else if (!options.json)
-      context.stdout.write(
-        record.kind === 'Comparison' ? comparisonState(context, record) : scheduleState(context, record),
-      );
-    else if (record.kind === 'Comparison')
-      printJson(context, comparisonJson({ comparison: record, verdict: record.status?.verdict }));
-    else
-      printJson(context, {
-        kind: record.kind,
-        name: record.metadata.name,
-        namespace: record.metadata.namespace,
-        ...record.status,
-      });
-    return 0;
-  });
+export async function status(
+  context: Context,
+  name: string,
+  options: HubOptions & { json?: boolean },
+): Promise<number> {
+  const state = await withSession(context, options, (session) => recordState(session, name));
+  const { record } = state;
+  if (options.json) printJson(context, jsonOf(state));
+  else if (record.kind === 'Experiment') showExperiment(context, options, record, state);
+  else
+    context.stdout.write(
+      record.kind === 'Comparison' ? comparisonState(context, record) : scheduleState(context, record),
+    );
+  return 0;
 }
 
-async function showExperiment(
+function jsonOf({ record, services, workflowURL }: RecordState): object {
+  const { name, namespace } = record.metadata;
+  switch (record.kind) {
+    case 'Experiment':
+      return { ...outcomeJson({ kind: record.kind, record, saved: {}, services }), workflowURL };
+    case 'Comparison':
+      return outcomeJson({ kind: record.kind, record, saved: {}, verdict: record.status?.verdict });
+    case 'Schedule':
+      return { kind: record.kind, name, namespace, ...record.status };
+  }
+}
+
+function showExperiment(
   context: Context,
-  options: HubOptions & { json?: boolean },
-  hub: Hub,
+  options: HubOptions,
   experiment: Experiment,
-): Promise<void> {
+  { isUp, services, workflowURL }: RecordState,
+): void {
   const { metadata, spec, status: state } = experiment;
   const flags = flagsFor(options, metadata.namespace);
-  const isUp = state?.timeline?.provisioned !== undefined && !state.timeline.teardown;
-  const services = isUp ? await serviceAddresses(hub, experiment, flags) : [];
-  const ui = isUp && state.workflowStatus && (await hub.config()).hub.workflowsUrl;
-  const workflowURL = ui
-    ? `${ui.replace(/\/$/, '')}/workflows/${state.namespace}/${state.workflowStatus?.name}`
-    : undefined;
-  if (options.json) return printJson(context, { ...summaryJson(experiment), services, workflowURL });
-
   const paint = painter(context.stdout, context.env);
   const rows = (title: string, cells: string[][]): string =>
     cells.length > 0
@@ -53,7 +55,7 @@ async function showExperiment(
           '  ',
         )}`
       : '';
-  const marks = { True: 'yes', False: 'no', Unknown: '...' };
+  const truths = { True: 'yes', False: 'no', Unknown: '...' };
   const targets = (state?.targets ?? []).flatMap((target) => [
     [target.name, target.phase, target.clusterName ?? '', target.message ?? target.endpoint ?? ''],
     ...(target.components ?? []).map((each) => [`  ${each.name}`, each.health, each.namespace, each.message ?? '']),
@@ -66,7 +68,7 @@ async function showExperiment(
     headline(experiment, paint),
     rows(
       'Conditions',
-      (state?.conditions ?? []).map((each) => [each.type, marks[each.status], each.message]),
+      (state?.conditions ?? []).map((each) => [each.type, truths[each.status], each.message]),
     ),
     rows('Targets', targets),
     rows('Open', [
@@ -77,9 +79,7 @@ async function showExperiment(
     metricsTable(state?.metrics ?? {}, {}),
     criteriaTable(state, paint),
     state?.cleanup ? receiptText(state.cleanup, paint) : '',
-    state?.expiresAt
-      ? `Expires at ${state.expiresAt}.\n`
-      : 'The operator has not seen it yet. If that lasts, run `petri doctor`.\n',
+    state?.expiresAt ? `Expires at ${state.expiresAt}.\n` : `${unseenByOperator}\n`,
   ];
   context.stdout.write(sections.filter(Boolean).join('\n'));
 }

@@ -1,49 +1,22 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDuration } from '../../api/duration.ts';
-import { openHub } from '../../client/hub.ts';
+import type { HubOptions } from '../../client/session.ts';
+import { sweepHub, type SweepOptions } from '../../client/sweep.ts';
 import { keyOf } from '../../kube/objects.ts';
-import { findOrphans, type Orphan, removeOrphans, type Survey } from '../../operator/sweep.ts';
-import { remoteProviders } from '../../providers/registry.ts';
-import { backoffMs } from '../../runtime/controller.ts';
-import { InputError } from '../../system/errors.ts';
-import { type Context, exitCodes, type HubOptions, printJson } from '../context.ts';
-import { Progress } from '../output/progress.ts';
-import { printable, table } from '../output/terminal.ts';
+import type { Orphan, Survey } from '../../operator/sweep.ts';
+import { table } from '../../system/table.ts';
+import { printable } from '../../system/text.ts';
+import { type Context, exitCodes, printJson } from '../context.ts';
+import { withSession } from '../session.ts';
 
-export type SweepOptions = HubOptions & { json?: boolean; delete?: boolean; timeout: string };
+export type SweepFlags = HubOptions & SweepOptions & { json?: boolean };
 
-export async function sweep(context: Context, options: SweepOptions): Promise<number> {
-  const deadline = Date.now() + parseDuration(options.timeout);
-  if (Number.isNaN(deadline)) throw new InputError(`--timeout: "${options.timeout}" is not a duration such as 20m.`);
-  const hub = await openHub(context, options);
-  const progress = new Progress(context);
-  let found: Survey = { orphans: [], errors: [] };
-  let left = found;
-  try {
-    if (hub) {
-      if (options.delete) hub.snapshots?.use(options.namespace ?? 'default');
-      const providers = remoteProviders({ hub: hub.kube, config: await hub.config(), env: context.env });
-      left = found = await findOrphans(hub.kube, providers);
-      for (let round = 1; options.delete && left.orphans.length > 0 && Date.now() < deadline; round++) {
-        const errors = await removeOrphans(left.orphans, Date.now());
-        progress.show('Removing', [`${left.orphans.length} to go`, ...errors].join('; '));
-        await sleep(Math.min(backoffMs(round), 3000));
-        left = await findOrphans(hub.kube, providers);
-      }
-    }
-  } finally {
-    progress.stop();
-    await hub?.close();
-  }
-  const isLeft = (orphan: Orphan): boolean =>
-    left.orphans.some((each) => cellsOf(each).join() === cellsOf(orphan).join());
-  // A search that failed confirms nothing gone.
-  print(context, options, left.errors.length > 0 ? [] : found.orphans.filter((each) => !isLeft(each)), left);
+export async function sweep(context: Context, options: SweepFlags): Promise<number> {
+  const { removed, ...left } = await withSession(context, options, (session) => sweepHub(session, options));
+  print(context, options, removed, left);
   if (options.delete && left.orphans.length > 0) return exitCodes.leftovers;
   return left.errors.length > 0 ? exitCodes.error : 0;
 }
 
-function print(context: Context, options: SweepOptions, removed: Orphan[], { orphans, errors }: Survey): void {
+function print(context: Context, options: SweepFlags, removed: Orphan[], { orphans, errors }: Survey): void {
   const plain = ({ kind, name, namespace, owner }: Orphan): object => ({
     kind,
     name,

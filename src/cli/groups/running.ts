@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { RunOptions } from '../commands/run.ts';
+import type { RunFlags } from '../commands/run.ts';
 import { clusterFlag, type Group, jsonFlag, offlineFlag, resultsFlag, withHubFlags } from './flags.ts';
 
 function count(text: string): number {
@@ -22,23 +22,23 @@ export const running: Group = (program, context, finish) => {
       "for a Comparison, fail on a shown regression: 'p95 > +5%'",
       (rule, rules: string[] | undefined) => [...(rules ?? []), rule],
     )
-    .action(async (path: string, options: RunOptions) =>
+    .action(async (path: string, options: RunFlags) =>
       finish(await (await import('../commands/run.ts')).run(context, path, options)),
     );
 
   declare('deploy <path>', 'create and deploy, and stay up')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
-    .action(async (path: string, options: RunOptions) =>
+    .action(async (path: string, options: RunFlags) =>
       finish(await (await import('../commands/run.ts')).run(context, path, options, 'deploy')),
     );
 
   declare('test <name>', 'run the workflow of a deployed experiment, and stay up').action(
-    async (name: string, options: RunOptions) =>
-      finish(await (await import('../commands/run-workflow.ts')).runWorkflow(context, name, options)),
+    async (name: string, options: RunFlags) =>
+      finish(await (await import('../commands/run.ts')).test(context, name, options)),
   );
 
-  declare('teardown <name>', 'end a run and remove what it made').action(async (name: string, options: RunOptions) =>
-    finish(await (await import('../commands/teardown.ts')).teardown(context, name, options)),
+  declare('teardown <name>', 'end a run and remove what it made').action(async (name: string, options: RunFlags) =>
+    finish(await (await import('../commands/run.ts')).teardown(context, name, options)),
   );
 };

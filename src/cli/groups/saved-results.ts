@@ -1,6 +1,6 @@
 import { Option } from 'commander';
+import type { ReportOptions } from '../../client/results/export-report.ts';
 import type { CompareOptions } from '../commands/compare.ts';
-import type { ReportOptions } from '../commands/report.ts';
 import { type Group, jsonFlag } from './flags.ts';
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { SweepOptions } from '../commands/sweep.ts';
-import type { HubOptions } from '../context.ts';
+import type { HubOptions } from '../../client/session.ts';
+import type { SweepFlags } from '../commands/sweep.ts';
 import { type Group, jsonFlag, resultsFlag, withHubFlags } from './flags.ts';
 
 export const steering: Group = (program, context, finish) => {
@@ -48,7 +48,7 @@ export const steering: Group = (program, context, finish) => {
     .option('--delete', 'remove it')
     .option('--timeout <duration>', 'how long to wait for it to go', '20m')
     .addOption(jsonFlag())
-    .action(async (options: SweepOptions) =>
+    .action(async (options: SweepFlags) =>
       finish(await (await import('../commands/sweep.ts')).sweep(context, options)),
     );
 };

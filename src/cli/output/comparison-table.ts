@@ -13,8 +13,10 @@ import {
   trialsText,
 } from '../../report/comparison-facts.ts';
 import { formatP } from '../../report/figures.ts';
+import { table } from '../../system/table.ts';
 import { type Tone, verdictOf } from '../../report/run-facts.ts';
-import { type Colour, type Paint, printable, table } from './terminal.ts';
+import { printable } from '../../system/text.ts';
+import type { Colour, Paint } from './terminal.ts';
 
 const colours: Record<Tone, Colour> = { good: 'green', bad: 'red', unsure: 'yellow', same: 'bold' };
 const headings = ['metric', 'variant', 'trials', 'median', '', 'change', '95% interval', 'p', 'verdict'];

@@ -1,5 +1,6 @@
+import { printable } from '../../system/text.ts';
 import type { Context } from '../context.ts';
-import { painter, printable } from './terminal.ts';
+import { painter } from './terminal.ts';
 
 const frames = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const clearLine = '\r\u001b[2K';

@@ -1,62 +1,30 @@
 import { conditionOf } from '../../api/conditions.ts';
 import { costSoFar, formatCost, mayBeBilled } from '../../api/cost.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
 import {
   type ExperimentStatus,
   isHeld,
   type Receipt,
   type ReceiptItem,
-  timingsOf,
   type Verdict,
 } from '../../api/experiment/status.ts';
+import type { SavedResults } from '../../client/results/experiment-folder.ts';
+import type { FinishedExperiment } from '../../client/run/finish.ts';
+import { flagsFor, type HubOptions } from '../../client/session.ts';
 import { formatValue } from '../../report/figures.ts';
+import { table } from '../../system/table.ts';
 import { noteLine, notesOf } from '../../report/run-facts.ts';
-import { failedSteps } from '../../results/collect/steps.ts';
-import type { Context, HubOptions } from '../context.ts';
-import { flagsFor } from '../../client/hub.ts';
-import type { Kept } from '../../client/results/experiment-folder.ts';
-import type { ServiceAddress } from '../../client/services.ts';
-import { type Colour, type Paint, painter, printable, table } from './terminal.ts';
+import { printable } from '../../system/text.ts';
+import type { Context } from '../context.ts';
+import { type Colour, type Paint, painter } from './terminal.ts';
 
 const colours: Record<Verdict, Colour> = { passed: 'green', failed: 'red', inconclusive: 'yellow', error: 'red' };
 const shownMetrics = 40;
 const shownSteps = 20;
 
-export function summaryJson({ metadata, status }: Experiment, kept: Kept = {}, exitCode?: number): object {
-  return {
-    name: metadata.name,
-    namespace: metadata.namespace,
-    uid: metadata.uid,
-    phase: status?.phase ?? 'Pending',
-    verdict: status?.verdict ?? null,
-    reason: status?.reason,
-    message: status?.message,
-    expiresAt: status?.expiresAt,
-    metrics: kept.result?.metrics ?? status?.metrics ?? {},
-    criteria: status?.criteria,
-    breaches: kept.result?.breaches,
-    gaps: kept.result?.gaps,
-    failedSteps: failedSteps({ steps: kept.result?.steps ?? [], workflow: status?.workflowStatus }),
-    timings: timingsOf(metadata.creationTimestamp, status?.timeline),
-    targets: status?.targets,
-    workflow: status?.workflowStatus,
-    conditions: status?.conditions,
-    cost: status?.cost && { ...status.cost, total: costSoFar(status, Date.now()) ?? null },
-    cleanup: { held: isHeld(status), removed: [], pending: [], leftovers: [], ...status?.cleanup },
-    failureLogs: kept.failures,
-    results: kept.folder,
-    resultsProblem: kept.problem,
-    report: kept.report,
-    exitCode,
-  };
-}
-
 export function summaryText(
   { stdout, env }: Context,
   options: HubOptions,
-  experiment: Experiment,
-  kept: Kept,
-  services: ServiceAddress[],
+  { record: experiment, saved, services }: FinishedExperiment,
 ): string {
   const paint = painter(stdout, env);
   const { metadata, status } = experiment;
@@ -64,20 +32,20 @@ export function summaryText(
   const flags = flagsFor(options, metadata.namespace);
   const sections = [
     headline(experiment, paint),
-    notesText(status, kept, paint),
-    ...(kept.failures ?? []).map(
+    notesText(status, saved, paint),
+    ...(saved.failures ?? []).map(
       ({ name, tail }) => `${paint('bold', `Log of ${printable(name)}`)}\n${indented(tail)}`,
     ),
-    metricsTable(kept.result?.metrics ?? status?.metrics ?? {}, kept.result?.metricDetails ?? {}),
+    metricsTable(saved.result?.metrics ?? status?.metrics ?? {}, saved.result?.metricDetails ?? {}),
     criteriaTable(status, paint),
     status?.cleanup ? receiptText(status.cleanup, paint) : '',
     table([
       ...(status?.cost && status.timeline?.admitted && (status.cost.hourly || mayBeBilled(experiment.spec))
         ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]]
         : []),
-      ...(kept.folder ? [['Results', kept.folder]] : []),
-      ...(kept.report ? [['Report', kept.report]] : []),
-      ...(kept.problem ? [[paint('red', 'Missing'), printable(kept.problem)]] : []),
+      ...(saved.folder ? [['Results', saved.folder]] : []),
+      ...(saved.report ? [['Report', saved.report]] : []),
+      ...(saved.problem ? [[paint('red', 'Missing'), printable(saved.problem)]] : []),
       ...(lost?.status === 'False' && status?.reason !== 'ResultsMissing'
         ? [[paint('red', 'Missing'), printable(lost.message)]]
         : []),
@@ -97,7 +65,7 @@ export function summaryText(
 }
 
 /** The breaches, failed steps and gaps that the headline's message does not already give. */
-function notesText(status: ExperimentStatus | undefined, { result }: Kept, paint: Paint): string {
+function notesText(status: ExperimentStatus | undefined, { result }: SavedResults, paint: Paint): string {
   const { breaches = [], gaps = [], steps = [] } = result ?? {};
   const said = status?.message?.toLowerCase() ?? '';
   const notes = notesOf({ breaches, gaps, missing: [], steps, workflow: status?.workflowStatus }).filter(

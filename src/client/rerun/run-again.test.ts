@@ -6,22 +6,18 @@ import { expect, test } from 'vitest';
 import { specWith } from '../../../test/support/comparisons.ts';
 import { experimentWith } from '../../../test/support/result-samples.ts';
 import { type Files, folderWith } from '../../../test/support/user-files.ts';
-import { variantSpecs } from '../../api/comparison/variants.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
+import { variantSpecs } from '../../api/comparison/variants.ts';
 import { experimentManifest } from '../../api/experiment/experiment.ts';
 import { experimentSpecOf } from '../../api/run-manifest.ts';
+import { promptForSecrets } from '../../cli/prompt.ts';
 import { snapshot } from '../../packaging/snapshot.ts';
 import { saveResult } from '../../results/folder.ts';
 import { resultOf } from '../../results/record.ts';
 import { saveFigures, trialFolder } from '../results/comparison-files.ts';
-import { runAgain } from './run-again.ts';
 import { sourceSaver } from '../results/save-sources.ts';
 import { readSecrets } from '../secrets/workflow-secrets.ts';
-
-function contextWith(env: Record<string, string> = {}, isTTY = false) {
-  const stream = () => Object.assign(new PassThrough(), { isTTY });
-  return { stdin: stream(), stdout: stream(), stderr: stream(), env, interruption: () => new AbortController().signal };
-}
+import { runAgain } from './run-again.ts';
 
 function textIn(dir: string) {
   return readdirSync(dir, { recursive: true, withFileTypes: true })
@@ -45,7 +41,7 @@ async function saved(files: Files, params: object = {}, workflowParams: object =
   await saveResult(dir, result);
   await sourceSaver({ env: process.env, folders: [hub] })(result, dir, experiment);
   async function again(env: Record<string, string> = {}) {
-    const rerun = await runAgain(contextWith(env), dir);
+    const rerun = await runAgain({ env }, dir);
     const spec = experimentSpecOf(await rerun.prepare((from) => snapshot(from, nextHub, process.env.PATH)));
     const source = spec.bundle!.components![0]!.spec.sources[0]!;
     const git = ['--git-dir', join(nextHub, basename(source.repoURL!)), 'show'];
@@ -84,15 +80,16 @@ test('each masked parameter and header is asked for, and the manifest is then th
 
 test('a script that itself says [redacted] runs, and runs again as it was written', async () => {
   const { experiment, again } = await saved(plain, {}, { script: 'echo "token: [redacted]"' });
-  expect(await readSecrets(contextWith(), experiment)).toEqual({});
+  expect(await readSecrets({ env: {} }, experiment)).toEqual({});
   expect((await again()).spec).toEqual(experiment.spec);
 });
 
 test('a terminal asks for a masked value, and does not show it', async () => {
   const { dir } = await saved(plain, {}, { 'api-token': 'fake-1111' });
-  const context = contextWith({}, true);
+  const terminal = () => Object.assign(new PassThrough(), { isTTY: true });
+  const context = { stdin: terminal(), stderr: terminal() };
   context.stdin.write('typed-2222\r');
-  const { manifest } = await runAgain(context, dir);
+  const { manifest } = await runAgain({ env: {}, prompt: (...asked) => promptForSecrets(context, ...asked) }, dir);
   expect(experimentSpecOf(manifest).workflow!.params).toEqual({ 'api-token': 'typed-2222' });
   expect(String(context.stderr.read())).toMatch(/Value of api-token, at spec\.workflow\.params.*: \n$/);
 });
@@ -151,7 +148,7 @@ test.each([
   const status = { trials, seed: 1, endedAt: '2026-01-01T00:01:00Z' };
   await saveFigures(dir, { ...experimentWith(), kind: 'Comparison', spec, status } as unknown as Comparison);
   expect(textIn(dir)).not.toContain('fake-');
-  const { manifest } = await runAgain(contextWith(env), dir);
+  const { manifest } = await runAgain({ env }, dir);
   const variants = variantSpecs((manifest as Comparison).spec);
   expect(variants.map((variant) => variant.spec.workflow!.params)).toEqual([{ token: 'new-1' }, { token: 'new-2' }]);
 });
@@ -160,7 +157,7 @@ test.each([{ 'api-token': 'fake-1111' }, { headers: 'X-Api-Key: fake-1111' }, { 
   'a manifest that was copied out of a result is refused: %j',
   async (params) => {
     const { manifest } = resultOf(experimentWith({ workflow: { template: 'noop', params } }));
-    await expect(readSecrets(contextWith(), experimentManifest.parse(manifest))).rejects.toThrow(
+    await expect(readSecrets({ env: {} }, experimentManifest.parse(manifest))).rejects.toThrow(
       /spec\.workflow\.params.*stands for a masked value/s,
     );
   },
@@ -171,8 +168,6 @@ test("a workflow's secrets come from the environment, and a missing one is named
   const manifest = experimentManifest.parse(
     resultOf(experimentWith({ workflow: { template: 'noop', secrets } })).manifest,
   );
-  expect(await readSecrets(contextWith({ CI_TOKEN: 'a', KEY: 'b' }), manifest)).toEqual({ TOKEN: 'a', KEY: 'b' });
-  await expect(readSecrets(contextWith({ KEY: 'b' }), manifest)).rejects.toThrow(
-    /CI_TOKEN +the workflow's secret TOKEN/,
-  );
+  expect(await readSecrets({ env: { CI_TOKEN: 'a', KEY: 'b' } }, manifest)).toEqual({ TOKEN: 'a', KEY: 'b' });
+  await expect(readSecrets({ env: { KEY: 'b' } }, manifest)).rejects.toThrow(/CI_TOKEN +the workflow's secret TOKEN/);
 });

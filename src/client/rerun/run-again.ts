@@ -3,13 +3,13 @@ import type { ComparisonManifest } from '../../api/comparison/comparison.ts';
 import type { ExperimentManifest } from '../../api/experiment/experiment.ts';
 import { unescapeMasks } from '../../api/masking/mask-manifest.ts';
 import type { Snapshot } from '../../manifests/local/local-component.ts';
-import { askForSecrets, canPrompt, type Question } from '../secrets/ask-secrets.ts';
-import type { Context } from '../../cli/context.ts';
-import { fillMasks, type ManifestMask } from './masked-manifest.ts';
-import { isResultDir, manifestFromResult } from './experiment.ts';
-import { comparisonFromResult } from './comparison.ts';
-import { withSavedSources } from './saved-sources.ts';
+import { type Asker, askForSecrets } from '../secrets/ask-secrets.ts';
 import { workflowSecretQuestions } from '../secrets/workflow-secrets.ts';
+import type { Question } from '../session.ts';
+import { comparisonFromResult } from './comparison.ts';
+import { isResultDir, manifestFromResult } from './experiment.ts';
+import { fillMasks, type ManifestMask } from './masked-manifest.ts';
+import { withSavedSources } from './saved-sources.ts';
 
 type Manifest = ExperimentManifest | ComparisonManifest;
 
@@ -45,7 +45,7 @@ function questionsFor(masks: Omit<ManifestMask, 'field'>[]): Question[] {
 }
 
 /** Throws an InputError, before anything is created, unless every masked value is given. */
-export async function runAgain(context: Context, dir: string): Promise<RunAgain> {
+export async function runAgain(session: Asker, dir: string): Promise<RunAgain> {
   const { manifest, unpinned, images, copies } = await (isResultDir(dir)
     ? manifestFromResult(dir)
     : comparisonFromResult(dir));
@@ -63,8 +63,8 @@ export async function runAgain(context: Context, dir: string): Promise<RunAgain>
   );
   const questions = questionsFor([...masks, ...inCopies]);
   // Without a terminal, one message names all that is missing.
-  const others = questions.length > 0 && !canPrompt(context) ? workflowSecretQuestions(manifest) : [];
-  const answers = await askForSecrets(context, `${dir} has masked values, which a new run needs.`, [
+  const others = questions.length > 0 && !session.prompt ? workflowSecretQuestions(manifest) : [];
+  const answers = await askForSecrets(session, `${dir} has masked values, which a new run needs.`, [
     ...questions,
     ...others,
   ]);

@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { join, relative, sep } from 'node:path';
 import type { Source } from '../../api/component.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
-import { type Snapshot, writeFiles } from '../../manifests/local/local-component.ts';
-import { sourcesFolder } from '../../results/folder.ts';
+import type { Snapshot } from '../../manifests/local/local-component.ts';
+import { writeFiles } from '../../manifests/local/snapshot-files.ts';
+import { sourcesFolder } from '../../results/folder-files.ts';
 import { InputError } from '../../system/errors.ts';
 import {
   digestOf,

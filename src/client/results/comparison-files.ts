@@ -31,7 +31,7 @@ export async function checkComparisonDir(dir: string): Promise<ComparisonResult 
 }
 
 /** Removes what Petri wrote in `dir` for any other Comparison. */
-async function makeRoomFor(uid: string, dir: string): Promise<void> {
+export async function makeRoomFor(uid: string, dir: string): Promise<void> {
   if (![comparisonFile, resultFile].some((file) => existsSync(join(dir, file))) || (await uidIn(dir)) === uid) return;
   const earlier = await checkComparisonDir(dir);
   for (const trial of earlier?.trials ?? []) {
@@ -96,7 +96,7 @@ export function endedTrials({ status }: Comparison): number {
   return status?.trials?.filter(({ outcome }) => outcome).length ?? 0;
 }
 
-async function writeComparison(dir: string, result: ComparisonResult): Promise<void> {
+export async function writeComparison(dir: string, result: ComparisonResult): Promise<void> {
   await mkdir(dir, { recursive: true });
   await replaceFile(join(dir, comparisonFile), `${JSON.stringify(result, null, 2)}\n`);
 }

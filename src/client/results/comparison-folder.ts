@@ -1,7 +1,7 @@
 // Fills a Comparison's result folder: a trial at a time while it runs, and in full once it has ended.
 import { join } from 'node:path';
 import type { Gate } from '../../analysis/gate.ts';
-import { type Comparison, comparisonMarks } from '../../api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys } from '../../api/comparison/comparison.ts';
 import type { TrialStatus } from '../../api/comparison/status.ts';
 import { isTrue, withCondition } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
@@ -10,18 +10,18 @@ import { experiments } from '../../api/resources.ts';
 import { download } from '../../results/download.ts';
 import { type FailureLog, failureLogs, isFolderFailure, saveResult } from '../../results/folder.ts';
 import type { Result } from '../../results/format.ts';
-import { inParallel } from '../../results/parallel.ts';
 import { withStatus } from '../../results/record.ts';
 import { messageOf } from '../../system/errors.ts';
+import { inParallel } from '../../system/parallel.ts';
 import { hasFolder, saveFigures, trialFolder } from './comparison-files.ts';
 import { type Destination, saveOrMove, uidIn } from './destination.ts';
-import { type Kept, unsaved } from './experiment-folder.ts';
+import { type SavedResults, unsaved } from './experiment-folder.ts';
 import type { ResultSource } from './result-source.ts';
 import { writeReport } from './write-report.ts';
 
 type SavedTrial = { trial: TrialStatus; folder: string; result: Result; experiment?: Experiment };
 
-export type Fetched = Pick<Kept, 'folder' | 'problem'> & { trials: SavedTrial[]; gate?: Gate };
+export type Fetched = Pick<SavedResults, 'folder' | 'problem'> & { trials: SavedTrial[]; gate?: Gate };
 
 /**
  * Saves the trials that have ended and that the folder lacks. `ending` is a trial whose results have been collected,
@@ -61,7 +61,7 @@ export async function fetchComparison(
   const { metadata, status } = comparison;
   if (!status?.trials?.length) return { trials: [] };
   const { trials } = status;
-  const labelSelector = `${comparisonMarks.comparison}=${labelValue(metadata.name)}`;
+  const labelSelector = `${comparisonKeys.comparison}=${labelValue(metadata.name)}`;
   try {
     return await saveOrMove(destination, source.stateDir, metadata, async (dir) => {
       // The figures first: they are what matters, and the trials' logs may take long or fail to come.
@@ -103,7 +103,7 @@ async function fetchTrial(
 }
 
 /** Completes the folder with the final receipt, and writes its report. */
-export async function completeComparison(fetched: Fetched, comparison: Comparison): Promise<Kept> {
+export async function completeComparison(fetched: Fetched, comparison: Comparison): Promise<SavedResults> {
   const { folder, problem } = fetched;
   if (!folder) return { problem };
   try {

@@ -15,7 +15,7 @@ import { unfinished } from './saved-result.ts';
 import { writeReport } from './write-report.ts';
 
 /** What a command has of a run's results. `problem` says why that is not all of them. */
-export type Kept = {
+export type SavedResults = {
   folder?: string;
   result?: Result;
   report?: string;
@@ -28,7 +28,7 @@ export async function fetchResults(
   { store, stateDir, signal, addSources }: ResultSource,
   experiment: Experiment,
   destination: Destination,
-): Promise<Kept> {
+): Promise<SavedResults> {
   const { metadata, status } = experiment;
   if (!status?.timeline?.admitted || !status.timeline.collected) return {};
   try {
@@ -74,15 +74,15 @@ export async function markUnfinished(
 }
 
 /** Completes the folder with the final status, and writes its report. */
-export async function completeResults(kept: Kept, experiment: Experiment): Promise<Kept> {
-  const { folder } = kept;
-  if (!folder || !kept.result) return kept;
+export async function completeResults(saved: SavedResults, experiment: Experiment): Promise<SavedResults> {
+  const { folder } = saved;
+  if (!folder || !saved.result) return saved;
   try {
-    const result = withStatus(kept.result, experiment);
+    const result = withStatus(saved.result, experiment);
     await saveResult(folder, result);
     const failures = experiment.status?.phase === 'Failed' ? await failureLogs(folder) : [];
-    return { ...kept, result, failures, report: await writeReport(folder) };
+    return { ...saved, result, failures, report: await writeReport(folder) };
   } catch (error) {
-    return { ...kept, problem: `The result folder could not be completed: ${messageOf(error)}` };
+    return { ...saved, problem: `The result folder could not be completed: ${messageOf(error)}` };
   }
 }

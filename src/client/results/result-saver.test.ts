@@ -9,13 +9,13 @@ import { afterEach, beforeEach, expect, test } from 'vitest';
 import { comparisonWith } from '../../../test/support/comparisons.ts';
 import { experimentWith } from '../../../test/support/result-samples.ts';
 import { silentLog } from '../../../test/support/silent-log.ts';
-import { type Comparison, comparisonMarks } from '../../api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys } from '../../api/comparison/comparison.ts';
 import type { TrialStatus } from '../../api/comparison/status.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { scheduleMarks } from '../../api/schedule.ts';
+import { scheduleKeys } from '../../api/schedule.ts';
 import { runProgram } from '../../cli/program.ts';
 import { readResult } from '../../results/format.ts';
-import type { Followed } from '../run/unconfirmed.ts';
+import type { Followed } from '../run/followed.ts';
 import { ResultSaver } from './result-saver.ts';
 import type { ResultSource } from './result-source.ts';
 import { checkDestination, RunSaver } from './run-saver.ts';
@@ -93,7 +93,7 @@ async function nextTrial(before: Comparison, recorded = true): Promise<Compariso
   const { name, uid } = before.metadata;
   const child = running({
     name: `${name}-${number}`,
-    labels: { [comparisonMarks.trial]: String(number) },
+    labels: { [comparisonKeys.trial]: String(number) },
     ownerReferences: [{ kind: 'Comparison', controller: true, name, uid }],
   });
   const trial = { number, variant, experiment: child.metadata.name, uid: child.metadata.uid, startedAt: at };
@@ -216,7 +216,7 @@ test('of two runs that share a folder, the one that loses it moves with all its 
 });
 
 test('results that nobody has downloaded outlive the hub and petri down, until petri results takes them', async () => {
-  await setStatus(running({ name: 'nightly-1', labels: { [scheduleMarks.schedule]: 'nightly' } }), passed(7));
+  await setStatus(running({ name: 'nightly-1', labels: { [scheduleKeys.schedule]: 'nightly' } }), passed(7));
   await nextTrial(await nextTrial(newComparison()));
   for (const command of ['down', 'ls']) {
     const { code, said } = await petri(command);

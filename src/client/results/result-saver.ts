@@ -1,15 +1,15 @@
 // Runs in the local hub's supervisor, and saves each run to disk before the run's status says that it has ended. So no
 // result depends on a command staying alive, on the record's TTL, or on the hub.
-import { type Comparison, comparisonMarks, comparisons } from '../../api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys, comparisons } from '../../api/comparison/comparison.ts';
 import { minute } from '../../api/duration.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { isSettled, isVacated } from '../../api/experiment/status.ts';
+import { areTargetsRemoved, isTeardownFinished } from '../../api/experiment/status.ts';
 import type { ObjectMeta } from '../../kube/objects.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { Log } from '../../system/log.ts';
 import { within } from '../../system/wait.ts';
 import { gateOf } from '../run/comparison-gate.ts';
-import type { Followed } from '../run/unconfirmed.ts';
+import type { Followed } from '../run/followed.ts';
 import { endedTrials } from './comparison-files.ts';
 import { fetchComparison, saveEndedTrials } from './comparison-folder.ts';
 import { folderInState, uidIn } from './destination.ts';
@@ -52,7 +52,7 @@ export class ResultSaver {
     const { metadata, status } = next;
     if (!status?.timeline?.admitted) return;
     const justEnded = status.timeline.collected !== undefined && !stored.status?.timeline?.collected;
-    const trial = metadata.labels?.[comparisonMarks.trial];
+    const trial = metadata.labels?.[comparisonKeys.trial];
     const { ownerReferences }: ObjectMeta = metadata;
     const owner = ownerReferences?.find(({ kind, controller }) => controller && kind === 'Comparison');
     if (trial && owner) return justEnded && trial !== 'holder' ? this.#onTrial(next, owner) : undefined;
@@ -83,14 +83,14 @@ export class ResultSaver {
   async #onComparison(stored: Comparison, next: Comparison): Promise<void> {
     const { metadata, status } = next;
     const last = this.#comparisons.get(metadata.uid) ?? stored;
-    if (isSettled(status)) this.#comparisons.delete(metadata.uid);
+    if (isTeardownFinished(status)) this.#comparisons.delete(metadata.uid);
     else this.#comparisons.set(metadata.uid, next);
     if (!status?.trials?.length) return;
     const hasNews = endedTrials(last) !== endedTrials(next) || last.status?.endedAt !== status.endedAt;
     if (!hasNews && last.status?.trials?.length && cleanupStage(last) === cleanupStage(next)) return;
     await this.#save(next, hasNews ? 'always' : 'if asked for', async (entry) => {
       const gate = gateOf(next, entry.failIf);
-      if (!isVacated(status) || isFollowed(entry)) return saveEndedTrials(this.#source, next, entry, { gate });
+      if (!areTargetsRemoved(status) || isFollowed(entry)) return saveEndedTrials(this.#source, next, entry, { gate });
       // No command is there to bring each trial's receipt up to date.
       const { problem } = await fetchComparison(this.#source, next, entry, gate);
       if (problem) throw new Error(problem);
@@ -135,5 +135,5 @@ async function reportUnlessFollowed(entry: Undownloaded): Promise<void> {
 }
 
 function cleanupStage({ status }: Followed): 'none' | 'vacated' | 'settled' {
-  return isSettled(status) ? 'settled' : isVacated(status) ? 'vacated' : 'none';
+  return isTeardownFinished(status) ? 'settled' : areTargetsRemoved(status) ? 'vacated' : 'none';
 }

@@ -1,8 +1,8 @@
 import type { OperatorConfig } from '../../api/config/config.ts';
 import type { Kube } from '../../kube/client.ts';
 import { KindFolder } from '../../local-hub/kind/folder.ts';
+import { LabFolder } from '../../local-hub/lab/folder.ts';
 import type { LabSettings } from '../../local-hub/settings.ts';
-import { StateFolder } from '../../local-hub/state.ts';
 import type { DownloadOptions } from '../../results/download.ts';
 import { openStoreAsUser, type Store } from '../../results/store/store.ts';
 import { sourceSaver } from './save-sources.ts';
@@ -23,7 +23,7 @@ export function resultSource(
   const { stateDir, hostEnv: env } = settings;
   const origin =
     hub === 'local'
-      ? { folders: [new StateFolder(stateDir).snapshots, new KindFolder(settings).snapshots] }
+      ? { folders: [new LabFolder(stateDir).snapshots, new KindFolder(settings).snapshots] }
       : { remote: config.hub.snapshotRemote };
   // The keys in the user's environment are for a shared hub's store.
   const store = openStoreAsUser(kube, config, hub === 'local' ? {} : env);

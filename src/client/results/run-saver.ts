@@ -3,14 +3,14 @@
 import { join, resolve } from 'node:path';
 import type { LabSettings } from '../../local-hub/settings.ts';
 import { checkResultDir, checkWritable } from '../../results/folder.ts';
-import { checkComparisonDir, endedTrials } from './comparison-files.ts';
+import type { HubConnection } from '../hub.ts';
 import { gateOf } from '../run/comparison-gate.ts';
-import { defaultResultFolder, type Destination, folderInState, move, resultsFolder, uidIn } from './destination.ts';
-import type { Hub } from '../hub.ts';
-import { fetchResults, type Kept, markUnfinished } from './experiment-folder.ts';
-import { type ResultSource, resultSource } from './result-source.ts';
+import type { Followed } from '../run/followed.ts';
+import { checkComparisonDir, endedTrials } from './comparison-files.ts';
 import { saveEndedTrials } from './comparison-folder.ts';
-import type { Followed } from '../run/unconfirmed.ts';
+import { defaultResultFolder, type Destination, folderInState, move, resultsFolder, uidIn } from './destination.ts';
+import { fetchResults, markUnfinished, type SavedResults } from './experiment-folder.ts';
+import { type ResultSource, resultSource } from './result-source.ts';
 import { entryFile, entryFor, isFollowed, markDownloaded, thisCommand, type Undownloaded } from './undownloaded.ts';
 import { writeReport } from './write-report.ts';
 
@@ -31,7 +31,7 @@ export class RunSaver {
   #saving: Promise<unknown> = Promise.resolve();
   #stage: ReturnType<typeof stageOf>;
 
-  static async open(hub: Hub, settings: LabSettings, run: Followed, options: SaveOptions): Promise<RunSaver> {
+  static async open(hub: HubConnection, settings: LabSettings, run: Followed, options: SaveOptions): Promise<RunSaver> {
     const isLocal = hub.credentials !== undefined;
     const source = resultSource(hub.kube, await hub.config(), settings, isLocal ? 'local' : 'shared');
     return new RunSaver({ ...source, signal: hub.lost }, isLocal, run, options);
@@ -87,7 +87,7 @@ export class RunSaver {
   }
 
   /** For a run that can no longer be followed. Resolves with the folder that has what it measured, if there is one. */
-  async abandon(hub: Pick<Hub, 'lost' | 'close'>): Promise<string | undefined> {
+  async abandon(hub: Pick<HubConnection, 'lost' | 'close'>): Promise<string | undefined> {
     const isHubGone = hub.lost.aborted && (await hub.close()).stopped;
     const folder = await this.catchUp();
     if (folder) await writeReport(folder).catch(() => undefined);
@@ -101,8 +101,8 @@ export class RunSaver {
     return this.#entry()?.folder === resolve(this.destination.folder);
   }
 
-  /** The user has been given `kept`. What the supervisor saved goes, unless `kept` is less than that. */
-  async finish({ folder, problem }: Kept): Promise<void> {
+  /** The user has been given `saved`. What the supervisor saved goes, unless `saved` is less than that. */
+  async finish({ folder, problem }: SavedResults): Promise<void> {
     const entry = this.#entry();
     if (!entry || isFollowed(entry) || (entry.used && (!folder || problem))) return;
     await markDownloaded(this.source.stateDir, entry, folder);

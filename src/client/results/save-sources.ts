@@ -7,10 +7,11 @@ import type { Bundle } from '../../api/experiment/bundle.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { credentialValues } from '../../api/masking/mask-manifest.ts';
 import { redactor } from '../../api/masking/redact.ts';
+import { writeFiles } from '../../manifests/local/snapshot-files.ts';
 import { snapshotMount } from '../../packaging/snapshot.ts';
-import { writeFiles } from '../../manifests/local/local-component.ts';
-import { sourcesFolder } from '../../results/folder.ts';
+import { sourcesFolder } from '../../results/folder-files.ts';
 import { isInnerPath, type Result } from '../../results/format.ts';
+import { executeForBytes } from '../../system/process.ts';
 import { maskSources, type SourceFiles } from './masked-sources.ts';
 
 export type SnapshotOrigin = {
@@ -56,18 +57,8 @@ async function writeCopy(home: string, files: SourceFiles): Promise<void> {
   }
 }
 
-async function git(env: SnapshotOrigin['env'], repository: string, args: string[], input = ''): Promise<Buffer> {
-  const { execa } = await import('execa');
-  const options = {
-    env,
-    input,
-    extendEnv: false,
-    stripFinalNewline: false,
-    encoding: 'buffer',
-    maxBuffer: 2 ** 29,
-    timeout: 120_000,
-  } as const;
-  return Buffer.from((await execa('git', ['--git-dir', repository, ...args], options)).stdout);
+function git(env: SnapshotOrigin['env'], repository: string, args: string[], input = ''): Promise<Buffer> {
+  return executeForBytes(['git', '--git-dir', repository, ...args], { env, input, timeoutMs: 120_000 });
 }
 
 async function readSnapshot(

@@ -4,13 +4,13 @@ import { copyResult } from '../../results/folder.ts';
 import { messageOf } from '../../system/errors.ts';
 import { copyComparison } from './comparison-files.ts';
 import { defaultResultFolder, folderInState } from './destination.ts';
-import type { Kept } from './experiment-folder.ts';
+import type { SavedResults } from './experiment-folder.ts';
 import { checkDestination } from './run-saver.ts';
 import { markDownloaded, type Undownloaded } from './undownloaded.ts';
 import { writeReport } from './write-report.ts';
 
 /** A run that is already in the folder that its command asked for stays there, unless another is `wanted`. */
-export async function takeUndownloaded(stateDir: string, entry: Undownloaded, wanted?: string): Promise<Kept> {
+export async function takeUndownloaded(stateDir: string, entry: Undownloaded, wanted?: string): Promise<SavedResults> {
   const isWhereAsked = entry.folder !== folderInState(stateDir, entry) && !entry.movedBecause;
   const folder = wanted ?? (isWhereAsked ? entry.folder : defaultResultFolder(entry));
   const needsCopy = resolve(folder) !== entry.folder;

@@ -3,11 +3,11 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { scheduleMarks } from '../../api/schedule.ts';
+import { scheduleKeys } from '../../api/schedule.ts';
 import { removeIfEmpty } from '../../results/folder-files.ts';
 import { RecordFile, unlessAbsent } from '../../system/files.ts';
 import { identify, isAlive } from '../../system/process-identity.ts';
-import type { Followed } from '../run/unconfirmed.ts';
+import type { Followed } from '../run/followed.ts';
 import { type Destination, folderInState, resultsFolder, type RunIdentity, uidIn } from './destination.ts';
 
 export type Undownloaded = Destination &
@@ -24,7 +24,7 @@ export type Undownloaded = Destination &
 
 export function entryFor({ kind, metadata }: Followed, destination: Destination): Undownloaded {
   const { name, namespace, uid, creationTimestamp, labels } = metadata;
-  const run = { kind, name, namespace, uid, creationTimestamp, schedule: labels?.[scheduleMarks.schedule] };
+  const run = { kind, name, namespace, uid, creationTimestamp, schedule: labels?.[scheduleKeys.schedule] };
   return { ...run, ...destination, folder: resolve(destination.folder) };
 }
 

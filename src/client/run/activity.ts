@@ -1,14 +1,11 @@
-import type { ComparisonStatus } from '../../api/comparison/status.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
+import type { ComparisonStatus } from '../../api/comparison/status.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { formatDuration, minute, second } from '../../api/duration.ts';
+import type { Followed } from './followed.ts';
 
 /** Unless `detailed`, it changes only when a trial ends or needs the user, so that a CI log gets a line per trial. */
-export function comparisonActivity(
-  { status }: Comparison,
-  now: number,
-  detailed: boolean,
-): [stage: string, detail: string] {
+function comparisonActivity({ status }: Comparison, now: number, detailed: boolean): [stage: string, detail: string] {
   if (!status?.message) return ['Pending', 'waiting for the operator'];
   if (status.endedAt) return ['Removing', (detailed && conditionOf(status, 'CleanedUp')?.message) || ''];
   if (!status.trials?.length) return ['Creating clusters', status.message];
@@ -29,4 +26,25 @@ export function progressOf({ progress }: ComparisonStatus, now: number): string 
   const step = left > 5 * minute ? minute : 10 * second;
   const time = left > 0 && `about ${formatDuration(Math.ceil(left / step) * step)} left`;
   return [`${done} of ${total} done`, failed && `${failed} failed`, time].filter(Boolean).join(', ');
+}
+
+const stages = {
+  Pending: 'Pending',
+  Provisioning: 'Creating clusters',
+  Ready: 'Deploying',
+  Running: 'Running',
+  Complete: 'Finishing',
+  Failed: 'Finishing',
+};
+
+export function activityOf(run: Followed, detailed: boolean): [stage: string, detail: string] {
+  if (run.kind === 'Comparison') return comparisonActivity(run, Date.now(), detailed);
+  const { status } = run;
+  if (!status?.message) return ['Pending', 'waiting for the operator'];
+  const cleanup = conditionOf(status, 'CleanedUp');
+  if (status.timeline?.teardown)
+    return ['Removing', [...new Set(status.cleanup?.pending.map(({ kind }) => kind))].join(', ')];
+  if (status.timeline?.ended) return ['Collecting results', cleanup?.reason === 'Stopping' ? cleanup.message : ''];
+  const trouble = status.workflowStatus?.message;
+  return [stages[status.phase], trouble ? `${status.message} ${trouble}` : status.message];
 }

@@ -1,5 +1,6 @@
 // The rules of `petri run --fail-if`, and what they make of a Comparison's verdict.
-import { applyGate, type Gate, GateError, type GateRule, parseGate } from '../../analysis/gate.ts';
+import { GateError, type GateRule, parseGate } from '../../analysis/gate-rule.ts';
+import { applyGate, type Gate } from '../../analysis/gate.ts';
 import { resultOf } from '../../analysis/result.ts';
 import type { Comparison, ComparisonSpec } from '../../api/comparison/comparison.ts';
 import type { Verdict } from '../../api/experiment/status.ts';

@@ -2,18 +2,17 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { PassThrough } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { manifestOf, target } from '../../../test/support/experiments.ts';
 import { localDefaults } from '../../api/config/config.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import type { Context } from '../../cli/context.ts';
-import { Progress } from '../../cli/output/progress.ts';
+import { exitCodeOf } from '../../cli/exit-code.ts';
 import { Kube } from '../../kube/client.ts';
 import { LeftoverError } from '../../system/errors.ts';
-import type { Hub } from '../hub.ts';
-import { type Conclusion, exitCodeOf, letGo } from './finish.ts';
+import type { HubConnection } from '../hub.ts';
+import type { Session } from '../session.ts';
 import { follow, followOrEnd } from './follow.ts';
+import { releaseHub } from './receipt.ts';
 import { submit } from './submit.ts';
 import { missOperator } from './unconfirmed.ts';
 
@@ -31,7 +30,7 @@ const tearingDown = (reason: string, item: object) => ({
   cleanup: { removed: [], pending: [item], leftovers: [] },
 });
 
-/** A hub that lists `items(path)`, keeps watches open and refuses writes. A local one stops when it is let go. */
+/** A hub that lists `items(path)`, keeps watches open and refuses writes. A local one stops when it is released. */
 async function commandOn(where: 'local' | 'remote', items: (path: string) => object[] = () => []) {
   const server = createServer(({ url = '', method }, response) => {
     if (method !== 'GET') response.writeHead(403).end('{"message": "it is forbidden"}');
@@ -52,10 +51,11 @@ async function commandOn(where: 'local' | 'remote', items: (path: string) => obj
     config: async () => localDefaults(),
     lost: lost.signal,
     close: async () => ({ stopped: where === 'local', removed: [], leftovers: [] }),
-  } as unknown as Hub;
-  const context = { stderr: new PassThrough(), env: {} } as unknown as Context;
-  const options = where === 'remote' ? { context: 'hub' } : {};
-  return { context, options, hub, progress: new Progress(context), lost } satisfies Conclusion & { lost: unknown };
+  } as unknown as HubConnection;
+  const quiet = () => undefined;
+  const context = where === 'remote' ? 'hub' : undefined;
+  const session: Session = { context, env: {}, progress: quiet, notify: quiet, reportLeftovers: quiet };
+  return { session, hub, lost };
 }
 
 test.for([
@@ -78,33 +78,36 @@ test.for([
     [],
   ],
 ] as const)('a record is deleted %s', async ([, where, run, code, named]) => {
-  const command = await commandOn(where);
-  const { status } = await letGo(command, run);
-  expect([exitCodeOf(command, status, {}), status?.cleanup?.leftovers.map(({ name }) => name)]).toEqual([code, named]);
+  const { session, hub } = await commandOn(where);
+  const record = await releaseHub(session, hub, run);
+  expect(exitCodeOf({ kind: 'Experiment', record, saved: {}, services: [] })).toBe(code);
+  expect(record.status?.cleanup?.leftovers.map(({ name }) => name)).toEqual(named);
 });
 
 test('a local hub that dies has its cause told, and the clusters that outlive it named', async () => {
   async function outcome(type: string) {
     const run = runOn(type, running);
-    const { hub, progress, lost } = await commandOn('local', () => [run]);
-    return follow(hub, run, progress, () => (lost.abort(new Error('etcd died')), false)).catch((error: Error) => error);
+    const { hub, session, lost } = await commandOn('local', () => [run]);
+    return follow(hub, run, session, () => (lost.abort(new Error('etcd died')), false)).catch((error: Error) => error);
   }
   expect(await outcome('local')).toEqual(new Error('etcd died'));
   expect(await outcome('kind')).toEqual(new LeftoverError('etcd died\nNot confirmed gone: Cluster run-app-1.'));
 });
 
 test('a creation that gets no reply is said to be in doubt', async () => {
-  const { hub, progress } = await commandOn('remote');
+  const { hub, session } = await commandOn('remote');
   hub.kube.create = () => Promise.reject(new Error('socket hang up'));
-  await expect(submit(hub, manifestOf('run'), progress, new AbortController().signal)).rejects.toThrow(
+  await expect(submit(hub, manifestOf('run'), session.progress, new AbortController().signal)).rejects.toThrow(
     'may or may not have been created: socket hang up',
   );
 });
 
 test('Ctrl-C does not wait for an end that the hub refuses', async () => {
   const run = runOn('gke', running);
-  const command = { ...(await commandOn('remote', () => [run])), interrupted: AbortSignal.abort() };
-  await expect(followOrEnd(command, run, () => false)).rejects.toThrow(/it is forbidden\nNot confirmed gone: Cluster/);
+  const { session, hub } = await commandOn('remote', () => [run]);
+  await expect(followOrEnd({ ...session, signal: AbortSignal.abort() }, hub, run, () => false)).rejects.toThrow(
+    /it is forbidden\nNot confirmed gone: Cluster/,
+  );
 });
 
 test.for([

@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { type RunManifest, variantsOf } from '../../api/run-manifest.ts';
 import { deliveriesOf } from '../../delivery/deliveries.ts';
+import { LabFolder } from '../../local-hub/lab/folder.ts';
 import type { LabSettings } from '../../local-hub/settings.ts';
-import { StateFolder } from '../../local-hub/state.ts';
 import { ensureAddon, isAddonBuilt } from '../../local-hub/tools/addons.ts';
 import type { Installer } from '../../local-hub/tools/install-once.ts';
 import { type AddonName, addonNames } from '../../providers/features/addons.ts';
@@ -26,7 +26,7 @@ const madeByWorkflow: Record<AddonName, RegExp> = {
 export async function buildNeededAddons(installer: Installer, manifest: RunManifest): Promise<void> {
   const { settings, progress, signal } = installer;
   const missing = addonNames.filter((name) => !isAddonBuilt(settings, name));
-  if (missing.length === 0 || !existsSync(new StateFolder(settings.stateDir).lab)) return;
+  if (missing.length === 0 || !existsSync(new LabFolder(settings.stateDir).lab)) return;
   for (const name of await neededAddons(settings, manifest, missing)) {
     await ensureAddon(installer, name).catch((error: unknown) => {
       signal?.throwIfAborted();

@@ -6,13 +6,13 @@ import { parseAllDocuments } from 'yaml';
 import type { ArgoHelm } from '../../delivery/helm.ts';
 import { type ArgoSource, refOf } from '../../delivery/sources.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import { LabFolder } from '../../local-hub/lab/folder.ts';
 import type { LabSettings } from '../../local-hub/settings.ts';
-import { StateFolder } from '../../local-hub/state.ts';
 import { labPackages } from '../../local-hub/tools/pins.ts';
 import { ensureServerTools } from '../../local-hub/tools/toolbox.ts';
 import { snapshotMount } from '../../packaging/snapshot.ts';
-import type { Environment } from '../../providers/provider.ts';
-import { run } from '../../system/daemon.ts';
+import type { Environment } from '../../system/environment.ts';
+import { executeBriefly } from '../../system/process.ts';
 
 type Renderer = {
   /** The folder with the snapshot's files. */
@@ -37,14 +37,14 @@ export async function renderSnapshots(
     const tools = await ensureServerTools(settings, () => undefined);
     const env = { ...tools.env, HOME: scratch, GIT_CONFIG_NOSYSTEM: '1' };
     const git = (source: ArgoSource, ...args: string[]): Promise<string> => {
-      const repository = join(new StateFolder(settings.stateDir).snapshots, basename(source.repoURL));
-      return run(['git', '--git-dir', repository, ...args], { env });
+      const repository = join(new LabFolder(settings.stateDir).snapshots, basename(source.repoURL));
+      return executeBriefly(['git', '--git-dir', repository, ...args], { env });
     };
     async function checkOut(source: ArgoSource): Promise<string> {
       const folder = join(scratch, basename(source.repoURL));
       if (!(await mkdir(folder, { recursive: true }))) return folder;
       await git(source, 'archive', `--output=${folder}.tar`, source.targetRevision);
-      await run(['tar', '-xf', `${folder}.tar`, '-C', folder], { env });
+      await executeBriefly(['tar', '-xf', `${folder}.tar`, '-C', folder], { env });
       return folder;
     }
     // Most sources never name the kinds, and cost one search. A search cannot see into a chart's packed dependencies.
@@ -80,14 +80,14 @@ async function render(renderer: Renderer, source: ArgoSource, siblings: ArgoSour
   const folder = join(root, source.path ?? '.');
   if (source.helm) {
     const args = await helmArgs(renderer, source.helm, folder, siblings);
-    return [await run(['helm', 'template', source.helm.releaseName, folder, ...args], { env })];
+    return [await executeBriefly(['helm', 'template', source.helm.releaseName, folder, ...args], { env })];
   }
   const isKustomization = (name: string): boolean => /(^|\/)kustomization(\.ya?ml)?$/i.test(name);
   if (source.directory || !(await readdir(folder)).some(isKustomization))
     return readFiles(folder, (name) => /\.(ya?ml|json)$/.test(name));
   // Kustomize would fetch a remote base from the host, even for a lab that is offline.
   if ((await readFiles(root, isKustomization)).some((text) => remoteReference.test(text))) return [];
-  return [await run(['kustomize', 'build', '--enable-helm', folder], { env })];
+  return [await executeBriefly(['kustomize', 'build', '--enable-helm', folder], { env })];
 }
 
 async function helmArgs(renderer: Renderer, helm: ArgoHelm, chart: string, siblings: ArgoSource[]): Promise<string[]> {

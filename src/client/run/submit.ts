@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { type Conditioned, conditionOf } from '../../api/conditions.ts';
-import type { Progress } from '../../cli/output/progress.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { type KubeObject, namespaces, type ObjectMeta, resourceOf } from '../../kube/objects.ts';
 import { waitFor } from '../../kube/watch.ts';
 import { InputError, messageOf } from '../../system/errors.ts';
-import type { Hub } from '../hub.ts';
+import type { HubConnection } from '../hub.ts';
 import { checkSecretsAllowed, type SecretValues, sendSecrets } from '../secrets/workflow-secrets.ts';
+import type { Session } from '../session.ts';
 
 export type Manifest = { apiVersion: string; kind: string; metadata: Partial<ObjectMeta> };
 
@@ -14,9 +14,9 @@ type Record = KubeObject & { status?: Conditioned };
 
 /** Creates an Experiment or Comparison. It replaces a finished one of its name, and never disturbs a live one. */
 export async function submit<T extends KubeObject>(
-  hub: Hub,
+  hub: HubConnection,
   manifest: Manifest,
-  progress: Progress,
+  progress: Session['progress'],
   signal: AbortSignal,
   secrets: SecretValues = {},
 ): Promise<T> {
@@ -34,9 +34,9 @@ export async function submit<T extends KubeObject>(
 }
 
 async function create<T extends KubeObject>(
-  hub: Hub,
+  hub: HubConnection,
   manifest: Manifest,
-  progress: Progress,
+  progress: Session['progress'],
   signal: AbortSignal,
 ): Promise<T> {
   const { name: wanted, namespace = 'default' } = manifest.metadata;
@@ -56,17 +56,17 @@ async function create<T extends KubeObject>(
           `The ${manifest.kind} may or may not have been created: ${messageOf(error)}. petri ls will tell.`,
         );
     }
-    if (wanted === undefined || (name === wanted && (await makeWay(hub, object, progress, signal)))) continue;
+    if (wanted === undefined || (name === wanted && (await deleteFinishedRun(hub, object, progress, signal)))) continue;
     name = `${wanted.slice(0, 240).replace(/[-.]+$/, '')}-${randomBytes(3).toString('hex')}`;
-    progress.show(`${wanted} is still live, so this run is ${name}`);
+    progress(`${wanted} is still live, so this run is ${name}`);
   }
 }
 
 /** Whether the name is free now. An earlier run that is being removed is waited for, so that it leaves nothing. */
-async function makeWay(
-  { kube, lost }: Hub,
+async function deleteFinishedRun(
+  { kube, lost }: HubConnection,
   object: KubeObject,
-  progress: Progress,
+  progress: Session['progress'],
   signal: AbortSignal,
 ): Promise<boolean> {
   const { name, namespace } = object.metadata;
@@ -79,7 +79,7 @@ async function makeWay(
       cleanup?.reason === 'AwaitingNamespace' ||
       (cleanup?.status === 'True' && record?.metadata.finalizers?.length);
     if (!record || !leaving) return { record };
-    progress.show(`Waiting for the last run of ${name} to finish cleaning up`);
+    progress(`Waiting for the last run of ${name} to finish cleaning up`);
     return undefined;
   });
   if (!earlier.record) return true;

@@ -1,28 +1,16 @@
 // What a command says of a run whose cleanup it can no longer see.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Comparison } from '../../api/comparison/comparison.ts';
 import { leaseName } from '../../api/config/config.ts';
 import { minute } from '../../api/duration.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
-import { isVacated, type ReceiptItem } from '../../api/experiment/status.ts';
-import type { Target } from '../../api/experiment/target.ts';
+import { areTargetsRemoved, type ReceiptItem } from '../../api/experiment/status.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { leases } from '../../runtime/lease.ts';
-import type { Hub } from '../hub.ts';
-
-export type Followed = Experiment | Comparison;
-
-export function targetsOf(run: Followed): Target[] {
-  return (run.kind === 'Comparison' ? run.spec.template : run.spec).targets;
-}
-
-export function goesWithHub({ cluster }: Target): boolean {
-  return cluster.type === 'local' || cluster.type === 'hub';
-}
+import type { HubConnection } from '../hub.ts';
+import { type Followed, goesWithHub, targetsOf } from './followed.ts';
 
 /** What the run may still have on each target, going by the last that was seen of it. */
 export function unconfirmed(run: Followed, hubGone: boolean): ReceiptItem[] {
-  if ((run.status?.phase ?? 'Pending') === 'Pending' || isVacated(run.status)) return [];
+  if ((run.status?.phase ?? 'Pending') === 'Pending' || areTargetsRemoved(run.status)) return [];
   const seen = run.kind === 'Experiment' ? run.status?.targets : undefined;
   return targetsOf(run)
     .filter((target) => !(hubGone && goesWithHub(target)))
@@ -38,7 +26,7 @@ export function unconfirmed(run: Followed, hubGone: boolean): ReceiptItem[] {
  * the lease has changed. Where the lease cannot be read, a run that has a status gets the benefit of the doubt.
  */
 export async function missOperator(
-  hub: Hub,
+  hub: HubConnection,
   latest: () => Followed,
   signal: AbortSignal,
   everyMs = minute,

@@ -1,20 +1,14 @@
-// Gets secret values from the user: from the environment, or else at a prompt that does not echo.
+// Gets secret values from the user: from the environment, or else through the session's prompt.
 import { readFile } from 'node:fs/promises';
-import { createInterface } from 'node:readline';
-import { Writable } from 'node:stream';
 import { redacted } from '../../api/masking/redact.ts';
-import type { Context } from '../../cli/context.ts';
-import { printable, table } from '../../cli/output/terminal.ts';
+import { table } from '../../system/table.ts';
 import { InputError, messageOf } from '../../system/errors.ts';
+import { printable } from '../../system/text.ts';
+import type { Question, Session } from '../session.ts';
 
-/** `variable` holds the value, or `<variable>_FILE` names a file that does. `what` says what the value is for. */
-export type Question = { variable: string; what: string };
+export type Asker = Pick<Session, 'env' | 'prompt'>;
 
-export function canPrompt({ stdin, stderr }: Context): boolean {
-  return Boolean(stderr.isTTY && 'isTTY' in stdin && stdin.isTTY);
-}
-
-async function fromEnvironment({ env }: Context, variable: string): Promise<string | undefined> {
+async function fromEnvironment({ env }: Asker, variable: string): Promise<string | undefined> {
   // A CI system sets a secret that it withholds to the empty text.
   const file = env[`${variable}_FILE`];
   if (env[variable] || !file) return env[variable] || undefined;
@@ -23,41 +17,17 @@ async function fromEnvironment({ env }: Context, variable: string): Promise<stri
   });
 }
 
-async function prompt({ stdin, stderr }: Context, questions: Question[], answers: Map<string, string>): Promise<void> {
-  const silent = new Writable({ write: (_chunk, _encoding, done) => done() });
-  const terminal = createInterface({ input: stdin, output: silent, terminal: true, historySize: 0 });
-  terminal.on('SIGINT', () => {
-    terminal.close();
-    stderr.write('\n');
-    process.kill(process.pid, 'SIGINT');
-  });
-  const lines = terminal[Symbol.asyncIterator]();
-  try {
-    for (const { variable, what } of questions) {
-      stderr.write(`Value of ${printable(what)} (or set ${variable}): `);
-      const line = await lines.next();
-      stderr.write('\n');
-      if (line.done || !line.value) return;
-      answers.set(variable, line.value);
-    }
-  } finally {
-    terminal.close();
-  }
-}
-
 /** The values by variable. Throws an InputError, which begins with `need` and names each value that is missing. */
-export async function askForSecrets(context: Context, need: string, asked: Question[]): Promise<Map<string, string>> {
+export async function askForSecrets(session: Asker, need: string, asked: Question[]): Promise<Map<string, string>> {
   const questions = [...new Map(asked.map((each) => [each.variable, each])).values()];
   const answers = new Map<string, string>();
   for (const { variable } of questions) {
-    const value = await fromEnvironment(context, variable);
+    const value = await fromEnvironment(session, variable);
     if (value) answers.set(variable, value);
   }
   const open = (): Question[] => questions.filter(({ variable }) => !answers.has(variable));
-  if (open().length > 0 && canPrompt(context)) {
-    context.stderr.write(`${need} What you type is not shown.\n`);
-    await prompt(context, open(), answers);
-  }
+  const typed = open().length > 0 ? await session.prompt?.(need, open()) : undefined;
+  for (const [variable, value] of typed ?? []) answers.set(variable, value);
   for (const [variable, value] of answers)
     if (value.includes(redacted))
       throw new InputError(`${variable} is ${redacted}, which stands for a masked value. Give the value itself.`);

@@ -4,13 +4,13 @@ import { isCredentialName } from '../../api/masking/credential-names.ts';
 import { replaceInFields } from '../../api/masking/mask-manifest.ts';
 import { redacted } from '../../api/masking/redact.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
-import type { Context } from '../../cli/context.ts';
 import type { Kube } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { type KubeObject, secrets } from '../../kube/objects.ts';
 import { InputError, messageOf } from '../../system/errors.ts';
 import { fillMasks } from '../rerun/masked-manifest.ts';
-import { askForSecrets, type Question } from './ask-secrets.ts';
+import type { Question } from '../session.ts';
+import { type Asker, askForSecrets } from './ask-secrets.ts';
 
 /** By the name of the variable that the steps get. */
 export type SecretValues = Record<string, string>;
@@ -45,9 +45,9 @@ function refuseMasks(manifest: RunManifest): void {
 }
 
 /** Call it before anything is created. Throws an InputError for a secret that is not given, or is only a mask. */
-export async function readSecrets(context: Context, manifest: RunManifest): Promise<SecretValues> {
+export async function readSecrets(session: Asker, manifest: RunManifest): Promise<SecretValues> {
   refuseMasks(manifest);
-  const answers = await askForSecrets(context, 'The workflow needs secrets.', workflowSecretQuestions(manifest));
+  const answers = await askForSecrets(session, 'The workflow needs secrets.', workflowSecretQuestions(manifest));
   const values = Object.fromEntries(
     fromCommand(manifest).map(({ name, fromEnv = name }) => [name, answers.get(fromEnv) ?? '']),
   );

@@ -3,7 +3,7 @@ import { mergeBundles } from '../../api/experiment/bundle.ts';
 import { isShared } from '../../api/experiment/cluster.ts';
 import type { TrialStatus } from '../../api/comparison/status.ts';
 import { variantSpecs } from '../../api/comparison/variants.ts';
-import { type Comparison, comparisonMarks, type ComparisonSpec } from '../../api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys, type ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { type Experiment, ownerFor, timeoutOf, ttlOf } from '../../api/experiment/experiment.ts';
 import { annotations, childName, labelValue } from '../../api/names.ts';
@@ -33,7 +33,7 @@ export function holderExperiment(comparison: Comparison, ttl: string): NewOwned<
   return ownedObject(comparison, {
     kind: 'Experiment',
     name: holderName(comparison),
-    labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: 'holder' },
+    labels: { [comparisonKeys.comparison]: labelValue(metadata.name), [comparisonKeys.trial]: 'holder' },
     annotations: {},
     spec: {
       description: `Holds the clusters that the trials of Comparison ${metadata.name} share.`,
@@ -56,11 +56,11 @@ export function trialExperiment(comparison: Comparison, trial: TrialStatus, ttl:
   return ownedObject(comparison, {
     kind: 'Experiment',
     name: trial.experiment,
-    labels: { [comparisonMarks.comparison]: labelValue(metadata.name), [comparisonMarks.trial]: String(trial.number) },
+    labels: { [comparisonKeys.comparison]: labelValue(metadata.name), [comparisonKeys.trial]: String(trial.number) },
     annotations: {
-      [comparisonMarks.variant]: trial.variant,
+      [comparisonKeys.variant]: trial.variant,
       ...(status?.sources && { [annotations.pins]: JSON.stringify(status.sources) }),
-      [comparisonMarks.metrics]: spec.metrics.map(({ name }) => name).join(','),
+      [comparisonKeys.metrics]: spec.metrics.map(({ name }) => name).join(','),
     },
     spec: {
       ...variant.spec,

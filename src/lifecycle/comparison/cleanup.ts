@@ -1,7 +1,7 @@
 // Trials first, then the holder of their clusters. Each Experiment removes what it made, and its receipt is read back.
 import { conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { isHeld, isVacated, type Receipt, type ReceiptItem } from '../../api/experiment/status.ts';
+import { isHeld, areTargetsRemoved, type Receipt, type ReceiptItem } from '../../api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../owned.ts';
 import { abandonedKind, describeItems, distinct } from '../receipt.ts';
 import type { Draft } from './draft.ts';
@@ -15,7 +15,7 @@ export function tearDown(draft: Draft, urgent: boolean): void {
   const { status, observed, comparison } = draft;
   const open = observed.children.filter((child) => !isFinished(child));
   const holder = open.find(({ metadata }) => metadata.name === status.holder?.experiment);
-  const trials = open.filter((child) => child !== holder && !isVacated(child.status));
+  const trials = open.filter((child) => child !== holder && !areTargetsRemoved(child.status));
   const ending =
     trials.length > 0 ? trials.filter((child) => urgent || !child.status?.timeline?.ended) : holder ? [holder] : [];
   for (const child of ending) {
@@ -24,7 +24,7 @@ export function tearDown(draft: Draft, urgent: boolean): void {
   }
 
   const { pending, leftovers } = (status.cleanup = receiptOf(draft, open));
-  const vacated = open.every((child) => isVacated(child.status));
+  const vacated = open.every((child) => areTargetsRemoved(child.status));
   const held = trials.find((child) => isHeld(child.status) && !ending.includes(child) && !wasAskedToEnd(child));
   if (vacated && status.cost?.hourly !== undefined)
     status.cost = { ...status.cost, total: status.cost.total ?? spending(draft).total };
@@ -74,6 +74,6 @@ function pendingOf({ metadata: { name, namespace }, status }: Experiment, isHold
   const { pending = [], leftovers = [] } = status?.cleanup ?? {};
   if (leftovers.length > 0 || (isHolder && pending.length > 0)) return pending;
   const cleanup = conditionOf(status, 'CleanedUp');
-  const reason = isHolder || isVacated(status) ? undefined : cleanup?.message.replace(/\.$/, '');
+  const reason = isHolder || areTargetsRemoved(status) ? undefined : cleanup?.message.replace(/\.$/, '');
   return [{ kind: isHolder ? 'Experiment' : trialKind, name, namespace, reason }];
 }

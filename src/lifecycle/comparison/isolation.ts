@@ -1,7 +1,7 @@
 // Trials may differ only by their variant: each gets the same sources and images, and a cluster with no trace of the last.
 import { isShared } from '../../api/experiment/cluster.ts';
 import { clip } from '../../api/conditions.ts';
-import { isVacated } from '../../api/experiment/status.ts';
+import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import { wasAskedToEnd } from '../owned.ts';
 import { lentTargets } from './children.ts';
 import type { Draft, Ending } from './draft.ts';
@@ -23,8 +23,8 @@ export function recordTaint(draft: Draft): void {
 export function awaitsHolderRemoval(draft: Draft): boolean {
   const { holder, trials } = draft.status;
   const child = draft.childOf(holder);
-  if (!child || isVacated(child.status)) return false;
-  if (trials.some((trial) => !trial.cleanedUp && !isVacated(draft.childOf(trial)?.status))) return false;
+  if (!child || areTargetsRemoved(child.status)) return false;
+  if (trials.some((trial) => !trial.cleanedUp && !areTargetsRemoved(draft.childOf(trial)?.status))) return false;
   if (!wasAskedToEnd(child)) draft.attempt({ type: 'end', owned: child, why: 'a trial changed its clusters for good' });
   return true;
 }

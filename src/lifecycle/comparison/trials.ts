@@ -5,7 +5,7 @@ import type { ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { costSoFar } from '../../api/cost.ts';
 import { shortHash } from '../../api/names.ts';
 import { didYouMean } from '../../api/problems.ts';
-import { type ExperimentStatus, isHeld, isVacated } from '../../api/experiment/status.ts';
+import { type ExperimentStatus, isHeld, areTargetsRemoved } from '../../api/experiment/status.ts';
 import { isFinished, type NewOwned } from '../owned.ts';
 import { childTtl, holderExperiment, holderName, lentTargets, trialExperiment, trialName } from './children.ts';
 import type { Draft } from './draft.ts';
@@ -76,7 +76,7 @@ export function advanceTrials(draft: Draft, seed: number): void {
     if (!isHeld(draft.childOf(holder)?.status)) return draft.setMessage(stateOf(draft, holder, 'Shared clusters'));
   }
 
-  const busy = status.trials.filter((trial) => !trial.cleanedUp && !isVacated(draft.childOf(trial)?.status));
+  const busy = status.trials.filter((trial) => !trial.cleanedUp && !areTargetsRemoved(draft.childOf(trial)?.status));
   const total = totalTrials(comparison.spec);
   const started = status.trials.length;
   const room = Math.min(comparison.spec.parallelism - busy.length, total - started);

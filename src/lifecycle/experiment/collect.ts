@@ -1,4 +1,4 @@
-import { comparisonMarks } from '../../api/comparison/comparison.ts';
+import { comparisonKeys } from '../../api/comparison/comparison.ts';
 import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
 import { hour, minute } from '../../api/duration.ts';
 import { timeoutOf } from '../../api/experiment/experiment.ts';
@@ -39,7 +39,7 @@ function conclude(draft: Draft, findings: Findings): void {
   const { status, experiment } = draft;
   const criteria = experiment.spec.hypothesis?.successCriteria ?? [];
   draft.reach('collected');
-  const compared = experiment.metadata.annotations?.[comparisonMarks.metrics]?.split(',') ?? [];
+  const compared = experiment.metadata.annotations?.[comparisonKeys.metrics]?.split(',') ?? [];
   status.metrics = boundedMetrics(findings.metrics, [...criteria.map(({ metric }) => metric), ...compared]);
   status.resultsURL = findings.resultsURL;
 

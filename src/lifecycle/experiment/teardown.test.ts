@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { absent, allGone, planned, type Situation } from '../../../test/support/planned.ts';
-import { comparisonMarks } from '../../api/comparison/comparison.ts';
+import { comparisonKeys } from '../../api/comparison/comparison.ts';
 import { hour, minute } from '../../api/duration.ts';
 
 const cloud = { needsDrain: true, leaksResources: true };
@@ -128,7 +128,7 @@ test('a delete hook that never ends is skipped, and the workloads are still awai
 
 const trial = {
   past: 'teardown',
-  metadata: { labels: { [comparisonMarks.trial]: '1' } },
+  metadata: { labels: { [comparisonKeys.trial]: '1' } },
   target: { footprint: 'none', needsDrain: true, needsReset: true },
   children: { ...allGone, namespace: { state: 'deleting' } },
   status: { targets: [{ name: 'app', phase: 'Deleting', endpoint: 'https://app' }] },

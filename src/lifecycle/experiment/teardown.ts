@@ -122,7 +122,7 @@ function taint(draft: Draft, target: TargetView, reason: string): void {
 /** Takes one target through its steps, and names what had to be abandoned on the way. */
 function clearTarget(draft: Draft, target: TargetView, began: number, grace: number): ReceiptItem[] {
   const { name, cluster } = target;
-  const patienceEnds = began + grace;
+  const waitEnds = began + grace;
   const applications = existing(draft, 'application', name);
   const drain = { type: 'drainCluster', target: name } as const;
   const reachable = cluster.kind === 'ready' || cluster.kind === 'unknown' || cluster.kind === 'creating';
@@ -142,15 +142,15 @@ function clearTarget(draft: Draft, target: TargetView, began: number, grace: num
   const vacated =
     applications.length === 0 &&
     (!undrained || isTainted(draft, target) || (reachable ? draft.accomplish(drain) : draft.accomplished(drain)));
-  if (cluster.kind === 'ready' && applications.some(({ state }) => state === 'deleting') && !draft.due(patienceEnds))
+  if (cluster.kind === 'ready' && applications.some(({ state }) => state === 'deleting') && !draft.due(waitEnds))
     draft.attempt({ type: 'shortenGrace', target: name });
 
   draft.target(name, { phase: isGone(target) && vacated ? 'Deleted' : 'Deleting', message: undefined });
-  if (!vacated && reachable && !draft.due(patienceEnds)) return [];
+  if (!vacated && reachable && !draft.due(waitEnds)) return [];
 
   // Without the registration, Argo CD lets go of an Application that it cannot delete.
   remove(draft, registered);
-  if (!isGone(target) && (registered.length === 0 || draft.due(patienceEnds + grace)))
+  if (!isGone(target) && (registered.length === 0 || draft.due(waitEnds + grace)))
     draft.attempt({ type: 'deleteCluster', target: name });
 
   if (vacated || !target.leaksResources) return [];

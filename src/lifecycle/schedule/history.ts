@@ -1,9 +1,9 @@
 // Which finished runs a Schedule lists in its status, and which of their records it keeps.
-import { runName, type Schedule, type ScheduledRun, scheduleMarks } from '../../api/schedule.ts';
+import { runName, type Schedule, type ScheduledRun, scheduleKeys } from '../../api/schedule.ts';
 import { isFinished, type Owned } from '../owned.ts';
 
 export function timeOf({ metadata }: Owned): string {
-  return metadata.annotations?.[scheduleMarks.scheduledAt] ?? metadata.creationTimestamp;
+  return metadata.annotations?.[scheduleKeys.scheduledAt] ?? metadata.creationTimestamp;
 }
 
 export function historyOf({ spec, status }: Schedule, runs: Owned[]): ScheduledRun[] | undefined {

@@ -5,8 +5,8 @@ import { childName, labelValue } from '../../api/names.ts';
 import { formatProblem } from '../../api/problems.ts';
 import type { ConditionReasons } from '../../api/reasons.ts';
 import { scheduleProblems, timesOf } from '../../api/schedule-times.ts';
-import { type Schedule, scheduledSpec, scheduleMarks, type ScheduleStatus } from '../../api/schedule.ts';
-import { isVacated } from '../../api/experiment/status.ts';
+import { type Schedule, scheduledSpec, scheduleKeys, type ScheduleStatus } from '../../api/schedule.ts';
+import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import type { AnyAction, Attempts, Plan } from '../actions.ts';
 import { PlanDraft } from '../draft.ts';
 import { type NewOwned, type Owned, type OwnedAction, ownedObject, wasAskedToEnd } from '../owned.ts';
@@ -24,7 +24,7 @@ type Next = (after: number) => number | undefined;
 export function planSchedule(schedule: Schedule, observed: Observed, now: number): SchedulePlan {
   const { metadata, spec } = schedule;
   const runs = observed.runs.toSorted((a, b) => timeOf(b).localeCompare(timeOf(a)));
-  const live = runs.filter((run) => !isVacated(run.status));
+  const live = runs.filter((run) => !areTargetsRemoved(run.status));
   const status: ScheduleStatus = {
     ...schedule.status,
     observedGeneration: metadata.generation,
@@ -112,8 +112,8 @@ function runOf(schedule: Schedule, scheduledAt: string): NewOwned {
   return ownedObject(schedule, {
     kind,
     name: childName(ownerFor(schedule), [stamp]),
-    labels: { [scheduleMarks.schedule]: labelValue(schedule.metadata.name) },
-    annotations: { [scheduleMarks.scheduledAt]: scheduledAt },
+    labels: { [scheduleKeys.schedule]: labelValue(schedule.metadata.name) },
+    annotations: { [scheduleKeys.scheduledAt]: scheduledAt },
     spec,
   });
 }

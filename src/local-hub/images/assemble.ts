@@ -1,10 +1,10 @@
 import { link, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { execute } from '../../system/process.ts';
 import type { LabSettings } from '../settings.ts';
-import { fingerprint, installOnce, type Installer, type Progress } from '../tools/install-once.ts';
-import { runProgram } from '../../system/programs.ts';
-import { ensureBusybox } from '../tools/toolbox.ts';
 import { ensureArgoWorkflows } from '../tools/argo-workflows.ts';
+import { fingerprint, type Installer, installOnce, type Progress } from '../tools/install-once.ts';
+import { ensureBusybox } from '../tools/toolbox.ts';
 import { digestOf, type Layer } from './layer.ts';
 import { recipeOf } from './names.ts';
 import { condaLayer, debianLayer } from './package-layers.ts';
@@ -88,7 +88,7 @@ export async function saveImageArchive(
       entry.Config,
       ...entry.Layers,
     ];
-    await runProgram('tar', args, { env: { PATH: settings.hostEnv.PATH }, signal });
+    await execute(['tar', ...args], { env: { PATH: settings.hostEnv.PATH }, signal });
   });
   return join(folder, 'image.tar');
 }

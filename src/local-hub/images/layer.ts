@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fingerprint, installOnce, type Installer } from '../tools/install-once.ts';
-import { runProgram } from '../../system/programs.ts';
+import { execute } from '../../system/process.ts';
+import { fingerprint, type Installer, installOnce } from '../tools/install-once.ts';
 
 /** Raise this when a layer's recipe changes, so that cached layers are made again. */
 const layerRevision = 1;
@@ -33,7 +33,7 @@ export async function ensureLayer(
     // Whatever the user's umask, a pod's user must be able to read it.
     const ownership = ['--owner=0', '--group=0', '--numeric-owner', '--mode=a+rX'];
     const env = { PATH: settings.hostEnv.PATH };
-    await runProgram('tar', ['--create', '--file', file, '--sort=name', ...ownership, '-C', root, '.'], {
+    await execute(['tar', '--create', '--file', file, '--sort=name', ...ownership, '-C', root, '.'], {
       env,
       signal,
     });

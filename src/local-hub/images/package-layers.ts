@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, readdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { didYouMean } from '../../api/problems.ts';
+import { ProgramFailed } from '../../system/process.ts';
 import { createCondaPrefix } from '../tools/conda.ts';
 import { unpackDebianPackages } from '../tools/debian.ts';
 import type { Installer } from '../tools/install-once.ts';
 import { imagePackages } from '../tools/pins.ts';
-import { ProgramFailed } from '../../system/programs.ts';
 import { ensureLayer, type Layer } from './layer.ts';
 import { BadImageName } from './names.ts';
 

@@ -1,8 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { execute } from '../../system/process.ts';
+import { InstallError } from '../../system/programs.ts';
 import type { Installer } from '../tools/install-once.ts';
-import { InstallError, runProgram } from '../../system/programs.ts';
 import { systemCaFile } from '../trust.ts';
 import { ensureLayer, type Layer } from './layer.ts';
 
@@ -41,7 +42,7 @@ export function baseLayer(installer: Installer, busybox: string): Promise<Layer>
     }
     for (const folder of ['home/petri', 'tmp', 'var/tmp']) await chmod(join(root, folder), 0o1777);
     await cp(busybox, join(root, 'bin/busybox'), { dereference: true });
-    const applets = (await runProgram(busybox, ['--list'], { env: {} })).split('\n');
+    const applets = (await execute([busybox, '--list'], { env: {} })).split('\n');
     for (const applet of applets)
       if (applet && applet !== 'busybox') await symlink('busybox', join(root, 'bin', applet));
     await symlink('/bin/busybox', join(root, 'usr/bin/env'));

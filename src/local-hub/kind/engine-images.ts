@@ -2,10 +2,11 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { findEngine } from '../../providers/kind/command.ts';
+import { execute } from '../../system/process.ts';
+import { InstallError } from '../../system/programs.ts';
 import { type Recipe, recipeOf } from '../images/names.ts';
 import type { LabSettings } from '../settings.ts';
 import { fingerprint, installOnce, type Progress } from '../tools/install-once.ts';
-import { InstallError, runProgram } from '../../system/programs.ts';
 
 const base = 'docker.io/mambaorg/micromamba:2.3.2-debian12-slim';
 
@@ -39,9 +40,9 @@ export async function buildImageArchive(settings: LabSettings, image: string, pr
     progress(`Building ${image} with ${engine}, once`);
     await mkdir(staged);
     await writeFile(join(scratch, 'Dockerfile'), dockerfile);
-    await runProgram(engine, ['build', '--tag', image, scratch], { env });
-    await runProgram(engine, ['save', '--output', join(staged, 'image.tar'), image], { env });
-    await runProgram(engine, ['rmi', image], { env });
+    await execute([engine, 'build', '--tag', image, scratch], { env });
+    await execute([engine, 'save', '--output', join(staged, 'image.tar'), image], { env });
+    await execute([engine, 'rmi', image], { env });
   });
   return join(folder, 'image.tar');
 }

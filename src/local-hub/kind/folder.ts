@@ -1,9 +1,7 @@
-import { connect } from 'node:net';
 import { join } from 'node:path';
 import { shortHash } from '../../api/names.ts';
 import type { Engine } from '../../providers/kind/command.ts';
 import { RecordFile } from '../../system/files.ts';
-import { Channel, type ToSupervisor } from '../protocol.ts';
 import type { LabSettings } from '../settings.ts';
 
 /** Written before the hub's container is made, and removed after it. */
@@ -11,7 +9,7 @@ export type HubRecord = {
   engine: Engine;
   /** On this machine's loopback. */
   ports: { store: number; ui: number };
-  furnished?: boolean;
+  addonsInstalled?: boolean;
   kept?: boolean;
 };
 
@@ -21,8 +19,6 @@ export class KindFolder {
   readonly name: string;
   readonly hub: string;
   readonly snapshots: string;
-  readonly socket: string;
-  readonly supervisorLog: string;
   readonly record: RecordFile<HubRecord>;
 
   constructor({ stateDir }: LabSettings) {
@@ -30,16 +26,6 @@ export class KindFolder {
     this.name = `petri-hub-${shortHash(stateDir)}`;
     this.hub = join(this.root, 'hub');
     this.snapshots = join(this.hub, 'snapshots');
-    this.socket = join(this.root, 'hub.sock');
-    this.supervisorLog = join(stateDir, 'supervisor.log');
     this.record = new RecordFile(join(this.hub, 'hub.json'));
-  }
-
-  /** Undefined where no supervisor listens. */
-  dial(): Promise<ToSupervisor | undefined> {
-    return new Promise((resolve) => {
-      const socket = connect(this.socket, () => resolve(new Channel(socket)));
-      socket.once('error', () => resolve(undefined));
-    });
   }
 }

@@ -1,12 +1,12 @@
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { kindRelease } from '../../providers/kind/command.ts';
 import type { KindHost } from '../../providers/kind/provider.ts';
+import { findProgram, pathFolders } from '../../system/programs.ts';
 import { saveImageArchive } from '../images/assemble.ts';
 import type { LabSettings } from '../settings.ts';
 import { hasApt } from '../tools/debian.ts';
 import { ensureGoProgram } from '../tools/go.ts';
 import type { Progress } from '../tools/install-once.ts';
-import { findProgram } from '../../system/programs.ts';
 import { buildImageArchive } from './engine-images.ts';
 
 /**
@@ -14,7 +14,7 @@ import { buildImageArchive } from './engine-images.ts';
  * what manifests call these clusters: on a Kind hub, those of type `local` are Kind's too.
  */
 export function kindHost(settings: LabSettings, progress: Progress, type: 'kind' | 'local' = 'kind'): KindHost {
-  const folders = (settings.hostEnv.PATH ?? '').split(delimiter).filter(Boolean);
+  const folders = pathFolders(settings.hostEnv);
   return {
     // Not in the lab's own folder: Kind's containers outlive a lab that dies, and so must the record of them.
     folder: join(settings.stateDir, 'kind', `${type}-clusters`),

@@ -1,4 +1,4 @@
-// The Kind cluster that is the hub: making it, furnishing it, and removing it with its targets.
+// The Kind cluster that is the hub: creating it, installing its add-ons, and removing it with its targets.
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
@@ -11,10 +11,10 @@ import { preferLoadedImages } from '../../providers/kind/loaded-images.ts';
 import { KindProvider } from '../../providers/kind/provider.ts';
 import { messageOf } from '../../system/errors.ts';
 import { freePorts } from '../../system/ports.ts';
-import { until } from '../../system/until.ts';
+import { until } from '../../system/wait.ts';
+import type { Removal } from '../backend.ts';
 import { repoCredentialSecrets } from '../credentials.ts';
 import { install } from '../install.ts';
-import type { Receipt } from '../lab/removal.ts';
 import type { LabSettings } from '../settings.ts';
 import type { Progress } from '../tools/install-once.ts';
 import {
@@ -55,7 +55,7 @@ export class KindHub {
     signal: AbortSignal,
   ): Promise<HubRecord & { credentials: Credentials }> {
     const earlier = this.folder.record.read();
-    const record = earlier?.furnished ? earlier : await this.#create(earlier, signal);
+    const record = earlier?.addonsInstalled ? earlier : await this.#create(earlier, signal);
     const credentials = parseKubeconfig(await readFile((await this.#kind(record.engine)).kubeconfig, 'utf8'));
     const kube = new Kube(credentials);
     try {
@@ -64,11 +64,11 @@ export class KindHub {
         everyMs: 250,
       });
       await install(kube, manifests, signal);
-      if (!record.furnished) await this.#furnish(kube, record, releases, signal);
+      if (!record.addonsInstalled) await this.#installAddons(kube, record, releases, signal);
     } finally {
       kube.close();
     }
-    this.folder.record.amend({ furnished: true });
+    this.folder.record.amend({ addonsInstalled: true });
     return { ...record, credentials };
   }
 
@@ -81,8 +81,8 @@ export class KindHub {
   }
 
   /** What cannot be removed stays on record, for the next `petri down`. */
-  async remove(): Promise<Receipt> {
-    const receipt: Receipt = { removed: [], leftovers: [] };
+  async remove(): Promise<Removal> {
+    const receipt: Removal = { removed: [], leftovers: [] };
     const attempt = (name: string, removal: Promise<void>): Promise<number> =>
       removal.then(
         () => receipt.removed.push(`Kind cluster ${name}`),
@@ -136,7 +136,7 @@ export class KindHub {
     return record;
   }
 
-  async #furnish(kube: Kube, { ports }: HubRecord, releases: Releases, signal: AbortSignal): Promise<void> {
+  async #installAddons(kube: Kube, { ports }: HubRecord, releases: Releases, signal: AbortSignal): Promise<void> {
     this.#progress('Installing Argo CD, Argo Workflows and the result store');
     const config = kindHubConfig(ports);
     const { operator, argocd } = config.namespaces;

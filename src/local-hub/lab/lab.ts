@@ -1,80 +1,83 @@
 // The lab as a whole: its network, its registry, the hub with its operator, and the provider of targets.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { OperatorConfig } from '../../api/config/config.ts';
 import type { Credentials } from '../../kube/kubeconfig.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import type { Connection } from '../../kube/transport.ts';
-import type { Provider } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
+import { within } from '../../system/wait.ts';
+import type { Hooks, HubEvents, Needs, RunningHub, RunningOperator } from '../backend.ts';
 import type { LabSettings } from '../settings.ts';
-import type { StateFolder } from '../state.ts';
 import { ensureTools } from '../tools/toolbox.ts';
 import { AddonBuilds } from './addons/builds.ts';
-import { furnishHub } from './addons/hub.ts';
+import { installAddons } from './addons/hub.ts';
 import { idleControllers } from './cluster/cgroups.ts';
-import { Cluster, type Ground } from './cluster/cluster.ts';
+import { Cluster, type LabContext } from './cluster/cluster.ts';
+import type { LabFolder } from './folder.ts';
 import { hubSlot } from './network/addresses.ts';
-import { startWayOut } from './network/egress.ts';
+import { startEgress } from './network/egress.ts';
 import { createNetwork } from './network/network.ts';
 import { LocalProvider } from './provider.ts';
+import { hubImages } from './registry/containerd.ts';
 import { startRegistry } from './registry/registry.ts';
-import { type Receipt, removeLab } from './removal.ts';
+import { removeLab } from './removal.ts';
 
-export type Operator = {
-  /** Whether any Experiment is still live. */
-  busy(): boolean;
-  /** The listener is called whenever `busy` may have changed. */
-  onChange(listener: () => void): void;
-  stop(): Promise<void>;
-};
+/** For a client to create the Experiment that its spare clusters are for. */
+const spareMs = 30_000;
 
-export type Hooks = {
-  /** Petri's own CRDs and roles. */
-  manifests: KubeObject[];
-  startOperator(hub: {
-    connection: Connection;
-    config: OperatorConfig;
-    provider: Provider;
-    logFile: string;
-  }): Promise<Operator>;
-};
-
-export type LabEvents = { log(text: string): void; progress(text: string): void; failed(message: string): void };
-
-export class Lab {
+export class Lab implements RunningHub {
   /** Resolves as soon as clusters can be started. */
-  readonly founded: Promise<{ hub: Cluster; provider: LocalProvider; ground: Ground }>;
+  readonly hubCreated: Promise<{ hub: Cluster; provider: LocalProvider; context: LabContext }>;
   /** Resolves as soon as Experiments can be created. */
-  readonly ready: Promise<{ credentials: Credentials; operator: Operator }>;
+  readonly ready: Promise<{ credentials: Credentials; operator: RunningOperator }>;
 
   readonly #settings: LabSettings;
-  readonly #state: StateFolder;
-  readonly #events: LabEvents;
+  readonly #state: LabFolder;
+  readonly #events: HubEvents;
   readonly #ending = new AbortController();
   readonly #services: { close(): unknown }[] = [];
+  #kept = false;
   #halted: Promise<void> | undefined;
 
-  constructor(settings: LabSettings, state: StateFolder, hooks: Hooks, events: LabEvents) {
+  constructor(settings: LabSettings, state: LabFolder, hooks: Hooks, events: HubEvents) {
     this.#settings = settings;
     this.#state = state;
     this.#events = events;
-    this.founded = this.#found();
+    this.hubCreated = this.#create();
     this.ready = this.#open(hooks);
     this.ready.catch((error: unknown) => this.#fail(`The local hub did not start: ${messageOf(error)}`));
   }
 
-  /** Stops the operator and all work in progress. */
+  get operator(): Promise<RunningOperator> {
+    return this.ready.then(({ operator }) => operator);
+  }
+
+  isKept(): boolean {
+    return this.#kept;
+  }
+
+  keep(): void {
+    this.#kept = true;
+  }
+
+  async prepare({ clusters, images }: Needs, detached: AbortSignal): Promise<Credentials> {
+    const { hub, provider } = await this.hubCreated;
+    for (const signal of [detached, this.#ending.signal]) signal.throwIfAborted();
+    const dropSpares = provider.reserve(clusters);
+    detached.addEventListener('abort', dropSpares);
+    // Targets that boot beside the hub want every core, and leave time for pulls while their apps deploy. With no
+    // target to boot, the hub's node is the next thing that anyone needs.
+    const pull = (): Promise<void> => hub.prepull([...hubImages, ...images]);
+    void (clusters > 0 ? this.ready.then(pull, () => undefined) : pull());
+    const { credentials } = await this.ready;
+    if (clusters === 0) await hub.ready;
+    setTimeout(dropSpares, spareMs).unref();
+    return credentials;
+  }
+
   halt(): Promise<void> {
     return (this.#halted ??= this.#halt());
   }
 
-  async remove(): Promise<Receipt> {
-    await this.halt();
-    return removeLab(this.#settings, this.#state);
-  }
-
-  async #found(): Promise<{ hub: Cluster; provider: LocalProvider; ground: Ground }> {
+  async #create(): Promise<{ hub: Cluster; provider: LocalProvider; context: LabContext }> {
     const settings = this.#settings;
     const state = this.#state;
     const log = (text: string): void => this.#events.log(text);
@@ -92,26 +95,26 @@ export class Lab {
     const network = await createNetwork(state, tools, (message) => this.#fail(`The lab's network failed: ${message}`));
     const registry = await startRegistry({ settings, host: network.addresses.host, log });
     this.#services.push(registry);
-    const wayOut = await startWayOut({
+    const egress = await startEgress({
       settings,
       toolbox: tools,
       netns: `/proc/${network.gateway.init.pid}/ns/net`,
       labCidr: network.addresses.range,
-      logFile: join(state.lab, 'way-out.log'),
+      logFile: join(state.lab, 'egress.log'),
       log: progress,
     });
-    if (wayOut) this.#services.push(wayOut);
+    if (egress) this.#services.push(egress);
     log(`the network is up, on ${network.addresses.range}`);
 
-    const ground = { settings, state, tools, addons, network, registryUrl: registry.url, wayOut, log };
-    const hub = new Cluster(ground, hubSlot, { name: 'hub' });
+    const context = { settings, state, tools, addons, network, registryUrl: registry.url, egress, log };
+    const hub = new Cluster(context, hubSlot, { name: 'hub' });
     void hub.failure.then((message) => this.#fail(`The local hub failed: ${message}`));
-    return { hub, provider: new LocalProvider(ground), ground };
+    return { hub, provider: new LocalProvider(context), context };
   }
 
-  async #open(hooks: Hooks): Promise<{ credentials: Credentials; operator: Operator }> {
-    const { hub, provider, ground } = await this.founded;
-    const { config, admin, operator: connection } = await furnishHub(ground, hub, hooks.manifests);
+  async #open(hooks: Hooks): Promise<{ credentials: Credentials; operator: RunningOperator }> {
+    const { hub, provider, context } = await this.hubCreated;
+    const { config, admin, operator: connection } = await installAddons(context, hub, hooks.manifests);
     const operator = await hooks.startOperator({ connection, config, provider, logFile: this.#state.operatorLog });
     this.#events.log('the operator runs');
     return { credentials: admin, operator };
@@ -119,12 +122,12 @@ export class Lab {
 
   async #halt(): Promise<void> {
     this.#ending.abort();
-    const founded = await this.founded.catch(() => undefined);
-    await founded?.hub.halt();
+    const created = await this.hubCreated.catch(() => undefined);
+    await created?.hub.halt();
     // An operator that hangs must not keep the clusters alive.
     const stopped = this.ready.then(({ operator }) => operator.stop()).catch(() => undefined);
-    await Promise.race([stopped, new Promise((resolve) => setTimeout(resolve, 5000).unref())]);
-    await founded?.provider.close();
+    await within(5000, 'the operator', stopped).catch(() => undefined);
+    await created?.provider.close();
     await Promise.allSettled(this.#services.map(async (service) => service.close()));
   }
 

@@ -3,7 +3,7 @@ import type { Credentials } from '../../kube/kubeconfig.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type ClusterId, type ClusterState, type Provider, TerminalError } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
-import { Cluster, type Ground } from './cluster/cluster.ts';
+import { Cluster, type LabContext } from './cluster/cluster.ts';
 import { hubSlot, lastSlot } from './network/addresses.ts';
 
 type Entry = {
@@ -21,14 +21,14 @@ export class LocalProvider implements Provider {
   readonly ownsCluster = true;
   readonly leaksResources = false;
 
-  readonly #ground: Ground;
+  readonly #context: LabContext;
   readonly #entries = new Set<Entry>();
   readonly #listeners = new Set<(owner: Owner) => void>();
   #lastSlot = hubSlot;
   #closed = false;
 
-  constructor(ground: Ground) {
-    this.#ground = ground;
+  constructor(context: LabContext) {
+    this.#context = context;
   }
 
   clusterName({ owner, target }: ClusterId): string {
@@ -48,7 +48,7 @@ export class LocalProvider implements Provider {
     if (this.#find(id)) return;
     const record = { id, name: this.clusterName(id) };
     const spare = [...this.#entries].find((entry) => !entry.id && !entry.doomed && !entry.failure);
-    if (spare) this.#ground.state.cluster(spare.cluster.slot).amend(record);
+    if (spare) this.#context.state.cluster(spare.cluster.slot).amend(record);
     const entry = spare ?? this.#boot(record);
     entry.id = id;
     this.#changed(entry);
@@ -70,7 +70,7 @@ export class LocalProvider implements Provider {
   }
 
   async list(): Promise<ClusterId[]> {
-    const { state } = this.#ground;
+    const { state } = this.#context;
     return state.slots().flatMap((slot) => state.cluster(slot).read()?.id ?? []);
   }
 
@@ -101,7 +101,7 @@ export class LocalProvider implements Provider {
 
   #boot(record: { name: string; id?: ClusterId }): Entry {
     if (this.#closed) throw new Error('the lab is being removed');
-    const cluster = new Cluster(this.#ground, this.#freeSlot(), record);
+    const cluster = new Cluster(this.#context, this.#freeSlot(), record);
     const entry: Entry = { cluster };
     this.#entries.add(entry);
     const update = (changes: Partial<Entry>): void => this.#changed(Object.assign(entry, changes));

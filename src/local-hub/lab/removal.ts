@@ -1,30 +1,27 @@
 // The one way that a lab goes, whether its supervisor is ending it or died long ago: by the state folder's records.
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import type { Environment } from '../../providers/provider.ts';
-import { run } from '../../system/daemon.ts';
+import type { Environment } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { unlessAbsent } from '../../system/files.ts';
-import { tryLock } from '../../system/lock.ts';
 import { bootId, kill, ownNetworkNamespace } from '../../system/process-identity.ts';
+import { executeBriefly } from '../../system/process.ts';
 import { systemFolders } from '../../system/programs.ts';
-import { until } from '../../system/until.ts';
+import { until } from '../../system/wait.ts';
+import type { Removal } from '../backend.ts';
 import type { LabSettings } from '../settings.ts';
-import { type NetworkRecord, socketName, type StateFolder } from '../state.ts';
 import { removeCgroupScript, restoreControllersScript } from './cluster/cgroups.ts';
-
-export type Receipt = { removed: string[]; leftovers: string[] };
+import type { LabFolder, NetworkRecord } from './folder.ts';
 
 /** Removal installs nothing: it uses the programs that made the lab, or else the system's. */
-function removalEnvironment({ hostEnv }: LabSettings, state: StateFolder): Environment {
+function removalEnvironment({ hostEnv }: LabSettings, state: LabFolder): Environment {
   return state.environment.read() ?? { PATH: systemFolders(hostEnv).join(':') };
 }
 
 /** Never rejects: what stays is named, and keeps its record. */
-export async function removeLab(settings: LabSettings, state: StateFolder): Promise<Receipt> {
+export async function removeLab(settings: LabSettings, state: LabFolder): Promise<Removal> {
   const env = removalEnvironment(settings, state);
-  const receipt: Receipt = { removed: [], leftovers: [] };
+  const receipt: Removal = { removed: [], leftovers: [] };
   async function attempt(what: string, remove: () => Promise<unknown>): Promise<void> {
     try {
       await remove();
@@ -48,25 +45,13 @@ export async function removeLab(settings: LabSettings, state: StateFolder): Prom
   if (receipt.leftovers.length > 0) return receipt;
   await attempt(`folder ${state.lab}`, async () => {
     const idle = state.idleControllers.read() ?? [];
-    if (idle.length > 0) await run(['/bin/sh', '-c', restoreControllersScript(idle)], { env });
+    if (idle.length > 0) await executeBriefly(['/bin/sh', '-c', restoreControllersScript(idle)], { env });
     await rm(state.lab, { recursive: true, force: true, maxRetries: 3 });
   });
   return receipt;
 }
 
-/** Undefined while another process owns the state folder. */
-export async function removeDeadLab(settings: LabSettings, state: StateFolder): Promise<Receipt | undefined> {
-  const lock = tryLock(state.lockFile, settings.hostEnv);
-  if (!lock) return undefined;
-  try {
-    for (const file of [state.supervisor.path, join(state.root, socketName)]) rmSync(file, { force: true });
-    return await removeLab(settings, state);
-  } finally {
-    lock.release();
-  }
-}
-
-export async function removeCluster(state: StateFolder, slot: number, env: Environment): Promise<void> {
+export async function removeCluster(state: LabFolder, slot: number, env: Environment): Promise<void> {
   const file = state.cluster(slot);
   const record = file.read();
   // The kernel lets a namespace's first process end only after every other one has. Their mounts go with them.
@@ -74,7 +59,7 @@ export async function removeCluster(state: StateFolder, slot: number, env: Envir
   await Promise.all([
     record && removeCgroups(record.cgroup, env),
     // Several times faster than Node's own on an image's worth of files, and it never follows a mount.
-    run(['rm', '-rf', '--one-file-system', state.clusterFolder(slot)], { env }),
+    executeBriefly(['rm', '-rf', '--one-file-system', state.clusterFolder(slot)], { env }),
   ]);
   await rm(file.path, { force: true });
 }
@@ -82,7 +67,7 @@ export async function removeCluster(state: StateFolder, slot: number, env: Envir
 function removeCgroups(name: string, env: Environment): Promise<void> {
   const argv = ['unshare', '--mount', '/bin/sh', '-ec', removeCgroupScript(name)];
   // A cgroup stays busy for a moment after its last process.
-  return until(`cgroup ${name} to empty`, () => run(argv, { env, label: 'rmdir' }).then(() => true), {
+  return until(`cgroup ${name} to empty`, () => executeBriefly(argv, { env, label: 'rmdir' }).then(() => true), {
     timeoutMs: 10_000,
   });
 }
@@ -90,7 +75,8 @@ function removeCgroups(name: string, env: Environment): Promise<void> {
 async function removeNetwork(record: NetworkRecord, env: Environment): Promise<void> {
   const { link, range, metric, init } = record;
   const enter = hostNamespaceOf(record);
-  const ip = (...args: string[]): Promise<string> => run([...(enter ?? []), 'ip', ...args], { env, label: 'ip' });
+  const ip = (...args: string[]): Promise<string> =>
+    executeBriefly([...(enter ?? []), 'ip', ...args], { env, label: 'ip' });
   // The kernel may be removing the link too, so what counts is whether it is there afterwards.
   const linkGone = async (): Promise<boolean> => {
     await ip('link', 'delete', link).catch(() => undefined);

@@ -1,7 +1,8 @@
 import { isAbsolute, join } from 'node:path';
-import type { Environment } from '../../providers/provider.ts';
-import { launch, type ProgramSpec, run } from '../../system/daemon.ts';
+import { launch, type ProgramSpec } from '../../system/daemon.ts';
+import type { Environment } from '../../system/environment.ts';
 import { identify, type ProcessIdentity } from '../../system/process-identity.ts';
+import { executeBriefly } from '../../system/process.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 
 /**
@@ -60,6 +61,7 @@ export async function createSandbox({ tools, folder, setup, died }: SandboxReque
       const argv = [...enter, '--no-fork', '/bin/sh', '-c', parent, label, path, ...args];
       void launch({ label, argv, env: { ...env, ...own }, logFile: join(folder, `${label}.log`) }).ended.then(died);
     },
-    run: (program, args, input) => run([...enter, tools.path(program), ...args], { env, input, label: program }),
+    run: (program, args, input) =>
+      executeBriefly([...enter, tools.path(program), ...args], { env, input, label: program }),
   };
 }

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { fingerprint, installOnce, withLock, type Installer } from './install-once.ts';
-import { findProgram, InstallError, isProgram, runProgram, systemFolders } from '../../system/programs.ts';
+import { execute } from '../../system/process.ts';
+import { findProgram, InstallError, isProgram, systemFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
+import { fingerprint, type Installer, installOnce, withLock } from './install-once.ts';
 
 export function requireMicromamba({ hostEnv }: LabSettings): string {
   const own = hostEnv.MAMBA_EXE;
@@ -36,7 +37,7 @@ export async function createCondaPrefix(
   const channel = ['--override-channels', '--channel', 'conda-forge'];
   const args = ['create', '--yes', ...channel, '--prefix', prefix, '--relocate-prefix', finalPrefix];
   // Two micromambas that unpack the same package corrupt each other's copy.
-  await withLock(installer, root, () => runProgram(micromamba, [...args, ...specs], { env, signal }));
+  await withLock(installer, root, () => execute([micromamba, ...args, ...specs], { env, signal }));
 }
 
 function userFile({ hostEnv }: LabSettings, name: string): string | undefined {

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Environment } from '../../providers/provider.ts';
-import { findProgram, InstallError, ProgramFailed, runProgram, systemFolders } from '../../system/programs.ts';
+import type { Environment } from '../../system/environment.ts';
+import { execute, ProgramFailed } from '../../system/process.ts';
+import { findProgram, InstallError, systemFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
 import { fingerprint, type Installer, installOnce, type Progress, withLock } from './install-once.ts';
 
@@ -67,7 +68,7 @@ export async function unpackDebianPackages(
   await withLock(installer, home, () => downloadWithFreshLists(installer, home, request, downloads));
   const versions: Record<string, string> = {};
   for (const file of (await readdir(downloads)).filter((name) => name.endsWith('.deb')).sort()) {
-    await runProgram('dpkg-deb', ['--extract', join(downloads, file), root], { env: aptEnv(settings), signal });
+    await execute(['dpkg-deb', '--extract', join(downloads, file), root], { env: aptEnv(settings), signal });
     const [name = '', version = ''] = file.split('_');
     versions[name] = decodeURIComponent(version);
   }
@@ -88,7 +89,7 @@ async function downloadWithFreshLists(
 ): Promise<void> {
   const config = await writeAptConfig(home);
   const options = { env: aptEnv(installer.settings), cwd, signal: installer.signal };
-  const apt: Apt = (...args) => runProgram('apt-get', ['--quiet', '--config-file', config, ...args], options);
+  const apt: Apt = (...args) => execute(['apt-get', '--quiet', '--config-file', config, ...args], options);
   const updated = join(home, 'updated');
   if (existsSync(updated)) {
     try {

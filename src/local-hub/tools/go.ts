@@ -1,10 +1,11 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { createCondaPrefix } from './conda.ts';
-import { fingerprint, installOnce, type Installer, type Progress } from './install-once.ts';
-import { goToolchain } from './pins.ts';
-import { findProgram, runProgram, systemFolders } from '../../system/programs.ts';
+import { execute } from '../../system/process.ts';
+import { findProgram, systemFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
+import { createCondaPrefix } from './conda.ts';
+import { fingerprint, type Installer, installOnce, type Progress } from './install-once.ts';
+import { goToolchain } from './pins.ts';
 
 export type Go = (args: string[], options?: { cwd?: string; installTo?: string }) => Promise<string>;
 
@@ -38,7 +39,7 @@ export async function scratchGo(installer: Installer, scratch: string): Promise<
     GOARCH: undefined,
   };
   let go = findProgram('go', [...systemFolders(hostEnv), '/usr/local/go/bin']);
-  const version = go ? await runProgram(go, ['env', 'GOVERSION'], { env, cwd: scratch }).catch(() => '') : '';
+  const version = go ? await execute([go, 'env', 'GOVERSION'], { env, cwd: scratch }).catch(() => '') : '';
   if (!go || !atLeast(/\d[\d.]*/.exec(version)?.[0] ?? '0', goToolchain.minimum)) {
     installer.progress(`Fetching Go from conda-forge, since this machine has no Go ${goToolchain.minimum} or later`);
     const prefix = join(scratch, 'toolchain');
@@ -48,7 +49,7 @@ export async function scratchGo(installer: Installer, scratch: string): Promise<
   const program = go;
   const PATH = [dirname(program), ...systemFolders(hostEnv)].join(':');
   return (args, { cwd = scratch, installTo } = {}) =>
-    runProgram(program, args, { env: { ...env, PATH, GOBIN: installTo }, cwd, signal: installer.signal });
+    execute([program, ...args], { env: { ...env, PATH, GOBIN: installTo }, cwd, signal: installer.signal });
 }
 
 /** Where `go env -w` keeps the user's module proxy. */

@@ -1,7 +1,7 @@
 // Which files of a chart go into its snapshot: those that Helm loads, less those that Git ignores and no template reads.
 import { isAbsolute, join, posix, resolve } from 'node:path';
 import { mapStrings } from '../../delivery/placeholders.ts';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { isFolder, listFolder, maxSourceFileBytes, readBytes, readText, refuseBrokenLinks, statOf } from '../files.ts';
 import { walk, type Walked } from '../local/folder-walk.ts';
 import { gitIgnoreFor } from '../local/git-ignore.ts';
@@ -78,7 +78,7 @@ function listChart(folder: string): { kept: Walked[]; hasIgnored: boolean; isHel
     },
   });
   if (!kept.some(({ name }) => name === 'Chart.yaml'))
-    throw new Refusal(
+    throw new ManifestError(
       { file: join(folder, '.helmignore') },
       'these rules hide Chart.yaml from Helm. A rule that starts with "!" ignores all that does not match it.',
     );
@@ -102,7 +102,7 @@ function withLocalDependencies(root: string): Set<string> {
           const message = isAbsolute(path)
             ? `Argo CD cannot read "${path}". Write the path relative to the chart, or run "helm dependency build".`
             : `there is no chart at "${path}"`;
-          throw new Refusal(document?.locate(['dependencies', index, 'repository']) ?? { file }, message);
+          throw new ManifestError(document?.locate(['dependencies', index, 'repository']) ?? { file }, message);
         }
       }
     }

@@ -1,6 +1,6 @@
 // A chart's `.helmignore`, as Helm reads it. The rules look like Git's, and differ from them: see `isIgnoredBy`.
 import { join, posix } from 'node:path';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { mebibyte, readBytes, statOf } from '../files.ts';
 import type { Walked } from '../local/folder-walk.ts';
 
@@ -17,7 +17,7 @@ export function helmIgnoreOf(chart: string): (entry: Walked) => boolean {
     if (!text || text.startsWith('#')) return [];
     const rule = text.includes('**') ? undefined : ruleOf(text);
     const cause = text.includes('**') ? 'it does not support "**"' : 'it is not a valid pattern';
-    if (!rule) throw new Refusal({ file, line: index + 1 }, `Helm refuses the rule "${text}": ${cause}`);
+    if (!rule) throw new ManifestError({ file, line: index + 1 }, `Helm refuses the rule "${text}": ${cause}`);
     return rule;
   });
   return (entry) => rules.some((rule) => isIgnoredBy(rule, entry));

@@ -9,7 +9,7 @@ import { builtInTemplate } from '../../workflows/built-in.ts';
 import { k6Calls } from '../../workflows/k6/calls.ts';
 import { k6EntriesKey, k6FilesName } from '../../workflows/k6/inputs.ts';
 import { isDynamic, type Library, lookUp, templateSpec } from '../../workflows/template.ts';
-import { type Diagnostic, diagnosticOf, type Place, Refusal, shownPath } from '../../system/diagnostics.ts';
+import { type Diagnostic, diagnosticOf, type Place, ManifestError, shownPath } from '../../system/diagnostics.ts';
 import { readBytes, statOf } from '../files.ts';
 import { commonFolder, pathWithin } from '../local/folder-files.ts';
 import type { Entry } from '../objects.ts';
@@ -63,7 +63,8 @@ export async function gatherK6Files(
   ]);
   const index = { [k6EntriesKey]: JSON.stringify(entries) };
   try {
-    if (files.length > maxTestFiles) throw new Refusal(first.place, `a run's k6 tests may have ${maxTestFiles} files`);
+    if (files.length > maxTestFiles)
+      throw new ManifestError(first.place, `a run's k6 tests may have ${maxTestFiles} files`);
     const size = files.reduce((sum, file) => sum + (statOf(file)?.size ?? 0), 0);
     if (size > maxTestBytes) throw tooLarge(first.place, files, `${Math.ceil(size / 1e6)} MB`);
     const { data, binaryData } = packed(files, root, first.place);
@@ -106,7 +107,7 @@ function packed(files: string[], root: string, place: Place): Pick<ConfigMap, 'd
   const contents = files.map((file) => {
     const path = pathWithin(root, file);
     if (/\p{Cc}|^\s|\s$/u.test(path))
-      throw new Refusal(
+      throw new ManifestError(
         { file },
         "a k6 test's file cannot have a control character in its name, or a space at either end",
       );
@@ -130,10 +131,10 @@ function packed(files: string[], root: string, place: Place): Pick<ConfigMap, 'd
   throw tooLarge(place, files, `${Math.ceil(size / 1000)} KB when compressed and encoded`);
 }
 
-function tooLarge(place: Place, files: string[], size: string): Refusal {
+function tooLarge(place: Place, files: string[], size: string): ManifestError {
   const [largest = ''] = files.toSorted((a, b) => (statOf(b)?.size ?? 0) - (statOf(a)?.size ?? 0));
   const limit = `${maxPackedBytes / 1000} KB when compressed and encoded`;
-  return new Refusal(
+  return new ManifestError(
     place,
     `the files of this run's k6 tests are ${size}, and may be ${limit}. The largest is ${shownPath(largest)}`,
   );

@@ -1,7 +1,7 @@
 // The files that one module of a k6 test names, read from its syntax. The module is never run.
 import { parse } from '@babel/parser';
 import type * as t from '@babel/types';
-import { type Place, Refusal } from '../../system/diagnostics.ts';
+import { type Place, ManifestError } from '../../system/diagnostics.ts';
 
 /** Stands in a path for a part that the script computes. */
 export const computed = '\0';
@@ -105,7 +105,7 @@ function parsed(file: string, text: string, isTypeScript: boolean): t.Program {
   } catch (error) {
     const { message, loc } = error as Error & { loc?: { line: number; column: number } };
     const place = { file, line: loc?.line, column: loc && loc.column + 1 };
-    throw new Refusal(place, `the script does not parse: ${message.replace(/ \(\d+:\d+\)$/, '')}`);
+    throw new ManifestError(place, `the script does not parse: ${message.replace(/ \(\d+:\d+\)$/, '')}`);
   }
 }
 

@@ -1,7 +1,7 @@
 // The files below a folder, through its symbolic links.
 import { readFileSync, realpathSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { listFolder, refuseBrokenLinks, statOf } from '../files.ts';
 
 const maxSourceFiles = 5000;
@@ -56,7 +56,7 @@ export function walk(root: string, { hidden = true, skip = () => false }: WalkOp
     refuseBrokenLinks(kept(links, 'broken link').map(({ path }) => path));
     for (const file of kept(files, 'file')) found.push(file);
     if (found.length > maxSourceFiles)
-      throw new Refusal({ file: root }, `a source folder may have at most ${maxSourceFiles} files`);
+      throw new ManifestError({ file: root }, `a source folder may have at most ${maxSourceFiles} files`);
     for (const { path, name } of kept(folders, 'folder')) visit(path, `${name}/`, [...trail, real]);
   }
   visit(root, '', []);

@@ -2,7 +2,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { mapStrings } from '../../delivery/placeholders.ts';
 import { chartFiles } from '../charts/chart-files.ts';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import {
   isFolder,
   isManifestName,
@@ -63,7 +63,7 @@ export function kustomizationFiles(root: string, extraPaths: string[] = []): Kus
     visited.add(path);
     refuseBrokenLinks([path]);
     if (!statOf(path)) return;
-    if (isInGitFolder(path)) throw new Refusal({ file: path }, "Git's own files are never sent to a hub");
+    if (isInGitFolder(path)) throw new ManifestError({ file: path }, "Git's own files are never sent to a hub");
     if (!isFolder(path)) return void files.add(path);
     refuseBrokenLinks(listFolder(path).brokenLinks.filter(isManifestName));
     const file = kustomizationIn(path);

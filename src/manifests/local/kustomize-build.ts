@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import type { Path } from '../../api/problems.ts';
 import { formatPath } from '../../api/problems.ts';
 import { fillField, fillText, mapStrings, placeholdersIn, type Values } from '../../delivery/placeholders.ts';
-import { diagnosticOf, Refusal } from '../../system/diagnostics.ts';
+import { diagnosticOf, ManifestError } from '../../system/diagnostics.ts';
 import { kustomizationNames } from './kustomization-files.ts';
 import { type SnapshotFile, withFiles } from './snapshot-files.ts';
 import { isRecord, readYaml, valueAt } from '../yaml/yaml.ts';
@@ -31,7 +31,7 @@ export async function buildOverlay(overlay: Overlay, needed: boolean): Promise<s
   return withFiles(files, (copy) =>
     kustomize(join(copy, home), { needed, usesHelm }).catch((error: unknown) => {
       const top = join(root, posix.relative(`/${home}`, '/'));
-      throw new Refusal({ file: root }, diagnosticOf(error).message.split(copy).join(top));
+      throw new ManifestError({ file: root }, diagnosticOf(error).message.split(copy).join(top));
     }),
   );
 }

@@ -5,14 +5,13 @@ import type { ComponentSpec, Source } from '../../api/component.ts';
 import { secretParametersOf } from '../../api/masking/secret-files.ts';
 import { type Params, valuesOf } from '../../delivery/parameters.ts';
 import { refOf, withImpliedRef } from '../../delivery/sources.ts';
-import type { ComponentCharts } from '../charts/chart-parameters.ts';
 import { type Diagnostic, diagnosticOf } from '../../system/diagnostics.ts';
-import { type Kustomize, type LocalSource, readLocalSource } from './local-source.ts';
+import type { ComponentCharts } from '../charts/chart-parameters.ts';
 import { nullDefaults } from '../charts/null-parameters.ts';
 import { type Entry, placed } from '../objects.ts';
-import { type SnapshotFile, withFiles, writeFiles } from './snapshot-files.ts';
-
-export { writeFiles };
+import type { Kustomize } from './kustomize-build.ts';
+import { type LocalSource, readLocalSource } from './local-source.ts';
+import { type SnapshotFile, withFiles } from './snapshot-files.ts';
 
 /** Commits all that is in a folder to a repository that Argo CD can read. The folder is gone afterwards. */
 export type Snapshot = (folder: string) => Promise<{ repoURL: string; revision: string }>;

@@ -7,7 +7,7 @@ import { placeholdersIn, placeholderStart, type Values } from '../../delivery/pl
 import { refOf } from '../../delivery/sources.ts';
 import { chartFiles } from '../charts/chart-files.ts';
 import { type Chosen, chosenBy, fixedPart, isPattern } from './chosen-files.ts';
-import { type Diagnostic, type Place, Refusal } from '../../system/diagnostics.ts';
+import { type Diagnostic, type Place, ManifestError } from '../../system/diagnostics.ts';
 import {
   isDataFile,
   isFolder,
@@ -28,8 +28,6 @@ import type { SnapshotFile } from './snapshot-files.ts';
 import { chartFile, type Template, templateOf } from './substitution-chart.ts';
 import { hasPlaceholder, refuseMalformedPlaceholders, refusePlaceholders } from './unfilled.ts';
 import { valueAt } from '../yaml/yaml.ts';
-
-export { type Kustomize, maxSourceFileBytes, type SnapshotFile };
 
 /** As many as a source's `substitutes` may have. */
 const maxPlaceholderNames = 200;
@@ -105,7 +103,7 @@ function valuesFilesOf({ source, root, lent, values, locate }: Job): Chosen[] {
     if (isPattern(file)) return chosenBy(root, file, 'file', values);
     const paths = [resolve(root, file)];
     refuseBrokenLinks(paths);
-    if (isFixed && !paths.some(statOf)) throw new Refusal(locate(at), message);
+    if (isFixed && !paths.some(statOf)) throw new ManifestError(locate(at), message);
     return { paths: paths.filter(statOf), dependsOnValues: false };
   });
 }
@@ -128,7 +126,7 @@ function anyOf(job: Job, folders: string[], choice: string): LocalSource {
   refusePlaceholders(ofOthers, 'in a folder that a parameter chooses. Give each folder a Component of its own.');
   const origins = new Set([...ofCharts.flatMap(({ files }) => files), ...ofOthers, ...extra]);
   if (!origins.size)
-    throw new Refusal(job.locate(['path']), `no folder that "${source.path}" could name has manifests`);
+    throw new ManifestError(job.locate(['path']), `no folder that "${source.path}" could name has manifests`);
   const whole = verbatim(job, [...origins]);
   const dependsOnValues = ofCharts.some((each) => each.dependsOnValues);
   return { ...whole, dependsOnValues, source: { ...source, path: posix.join(whole.home, choice) } };
@@ -148,7 +146,7 @@ function requireFolder({ source, root, locate }: Job): void {
     const message = statOf(root)
       ? `"${source.path}" is a file. Name its folder, and choose the file with directory.include.`
       : `there is no folder "${source.path}" beside this file.${didYouMean(basename(root), siblings)}`;
-    throw new Refusal(locate(['path']), message);
+    throw new ManifestError(locate(['path']), message);
   }
 }
 
@@ -156,7 +154,7 @@ function verbatim({ source, root }: Job, origins: string[]): LocalSource {
   const top = commonFolder(root, origins);
   const files = new Map<string, SnapshotFile>();
   for (const file of origins) {
-    if (isInGitFolder(file)) throw new Refusal({ file }, "Git's own files are never sent to a hub");
+    if (isInGitFolder(file)) throw new ManifestError({ file }, "Git's own files are never sent to a hub");
     const executable = Boolean((statOf(file)?.mode ?? 0) & 0o100);
     files.set(pathWithin(top, file), { content: readBytes(file, maxSourceFileBytes), executable });
   }
@@ -170,7 +168,8 @@ function verbatim({ source, root }: Job, origins: string[]): LocalSource {
 
 function chart(job: Job): LocalSource {
   const { source, root, locate } = job;
-  if (!hasChart(root)) throw new Refusal(locate(['helm']), `"${source.path}" has no Chart.yaml, so it is not a chart`);
+  if (!hasChart(root))
+    throw new ManifestError(locate(['helm']), `"${source.path}" has no Chart.yaml, so it is not a chart`);
   const { files, rendered, dependsOnValues } = chartFiles(root, {
     valuesFiles: job.extra,
     values: [source.helm, job.values],
@@ -234,7 +233,7 @@ function requireNoEncodedPlaceholder({ locate }: Job, { documents }: Template): 
       valueAt(value, [valueAt(value, ['kind']) === 'Secret' ? 'data' : 'binaryData']) ?? {},
     );
     if (encoded.some((text) => Buffer.from(String(text), 'base64').includes(placeholderStart)))
-      throw new Refusal(
+      throw new ManifestError(
         locate(['path']),
         'secretGenerator encodes placeholders, as configMapGenerator does in a file that is not UTF-8. Write a Secret with stringData.',
       );
@@ -269,11 +268,11 @@ function plain(job: Job): LocalSource {
       listFolder(root).folders.length && !source.directory?.recurse
         ? ' For its subfolders, set directory.recurse.'
         : '';
-    throw new Refusal(job.locate(['path']), `"${source.path}" has no manifests to deploy.${advice}`);
+    throw new ManifestError(job.locate(['path']), `"${source.path}" has no manifests to deploy.${advice}`);
   }
   if (manifests.some(({ template }) => template.substitutes)) {
     if (jsonnet.length || !isFixed)
-      throw new Refusal(
+      throw new ManifestError(
         job.locate(['path']),
         'files with placeholders cannot be mixed with Jsonnet, or chosen by a parameter',
       );
@@ -295,18 +294,21 @@ function isDeployable(file: string, { documents }: Template): boolean {
   const [versions, kinds] = [field('apiVersion'), field('kind')];
   const half = objects.find((_, index) => !versions[index] !== !kinds[index]);
   if (half && valueAt(half.value, ['metadata']))
-    throw new Refusal({ ...half.locate([]), file }, 'a manifest needs both apiVersion and kind');
+    throw new ManifestError({ ...half.locate([]), file }, 'a manifest needs both apiVersion and kind');
   return objects.some((_, index) => versions[index] && kinds[index]);
 }
 
 function asChart(job: Job, local: LocalSource, templates: [string, Template][], names: string[]): LocalSource {
   if (job.source.kustomize)
-    throw new Refusal(
+    throw new ManifestError(
       job.locate(['kustomize']),
       'the files of this folder have placeholders, so it cannot have kustomize settings too. Move those into a kustomization.yaml, where placeholders also work.',
     );
   if (new Set(names).size > maxPlaceholderNames)
-    throw new Refusal(job.locate(['path']), `the files of a folder may use at most ${maxPlaceholderNames} parameters`);
+    throw new ManifestError(
+      job.locate(['path']),
+      `the files of a folder may use at most ${maxPlaceholderNames} parameters`,
+    );
   const files = new Map(job.lent.length ? local.files : []);
   files.set('substituted/Chart.yaml', { content: chartFile });
   // The number keeps Helm from taking a name such as `_x.yaml` for a partial.

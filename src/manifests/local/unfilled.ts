@@ -2,7 +2,7 @@
 import { group } from '../../api/names.ts';
 import { malformedIn, placeholderStart } from '../../delivery/placeholders.ts';
 import { withoutTemplateComments } from '../charts/chart-files.ts';
-import { diagnosticOf, Refusal } from '../../system/diagnostics.ts';
+import { diagnosticOf, ManifestError } from '../../system/diagnostics.ts';
 import { isManifestName, maxSourceFileBytes, placesIn, readBytes } from '../files.ts';
 import { readYaml } from '../yaml/yaml.ts';
 
@@ -45,7 +45,10 @@ export function refusePlaceholders(files: Iterable<string>, why: string): void {
     for (const part of contentOf(file, text)) {
       const found = unescaped.exec(part.text);
       if (found)
-        throw new Refusal(placesIn(file, text)(part.offset + found.index), `${found[0]} would not be filled ${why}`);
+        throw new ManifestError(
+          placesIn(file, text)(part.offset + found.index),
+          `${found[0]} would not be filled ${why}`,
+        );
     }
   }
 }
@@ -57,7 +60,7 @@ export function refuseMalformedPlaceholders(files: string[], names: ReadonlySet<
     if (!malformedIn(text, names)) continue;
     for (const part of contentOf(file, text)) {
       const found = malformedIn(part.text, names);
-      if (found) throw new Refusal(placesIn(file, text)(part.offset + found.index), found.message);
+      if (found) throw new ManifestError(placesIn(file, text)(part.offset + found.index), found.message);
     }
   }
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Source } from '../../api/component.ts';
 import type { Path } from '../../api/problems.ts';
 import { withoutEmpty } from '../../delivery/kustomize.ts';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { type Document, isRecord, readYaml, valueAt } from '../yaml/yaml.ts';
 import { type Migration, note, parsed } from './migration.ts';
 
@@ -75,7 +75,7 @@ export function readApplication(document: Document): Application {
   const all = sources?.length
     ? sources.map((each, index) => ({ source: each, at: ['spec', 'sources', index] }))
     : source && [{ source, at: ['spec', 'source'] }];
-  if (!all) throw new Refusal(document.locate(['spec']), 'this Application has no source');
+  if (!all) throw new ManifestError(document.locate(['spec']), 'this Application has no source');
   return { ...read, document, sources: all };
 }
 
@@ -107,7 +107,7 @@ function convertSource(
   const { recurse, include, exclude, ...otherDirectory } = directory ?? {};
   const { releaseName, valueFiles, values = '', valuesObject, parameters = [], skipCrds, ...otherHelm } = helm ?? {};
   if (others.plugin)
-    throw new Refusal(
+    throw new ManifestError(
       document.locate([...at, 'plugin']),
       'a Component cannot use a plugin. Render its manifests into a folder first.',
     );

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import type { ClusterSpec } from '../../api/experiment/cluster.ts';
 import type { ComponentRef } from '../../api/experiment/target.ts';
 import { apiVersion } from '../../api/names.ts';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { isManifestName } from '../files.ts';
 import { filesBelow, pathWithin } from '../local/folder-files.ts';
 import { yamlOf } from '../yaml/write.ts';
@@ -38,7 +38,7 @@ type Target = { name: string; cluster: ClusterSpec; components: ComponentRef[] }
 
 type Shared = Pick<Conversion, 'migration' | 'localPath' | 'covered' | 'converted'> & { names: Set<string> };
 
-/** Throws a Refusal where a file cannot be understood. */
+/** Throws a ManifestError where a file cannot be understood. */
 export function convertOlderLayout(root: string): Migration {
   const migration: Migration = { files: new Map(), notes: [] };
   // The first target is the one that `target-address` means.
@@ -48,7 +48,7 @@ export function convertOlderLayout(root: string): Migration {
   const targets = folders.map((folder) => readTarget(folder, migration));
   const apps = targets.flatMap((target) => target.apps);
   if (!apps.length)
-    throw new Refusal(
+    throw new ManifestError(
       { file: root },
       'this is not the older layout: no Application is in a folder such as target/argocd',
     );

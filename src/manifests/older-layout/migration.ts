@@ -1,9 +1,9 @@
 // What the parts of a conversion share: the files to write, and what was dropped or changed on the way.
 import type * as z from 'zod';
 import type { Path } from '../../api/problems.ts';
-import { type Diagnostic, Refusal } from '../../system/diagnostics.ts';
-import { isFolder, isManifestName, listFolder, readText } from '../files.ts';
-import { maxSourceFileBytes, type SnapshotFile } from '../local/local-source.ts';
+import { type Diagnostic, ManifestError } from '../../system/diagnostics.ts';
+import { isFolder, isManifestName, listFolder, maxSourceFileBytes, readText } from '../files.ts';
+import type { SnapshotFile } from '../local/snapshot-files.ts';
 import { objectsIn } from '../objects.ts';
 import { issueMessage } from '../yaml/schema-messages.ts';
 import { type Document, readYaml, valueAt } from '../yaml/yaml.ts';
@@ -44,7 +44,7 @@ export function parsed<T>(document: Document, schema: z.ZodType<T>): T {
   const [issue] = result.error.issues;
   const path = (issue?.path ?? []) as Path;
   const message = issue ? issueMessage(issue, valueAt(document.value, path), document.textAt(path)) : '';
-  throw new Refusal(document.locate(path), message);
+  throw new ManifestError(document.locate(path), message);
 }
 
 export function dnsName(text: string, limit: number): string {

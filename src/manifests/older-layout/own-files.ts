@@ -3,7 +3,7 @@ import { basename, join, posix, resolve } from 'node:path';
 import type { Source } from '../../api/component.ts';
 import { placeholderStart } from '../../delivery/placeholders.ts';
 import { refOf } from '../../delivery/sources.ts';
-import { isFolder, readBytes, readText, statOf } from '../files.ts';
+import { isFolder, maxSourceFileBytes, readBytes, readText, statOf } from '../files.ts';
 import {
   commonFolder,
   filesReachedFrom,
@@ -12,7 +12,6 @@ import {
   pathWithin,
   plainFiles,
 } from '../local/folder-files.ts';
-import { maxSourceFileBytes } from '../local/local-source.ts';
 import { yamlOf } from '../yaml/write.ts';
 import { type Document, valueAt } from '../yaml/yaml.ts';
 import type { Application } from './application.ts';

@@ -1,13 +1,13 @@
 // `workflow/`: which document is the workflow, and all else in the folder that it uses.
 import { basename, dirname, join } from 'node:path';
 import { mapStrings } from '../../delivery/placeholders.ts';
+import { diagnosticOf, ManifestError } from '../../system/diagnostics.ts';
 import { type Library, lookUp, type Parameter, type TemplateSpec } from '../../workflows/template.ts';
-import { diagnosticOf, Refusal } from '../../system/diagnostics.ts';
-import { isManifestName, readText } from '../files.ts';
-import { filesBelow } from '../local/folder-files.ts';
-import { configMapsNamedIn, templateKinds } from '../gather.ts';
 import { wordsIn } from '../cache.ts';
-import { argoVersion } from '../objects.ts';
+import { isManifestName, readText } from '../files.ts';
+import { templateKinds } from '../gather.ts';
+import { filesBelow } from '../local/folder-files.ts';
+import { argoVersion, configMapsNamedIn } from '../objects.ts';
 import { yamlOf } from '../yaml/write.ts';
 import { type Document, isRecord, valueAt } from '../yaml/yaml.ts';
 import { documentsIn, fault, kindOf, type Migration, nameOf, note, readDocuments } from './migration.ts';
@@ -125,7 +125,7 @@ function withLibraries(
   if (workflowTemplateRef) {
     const document = baseOf(main, templates);
     if (!document)
-      throw new Refusal(
+      throw new ManifestError(
         workflow.document.locate(['workflowTemplateRef']),
         'this template is not in the folder. Put its file in workflow/.',
       );

@@ -1,6 +1,6 @@
 // The parser says where it got lost. Where the cause is a common one, this says that instead.
 import type { YAMLError } from 'yaml';
-import { type Place, Refusal } from '../../system/diagnostics.ts';
+import { type Place, ManifestError } from '../../system/diagnostics.ts';
 
 export function badIndent(character: string): string {
   return `this line is indented with ${character === '\t' ? 'a tab' : 'a non-breaking space'}, and YAML takes only spaces`;
@@ -19,11 +19,11 @@ const earlierCauses: [RegExp, string][] = [
   [/^(?:\/\/|\/\*)/m, 'neither JSON nor YAML has this kind of comment. Start it with "#".'],
 ];
 
-export function syntaxRefusal(
+export function syntaxError(
   { message, pos: [offset] }: Pick<YAMLError, 'message' | 'pos'>,
   text: string,
   placeOf: (offset: number) => Place,
-): Refusal {
+): ManifestError {
   const start = offset && text.lastIndexOf('\n', offset - 1) + 1;
   const near = /^.*\n?.*/.exec(text.slice(start, start + 4000))?.[0] ?? '';
   const searches = [
@@ -33,10 +33,10 @@ export function syntaxRefusal(
   for (const { causes, from, within } of searches)
     for (const [pattern, cause] of causes) {
       const index = within.search(pattern);
-      if (index >= 0) return new Refusal(placeOf(from + index), cause);
+      if (index >= 0) return new ManifestError(placeOf(from + index), cause);
     }
   const advice = message.startsWith('Nested mappings')
     ? '. Check the indentation here and on the next line, or quote a value that contains ": ".'
     : '';
-  return new Refusal(placeOf(offset), `this is not valid YAML: ${message.slice(0, 200)}${advice}`);
+  return new ManifestError(placeOf(offset), `this is not valid YAML: ${message.slice(0, 200)}${advice}`);
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Refusal } from '../../system/diagnostics.ts';
+import { ManifestError } from '../../system/diagnostics.ts';
 import { decode } from '../files.ts';
 import { yamlOf } from './write.ts';
 import { limits, readYaml } from './yaml.ts';
@@ -98,8 +98,8 @@ test('any text is read, or refused with a place in it', () => {
       try {
         JSON.stringify(values(text));
       } catch (error) {
-        expect(error).toBeInstanceOf(Refusal);
-        expect((error as Refusal).diagnostic.line).toBeLessThanOrEqual(text.split('\n').length);
+        expect(error).toBeInstanceOf(ManifestError);
+        expect((error as ManifestError).diagnostic.line).toBeLessThanOrEqual(text.split('\n').length);
       }
     }),
     { ...seeded, numRuns: 3000 },
@@ -112,7 +112,7 @@ test('any bytes are decoded, or refused', () => {
       try {
         expect(decode('f', Buffer.from(bytes))).not.toMatch(/\r/);
       } catch (error) {
-        expect(error).toBeInstanceOf(Refusal);
+        expect(error).toBeInstanceOf(ManifestError);
       }
     }),
     seeded,

@@ -2,10 +2,10 @@
 // The library parses. Values are built here, because its own checks for duplicate keys and aliases take quadratic time.
 import { Composer, CST, isAlias, isMap, isScalar, type ParsedNode, Parser, type Scalar, type YAMLMap } from 'yaml';
 import type { Path } from '../../api/problems.ts';
-import { type Diagnostic, type Place, Refusal } from '../../system/diagnostics.ts';
+import { type Diagnostic, type Place, ManifestError } from '../../system/diagnostics.ts';
 import { mebibyte, placesIn } from '../files.ts';
 import { plainKey, plainValue } from './scalars.ts';
-import { badIndent, syntaxRefusal } from './syntax-messages.ts';
+import { badIndent, syntaxError } from './syntax-messages.ts';
 import { lexemesOf } from './yaml-lexer.ts';
 
 export const limits = {
@@ -62,7 +62,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   );
 }
 
-/** Empty documents are left out. Throws a Refusal at the first syntax error, since the rest mostly follow from it. */
+/** Empty documents are left out. Throws a ManifestError at the first syntax error, since the rest mostly follow from it. */
 export function readYaml(
   file: string,
   text: string,
@@ -73,13 +73,13 @@ export function readYaml(
   const composer = composerFor(text, placeOf);
   const documents: Document[] = [];
   for (const { contents, errors } of composer.compose(tokensOf(text, placeOf))) {
-    if (errors[0]) throw syntaxRefusal(errors[0], text, placeOf);
+    if (errors[0]) throw syntaxError(errors[0], text, placeOf);
     const reading: Reading = { ...shared, anchors: new Map(), targets: new Map() };
     const value = build(contents, [], reading);
     if (value !== null) documents.push(documentOf(value, contents?.range[0] ?? 0, reading));
   }
   const [stray] = composer.streamInfo().errors;
-  if (stray) throw syntaxRefusal(stray, text, placeOf);
+  if (stray) throw syntaxError(stray, text, placeOf);
   return { documents, duplicates: shared.duplicates };
 }
 
@@ -89,12 +89,12 @@ const tolerated = /^Comments must be separated|^Invalid escape sequence \\'/;
 /** Stops at the first error. The library would go on and build an Error with its stack for each, and for each warning. */
 function composerFor(text: string, placeOf: Reading['placeOf']): Composer {
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, logLevel: 'silent' });
-  let first: Refusal | undefined;
+  let first: ManifestError | undefined;
   function onError(at: number | number[] | { offset: number }, _code: string, message: string, warning = false): void {
     if (warning || tolerated.test(message)) return;
     const offset = typeof at === 'number' ? at : Array.isArray(at) ? (at[0] ?? 0) : at.offset;
     // The library catches what is thrown within a collection, and reports it again.
-    throw (first ??= syntaxRefusal({ message, pos: [offset, offset] }, text, placeOf));
+    throw (first ??= syntaxError({ message, pos: [offset, offset] }, text, placeOf));
   }
   return Object.assign(composer, { onError });
 }
@@ -105,13 +105,19 @@ function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Tok
   for (const lexeme of lexemesOf(text)) {
     for (const token of parser.next(lexeme)) {
       // Each costs an Error with its stack, and a file of rubbish has one per character.
-      if (token.type === 'error') throw syntaxRefusal({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
+      if (token.type === 'error') throw syntaxError({ ...token, pos: [token.offset, token.offset] }, text, placeOf);
       yield token;
     }
     if (lexeme.startsWith('*') && !isText && ++aliases > limits.aliases)
-      throw new Refusal(placeOf(parser.offset - lexeme.length), `a file may have at most ${limits.aliases} aliases`);
+      throw new ManifestError(
+        placeOf(parser.offset - lexeme.length),
+        `a file may have at most ${limits.aliases} aliases`,
+      );
     if (lexeme === ',' && previous === ',' && !isText)
-      throw new Refusal(placeOf(parser.offset - 1), 'this is not valid YAML: there is no value between these commas');
+      throw new ManifestError(
+        placeOf(parser.offset - 1),
+        'this is not valid YAML: there is no value between these commas',
+      );
     isText = lexeme === CST.SCALAR;
     if (lexeme.trim()) previous = lexeme;
     // kubectl takes JSON objects one after another, as `jq` prints them, with nothing in between.
@@ -119,7 +125,7 @@ function* tokensOf(text: string, placeOf: Reading['placeOf']): Generator<CST.Tok
     if (endsDocument && startsObject(text, parser.offset)) yield* nextDocument(parser);
     const open = parser.stack.findLast((token) => 'items' in token);
     if (open && 'items' in open && open.items.length > limits.entries + 1)
-      throw new Refusal(placeOf(open.offset), `a list or map may have at most ${limits.entries} entries`);
+      throw new ManifestError(placeOf(open.offset), `a list or map may have at most ${limits.entries} entries`);
     if (parser.stack.length > limits.depth + 2) throw tooDeep(placeOf(parser.offset));
   }
   yield* parser.end();
@@ -137,8 +143,8 @@ function* nextDocument(parser: Parser): Generator<CST.Token> {
   parser.offset = offset;
 }
 
-function tooDeep(place: Place): Refusal {
-  return new Refusal(place, `values are nested more than ${limits.depth} deep`);
+function tooDeep(place: Place): ManifestError {
+  return new ManifestError(place, `values are nested more than ${limits.depth} deep`);
 }
 
 function build(node: ParsedNode | null, path: Path, reading: Reading, isKey = false): unknown {
@@ -147,7 +153,7 @@ function build(node: ParsedNode | null, path: Path, reading: Reading, isKey = fa
   if (reading.alias) charge(node, reading.alias, reading);
   if (isAlias(node)) {
     const target = reading.targets.get(node) ?? reading.anchors.get(node.source);
-    const refusal = (message: string): Refusal => new Refusal(reading.placeOf(node.range[0]), message);
+    const refusal = (message: string): ManifestError => new ManifestError(reading.placeOf(node.range[0]), message);
     if (!target)
       throw refusal(`no anchor &${node.source} comes before this alias. Quote a value that starts with "*".`);
     if (node.range[0] < target.range[1]) throw refusal(`the alias *${node.source} is inside its own anchor`);
@@ -189,7 +195,7 @@ function charge(node: ParsedNode, alias: ParsedNode, { aliased, placeOf }: Readi
   if (isScalar(node)) aliased.bytes += node.range[1] - node.range[0];
   if (aliased.values <= limits.aliasedValues && aliased.bytes <= limits.aliasedBytes) return;
   const limit = `${limits.aliasedValues} values or ${limits.aliasedBytes / mebibyte} MiB`;
-  throw new Refusal(placeOf(alias.range[0]), `aliases expand to more than the limit of ${limit}`);
+  throw new ManifestError(placeOf(alias.range[0]), `aliases expand to more than the limit of ${limit}`);
 }
 
 function spotOf(key: ParsedNode, value: ParsedNode | null, { targets }: Reading): Spot {
@@ -208,16 +214,17 @@ function buildMap(node: YAMLMap.Parsed, path: Path, reading: Reading): Record<st
   for (const { key: keyNode, value: valueNode } of node.items) {
     const here = (): Place => reading.placeOf(keyNode.range[0]);
     const key = build(keyNode, path, reading, true);
-    if (typeof key !== 'string') throw new Refusal(here(), 'a key must be text. Quote a value that starts with "{{".');
+    if (typeof key !== 'string')
+      throw new ManifestError(here(), 'a key must be text. Quote a value that starts with "{{".');
     // As pasted from a web page. To YAML it is a letter, so the key would silently land on the wrong level.
     if (key.startsWith('\u00a0') && isScalar(keyNode) && keyNode.type === 'PLAIN')
-      throw new Refusal(here(), badIndent('\u00a0'));
-    if (key === '__proto__') throw new Refusal(here(), '"__proto__" cannot be a key');
+      throw new ManifestError(here(), badIndent('\u00a0'));
+    if (key === '__proto__') throw new ManifestError(here(), '"__proto__" cannot be a key');
 
     if (key === '<<' && isScalar(keyNode) && keyNode.type === 'PLAIN') {
       // As in kubectl, a merge replaces the keys written before it, and the first map of a list wins.
       for (const merged of [build(valueNode, path, reading)].flat().reverse()) {
-        if (!isRecord(merged)) throw new Refusal(here(), '"<<" merges a map, or a list of maps');
+        if (!isRecord(merged)) throw new ManifestError(here(), '"<<" merges a map, or a list of maps');
         for (const [name, spot] of reading.spots.get(merged) ?? []) {
           map[name] = merged[name];
           spots.set(name, spot);

@@ -4,7 +4,7 @@ import { analysisSteps } from '../../analysis/analyse.ts';
 import type { Analysis, ComparisonStatus } from '../../api/comparison/status.ts';
 import type { Comparison, ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { isTrue } from '../../api/conditions.ts';
-import { isVacated } from '../../api/experiment/status.ts';
+import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, Observed } from '../../lifecycle/comparison/draft.ts';
 import { planComparison } from '../../lifecycle/comparison/plan.ts';
@@ -37,7 +37,7 @@ export function comparisonKind(
     execute: async (comparison, action) =>
       action.type === 'record' ? store?.put(comparison) : executeOnOwned(context, action),
     events: runEvents,
-    needsHub: ({ status }) => !isVacated(status),
+    needsHub: ({ status }) => !areTargetsRemoved(status),
     isFinished,
     beforeStatusWrite: context.beforeStatusWrite,
     beforeFinalizerRemoval: ({ metadata, spec }) => removeCommandSecret(context.hub, metadata, spec.template),

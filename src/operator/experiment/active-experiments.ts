@@ -1,5 +1,5 @@
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { isVacated } from '../../api/experiment/status.ts';
+import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import { keyOf, type Ref } from '../../kube/objects.ts';
 import type { Cache } from '../../runtime/cache.ts';
 
@@ -61,7 +61,9 @@ export class ActiveExperiments {
     const waits = needsSlot(experiment)
       ? ahead.filter(needsSlot).length >= limit
       : others.some(({ metadata, status }) => lenders.includes(metadata.name) && !status?.timeline?.admitted) ||
-        ahead.some((other) => !isVacated(other.status) && lendersOf(other).some((name) => lenders.includes(name)));
+        ahead.some(
+          (other) => !areTargetsRemoved(other.status) && lendersOf(other).some((name) => lenders.includes(name)),
+        );
     if (!waits) this.#granted.add(experiment.metadata.uid);
     return !waits;
   }
@@ -73,7 +75,7 @@ function needsSlot({ spec, status }: Experiment): boolean {
     ({ cluster }) => cluster.borrowFrom === undefined && cluster.type !== 'hub' && cluster.type !== 'existing',
   );
   const leftovers = (status?.cleanup?.leftovers.length ?? 0) > 0;
-  return (creates || !borrows) && (leftovers || !isVacated(status));
+  return (creates || !borrows) && (leftovers || !areTargetsRemoved(status));
 }
 
 function lendersOf({ spec }: Experiment): string[] {

@@ -71,11 +71,11 @@ export function belongsTo(uid: string, { metadata }: KubeObject): boolean {
 
 /** Labels get copied, with `kubectl get -o yaml`. Our names end in the hash of the UID, which a copy's do not. */
 export function idOf({ kind, metadata }: KubeObject): ChildId | undefined {
-  const { name, namespace, labels: marks = {} } = metadata;
-  const role = roles.find((each) => each === marks[labels.role] && kindOf[each] === kind);
-  const suffix = `-${shortHash(marks[labels.uid] ?? '')}`;
+  const { name, namespace, labels: ownLabels = {} } = metadata;
+  const role = roles.find((each) => each === ownLabels[labels.role] && kindOf[each] === kind);
+  const suffix = `-${shortHash(ownLabels[labels.uid] ?? '')}`;
   if (!role || !(name.endsWith(suffix) || namespace?.endsWith(suffix))) return undefined;
-  return { role, kind, name, namespace, target: marks[labels.target] || undefined };
+  return { role, kind, name, namespace, target: ownLabels[labels.target] || undefined };
 }
 
 export function digest(object: KubeObject): Digest {

@@ -1,6 +1,6 @@
 // How the reconciler handles an Experiment. The decisions are all in lifecycle/experiment.
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { isVacated } from '../../api/experiment/status.ts';
+import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import type { AnyAction, OwnAction } from '../../lifecycle/actions.ts';
 import { runEvents } from '../../lifecycle/events.ts';
 import type { Action, Observed } from '../../lifecycle/experiment/observed.ts';
@@ -40,7 +40,7 @@ function needsHub({ spec, status }: Experiment): boolean {
   if (status?.timeline?.cleanedUp) return false;
   const hasLeftovers = (status?.cleanup?.leftovers.length ?? 0) > 0;
   const outlivesHub = spec.targets.some(({ cluster }) => cluster.type !== 'local' && cluster.type !== 'hub');
-  return !isVacated(status) || (hasLeftovers && outlivesHub);
+  return !areTargetsRemoved(status) || (hasLeftovers && outlivesHub);
 }
 
 /** Nothing watches a target, so the actions that wait for its objects to go are repeated at a steady pace. */

@@ -1,7 +1,7 @@
 // The objects that a run creates on the hub. `petri plan` prints the very same.
 import { type OperatorConfig, workflowRole } from '../../api/config/config.ts';
 import { bundleOf, type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
-import { group, labels, labelValue, marksOf, type Owner, shortHash } from '../../api/names.ts';
+import { group, labels, labelValue, ownerMetadata, type Owner, shortHash } from '../../api/names.ts';
 import { type Destination, hubServer, renderApplication } from '../../delivery/application.ts';
 import { renderClusterSecret } from '../../delivery/cluster-secret.ts';
 import { renderProject } from '../../delivery/project.ts';
@@ -37,12 +37,12 @@ export type Scene = {
 export type Rendered = { object: KubeObject; support: KubeObject[] };
 
 export function renderChild(scene: Scene, child: ChildId): Rendered {
-  const marks = marksOf(scene.desired.owner, child.target);
+  const ofOwner = ownerMetadata(scene.desired.owner, child.target);
   const metadata = {
     name: child.name,
     namespace: child.namespace,
-    ...marks,
-    labels: { ...marks.labels, [labels.role]: child.role },
+    ...ofOwner,
+    labels: { ...ofOwner.labels, [labels.role]: child.role },
   };
   switch (child.role) {
     case 'namespace':
@@ -162,7 +162,7 @@ function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
 function authorsBinding({ desired: { owner, namespace: home }, config }: Scene): KubeObject[] {
   const subjects = config.authors.filter((team) => team.namespace === owner.namespace).flatMap((team) => team.subjects);
   const apiGroup = 'rbac.authorization.k8s.io';
-  const metadata = { name: 'petri-authors', namespace: home, ...marksOf(owner) };
+  const metadata = { name: 'petri-authors', namespace: home, ...ownerMetadata(owner) };
   const roleRef = { apiGroup, kind: 'ClusterRole', name: workflowRole };
   return subjects.length > 0
     ? [{ apiVersion: `${apiGroup}/v1`, kind: 'RoleBinding', metadata, roleRef, subjects }]
@@ -170,15 +170,15 @@ function authorsBinding({ desired: { owner, namespace: home }, config }: Scene):
 }
 
 function configMaps({ experiment, desired }: Scene): KubeObject[] {
-  const marks = marksOf(desired.owner);
+  const ofOwner = ownerMetadata(desired.owner);
   return bundleOf(experiment).configMaps.map(({ name, labels: own, annotations, ...content }) => ({
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: {
       name,
       namespace: desired.namespace,
-      labels: { ...own, ...marks.labels },
-      annotations: { ...annotations, ...marks.annotations },
+      labels: { ...own, ...ofOwner.labels },
+      annotations: { ...annotations, ...ofOwner.annotations },
     },
     ...content,
   }));

@@ -5,7 +5,7 @@ import { FakeProvider } from '../../../test/support/fake-provider.ts';
 import { SimulatedHub } from '../../../test/support/simulation/hub.ts';
 import { localDefaults, operatorConfig } from '../../api/config/config.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { childName, labels, marksOf, type Owner } from '../../api/names.ts';
+import { childName, labels, ownerMetadata, type Owner } from '../../api/names.ts';
 import { experiments } from '../../api/resources.ts';
 import type { Kube } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
@@ -37,7 +37,7 @@ function hubWithRun(spec: object = {}) {
     },
   } as unknown as Kube;
   function marked(kind: string, role: string, ref: Ref, of: Owner = owner): KubeObject {
-    const marks = marksOf(of);
+    const marks = ownerMetadata(of);
     return hub.create({
       apiVersion: 'v1',
       kind,

@@ -7,7 +7,7 @@ import { OwnerWorld } from '../../../test/support/simulation/owner-world.ts';
 import { day, hour, minute } from '../../api/duration.ts';
 import { apiVersion } from '../../api/names.ts';
 import { scheduleProblems } from '../../api/schedule-times.ts';
-import { type Schedule, scheduleMarks, scheduleSpec } from '../../api/schedule.ts';
+import { type Schedule, scheduleKeys, scheduleSpec } from '../../api/schedule.ts';
 import { ApiError } from '../../kube/errors.ts';
 
 async function start(
@@ -40,7 +40,7 @@ async function start(
     await world.settle();
   }
   const times = () =>
-    world.created.map(({ metadata }) => metadata.annotations?.[scheduleMarks.scheduledAt]?.slice(5, 16));
+    world.created.map(({ metadata }) => metadata.annotations?.[scheduleKeys.scheduledAt]?.slice(5, 16));
   return { world, pass, advanceRuns, finishRuns, times };
 }
 

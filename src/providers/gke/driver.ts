@@ -6,7 +6,15 @@ import type { Kube } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { Credentials } from '../../kube/kubeconfig.ts';
 import { resource, secrets, secretValue } from '../../kube/objects.ts';
-import { type Blueprint, conditionOn, nameOf, type Part, type Setback, type Site, waitingOn } from '../driver.ts';
+import {
+  type ClusterDriver,
+  conditionOn,
+  nameOf,
+  type ClusterObject,
+  type NotReady,
+  type ClusterMetadata,
+  waitingOn,
+} from '../driver.ts';
 import { accountObjects, accountToken, binding, inside } from '../inside.ts';
 import { createOwn } from '../metadata.ts';
 import type { ClusterRequest } from '../provider.ts';
@@ -19,7 +27,7 @@ const observed = z.object({
   masterAuth: z.object({ clusterCaCertificate: z.string().optional() }).optional(),
 });
 
-export function gkeBlueprint(given: GkeConfig | undefined, googleToken: () => Promise<string>): Blueprint {
+export function gkeDriver(given: GkeConfig | undefined, googleToken: () => Promise<string>): ClusterDriver {
   const config = given ?? gkeConfig.parse({ project: placeholder });
   return {
     type: 'gke',
@@ -29,7 +37,7 @@ export function gkeBlueprint(given: GkeConfig | undefined, googleToken: () => Pr
     // The cluster takes its nodes with it. Deleting the pool first would drain them, one by one.
     parts: ['Cluster', 'NodePool'].flatMap((kind) =>
       Object.values(crossplaneApis).map(({ apiVersion, clusterScoped }) => ({
-        ...resource<Part>(apiVersion, kind),
+        ...resource<ClusterObject>(apiVersion, kind),
         clusterScoped,
       })),
     ),
@@ -48,14 +56,15 @@ export function gkeBlueprint(given: GkeConfig | undefined, googleToken: () => Pr
     async beforeCreating() {
       await googleToken();
     },
-    async objects(request, site, hub, present = []) {
+    async objects(request, clusterMetadata, hub, present = []) {
       const begun = Object.values(crossplaneApis).find(({ apiVersion }) => apiVersion === present[0]?.apiVersion);
       const api = begun ?? (hub && (await chooseApi(hub, config)).api) ?? crossplaneApis[config.api ?? 'namespaced'];
-      return gkeObjects(request, site, config, api);
+      return gkeObjects(request, clusterMetadata, config, api);
     },
-    setback,
+    notReady,
     secretName: tokenSecretName,
-    credentials: (hub, site, [cluster], request) => signIn(hub, site, cluster, request, googleToken),
+    credentials: (hub, clusterMetadata, [cluster], request) =>
+      signIn(hub, clusterMetadata, cluster, request, googleToken),
     nodePorts: ({ cluster }) => ({ nodes: nodesOf(cluster), type: config.nodeAddress }),
   };
 }
@@ -81,7 +90,7 @@ async function chooseApi(hub: Kube, config: GkeConfig): Promise<{ api?: Crosspla
   };
 }
 
-function setback(parts: Part[]): Setback | undefined {
+function notReady(parts: ClusterObject[]): NotReady | undefined {
   const part = parts.find((each) => conditionOn(each, 'Ready')?.status !== 'True');
   if (!part) return undefined;
   const trouble = ['LastAsyncOperation', 'Synced']
@@ -100,7 +109,7 @@ function isFinal(message: string): boolean {
   );
 }
 
-function tokenSecretName({ name }: Site): string {
+function tokenSecretName({ name }: ClusterMetadata): string {
   return `${name}-token`;
 }
 
@@ -110,8 +119,8 @@ function tokenSecretName({ name }: Site): string {
  */
 async function signIn(
   hub: Kube,
-  site: Site,
-  cluster: Part | undefined,
+  clusterMetadata: ClusterMetadata,
+  cluster: ClusterObject | undefined,
   request: ClusterRequest,
   googleToken: () => Promise<string>,
 ): Promise<Credentials> {
@@ -120,11 +129,11 @@ async function signIn(
   // A DNS endpoint's certificate is signed publicly, and not by the cluster's own authority.
   const authority = endpoint.endsWith('.gke.goog') ? undefined : masterAuth?.clusterCaCertificate;
   const server = { server: `https://${endpoint}`, ca: authority && Buffer.from(authority, 'base64').toString() };
-  const kept = { ...site, name: tokenSecretName(site) };
+  const kept = { ...clusterMetadata, name: tokenSecretName(clusterMetadata) };
   const known = secretValue(await hub.get(secrets, kept), 'token');
   if (known) return { ...server, token: known };
 
-  const account = { ...site, name: `petri-${site.name}`, namespace: 'kube-system' };
+  const account = { ...clusterMetadata, name: `petri-${clusterMetadata.name}`, namespace: 'kube-system' };
   const grant = binding({ ...account, namespace: undefined }, 'cluster-admin', account);
   const token = await inside({ ...server, token: await googleToken() }, async (kube) => {
     const present = await accountToken(kube, account);

@@ -2,7 +2,7 @@
 import type { GkeConfig } from '../../api/config/providers.ts';
 import { workersOf } from '../../api/cost.ts';
 import { type KubeObject, resource, type Resource } from '../../kube/objects.ts';
-import type { Site } from '../driver.ts';
+import type { ClusterMetadata } from '../driver.ts';
 import { cloudLabels } from '../metadata.ts';
 import type { ClusterRequest } from '../provider.ts';
 
@@ -21,16 +21,21 @@ export const crossplaneApis = {
   },
 } satisfies Record<string, CrossplaneApi>;
 
-export function gkeObjects(request: ClusterRequest, site: Site, config: GkeConfig, api: CrossplaneApi): KubeObject[] {
+export function gkeObjects(
+  request: ClusterRequest,
+  clusterMetadata: ClusterMetadata,
+  config: GkeConfig,
+  api: CrossplaneApi,
+): KubeObject[] {
   const { project, nodeServiceAccount: serviceAccount } = config;
   const { count, machineType, diskSizeGb, tier } = workersOf(request.cluster, config);
   const location = request.cluster.zone ?? config.zone;
   const resourceLabels = cloudLabels(request, config.labels);
-  const { namespace: _, ...unscoped } = site;
+  const { namespace: _, ...unscoped } = clusterMetadata;
   const managed = (kind: string, forProvider: object): KubeObject => ({
     apiVersion: api.apiVersion,
     kind,
-    metadata: api.clusterScoped ? unscoped : site,
+    metadata: api.clusterScoped ? unscoped : clusterMetadata,
     spec: {
       forProvider: { project, location, ...forProvider },
       providerConfigRef: { ...(!api.clusterScoped && { kind: api.providerConfigs.kind }), name: config.providerConfig },
@@ -59,7 +64,7 @@ export function gkeObjects(request: ClusterRequest, site: Site, config: GkeConfi
     }),
     managed('NodePool', {
       // A reference, unlike a name, makes the provider wait until the cluster exists.
-      clusterRef: { name: site.name },
+      clusterRef: { name: clusterMetadata.name },
       nodeCount: count,
       nodeConfig: {
         machineType,

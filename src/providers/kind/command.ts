@@ -1,9 +1,9 @@
 // The `kind` program, and the container engine that it drives.
-import { spawn } from 'node:child_process';
-import { accessSync, constants } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
-import type { Environment } from '../provider.ts';
+import type { Environment } from '../../system/environment.ts';
+import { execute, ProgramFailed } from '../../system/process.ts';
+import { findProgram, pathFolders } from '../../system/programs.ts';
 
 export const kindRelease = { program: 'kind', module: 'sigs.k8s.io/kind', version: 'v0.32.0' } as const;
 
@@ -14,17 +14,8 @@ export const kindNameLimit = 49;
 
 /** Looks only at PATH, and runs nothing. */
 export function findEngine(env: Environment, wanted?: Engine): Engine | undefined {
-  const holds = (folder: string, engine: Engine): boolean => {
-    try {
-      accessSync(join(folder, engine), constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  };
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
   const engines: Engine[] = wanted ? [wanted] : ['docker', 'podman'];
-  return engines.find((engine) => folders.some((folder) => holds(folder, engine)));
+  return engines.find((engine) => findProgram(engine, pathFolders(env)));
 }
 
 export type KindNode = { role: 'control-plane' | 'worker'; image?: string; [field: string]: unknown };
@@ -70,24 +61,13 @@ export class KindCommand {
 
   /** Settles only once the program has ended, so that a deletion never races a creation that was called off. */
   #run(args: string[], signal?: AbortSignal): Promise<string> {
-    signal?.throwIfAborted();
-    return new Promise((resolve, reject) => {
-      // In a group of its own, so that stopping it also stops a `docker run` that it has begun.
-      const child = spawn(this.#program, args, { env: this.#env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
-      const stop = (): boolean => child.pid !== undefined && process.kill(-child.pid);
-      const output = { stdout: '', stderr: '' };
-      for (const stream of ['stdout', 'stderr'] as const)
-        child[stream].setEncoding('utf8').on('data', (text: string) => (output[stream] += text));
-      signal?.addEventListener('abort', stop);
-      child.on('error', reject).on('exit', () => signal?.removeEventListener('abort', stop));
-      child.on('close', (code, ended) => {
-        if (code === 0) resolve(output.stdout);
-        else
-          reject(
-            new Error(`kind ${args.slice(0, 2).join(' ')}: ${causeIn(output.stderr) || (ended ?? `exit ${code}`)}`),
-          );
-      });
-    });
+    // Stopping `kind` must also stop a `docker run` that it has begun.
+    return execute([this.#program, ...args], { env: this.#env, signal, stopsChildren: true }).catch(
+      (error: unknown) => {
+        if (!(error instanceof ProgramFailed)) throw error;
+        throw new Error(`kind ${args.slice(0, 2).join(' ')}: ${causeIn(error.output) || error.message}`);
+      },
+    );
   }
 }
 

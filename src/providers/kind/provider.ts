@@ -1,21 +1,22 @@
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import { parse } from 'yaml';
 import type { KindConfig } from '../../api/config/providers.ts';
 import { nodesOf } from '../../api/cost.ts';
 import { childName, type Owner } from '../../api/names.ts';
 import { parseKubeconfig } from '../../kube/kubeconfig.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import type { Environment } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { Changes } from '../changes.ts';
 import { inside, nodeAddresses, reachableFromPods } from '../inside.ts';
-import { providerMarks } from '../metadata.ts';
+import { providerMetadata } from '../metadata.ts';
 import {
   type ClusterAccess,
   type ClusterId,
   type ClusterRequest,
   type ClusterState,
-  type Environment,
   type Provider,
   TerminalError,
 } from '../provider.ts';
@@ -62,7 +63,7 @@ export class KindProvider implements Provider {
   }
 
   async preview(request: ClusterRequest): Promise<KubeObject[]> {
-    const metadata = { name: this.clusterName(request), ...providerMarks('kind', request) };
+    const metadata = { name: this.clusterName(request), ...providerMetadata('kind', request) };
     return [{ ...(parse(this.#configuration(request)) as KubeObject), metadata }];
   }
 
@@ -194,8 +195,7 @@ export class KindProvider implements Provider {
   async #write(name: string, entry: Entry): Promise<void> {
     const file = join(this.#folder(name), 'cluster.json');
     await mkdir(this.#folder(name), { recursive: true, mode: 0o700 });
-    await writeFile(`${file}.new`, JSON.stringify(entry));
-    await rename(`${file}.new`, file);
+    await writeFileAtomic(file, JSON.stringify(entry));
   }
 }
 

@@ -2,17 +2,25 @@
 import { type TalosConfig, talosConfig } from '../../api/config/providers.ts';
 import { controlPlaneOf, type Machines, nodesOf, workersOf } from '../../api/cost.ts';
 import { type KubeObject, resource, type Resource, resourceOf } from '../../kube/objects.ts';
-import { type Blueprint, conditionOn, type Part, type Setback, type Site, unserved, waitingOn } from '../driver.ts';
+import {
+  type ClusterDriver,
+  conditionOn,
+  type ClusterObject,
+  type NotReady,
+  type ClusterMetadata,
+  unserved,
+  waitingOn,
+} from '../driver.ts';
 import { clusterApi, clusters, kubeconfigCredentials, kubeconfigName, objectOf, refTo } from '../cluster-api.ts';
 import { cloudLabels } from '../metadata.ts';
 import type { ClusterRequest } from '../provider.ts';
 import { fill, gcpTemplates, type Templates } from './infrastructure.ts';
 
-const controlPlanes = resource<Part>('controlplane.cluster.x-k8s.io/v1alpha3', 'TalosControlPlane');
+const controlPlanes = resource<ClusterObject>('controlplane.cluster.x-k8s.io/v1alpha3', 'TalosControlPlane');
 const configTemplates = resource('bootstrap.cluster.x-k8s.io/v1alpha3', 'TalosConfigTemplate');
-const machineDeployments = resource<Part>(clusters.apiVersion, 'MachineDeployment');
+const machineDeployments = resource<ClusterObject>(clusters.apiVersion, 'MachineDeployment');
 
-export function talosBlueprint(given: TalosConfig | undefined): Blueprint {
+export function talosDriver(given: TalosConfig | undefined): ClusterDriver {
   const config = given ?? talosConfig.parse({});
   const templates = config.infrastructure ?? gcpTemplates;
   const infrastructure = config.infrastructure
@@ -44,8 +52,8 @@ export function talosBlueprint(given: TalosConfig | undefined): Blueprint {
         unset.push('controlPlaneCount must be odd, since etcd needs a majority');
       return [...unset, ...(hub ? await unserved(hub, needs) : [])];
     },
-    objects: async (request, site) => talosObjects(request, site, config),
-    setback,
+    objects: async (request, clusterMetadata) => talosObjects(request, clusterMetadata, config),
+    notReady,
     secretName: kubeconfigName,
     credentials: kubeconfigCredentials,
     nodePorts: ({ cluster }) => ({ nodes: nodesOf(cluster), type: config.nodeAddress }),
@@ -54,7 +62,7 @@ export function talosBlueprint(given: TalosConfig | undefined): Blueprint {
 
 function infrastructureObjects(
   request: ClusterRequest,
-  site: Site,
+  clusterMetadata: ClusterMetadata,
   config: TalosConfig,
   missing = new Set<string>(),
 ): Record<keyof Templates, KubeObject> {
@@ -65,8 +73,8 @@ function infrastructureObjects(
       network: 'default',
       region: zone.replace(/-?[a-z]$/, ''),
       ...config.variables,
-      name: site.name,
-      namespace: site.namespace,
+      name: clusterMetadata.name,
+      namespace: clusterMetadata.namespace,
       zone,
       machineType,
       diskSizeGb,
@@ -76,7 +84,12 @@ function infrastructureObjects(
       labels: cloudLabels(request, config.labels),
     };
     const { apiVersion, kind, spec } = templates[role];
-    return { apiVersion, kind, metadata: { ...site, name: site.name + suffix }, spec: fill(spec, variables, missing) };
+    return {
+      apiVersion,
+      kind,
+      metadata: { ...clusterMetadata, name: clusterMetadata.name + suffix },
+      spec: fill(spec, variables, missing),
+    };
   };
   const workers = workersOf(request.cluster, config);
   return {
@@ -93,33 +106,38 @@ function networkPolicyPatches({ talosVersion, strategicPatches }: TalosConfig): 
   return [JSON.stringify({ cluster: { network: { cni } } })];
 }
 
-function talosObjects(request: ClusterRequest, site: Site, config: TalosConfig): KubeObject[] {
+function talosObjects(request: ClusterRequest, clusterMetadata: ClusterMetadata, config: TalosConfig): KubeObject[] {
   const { kubernetesVersion: version, talosVersion } = config;
   const strategicPatches = [...networkPolicyPatches(config), ...config.strategicPatches];
-  const infrastructure = infrastructureObjects(request, site, config);
+  const infrastructure = infrastructureObjects(request, clusterMetadata, config);
   const talos = { talosVersion, ...(strategicPatches.length > 0 && { strategicPatches }) };
-  const bootstrap = objectOf(configTemplates, site, { template: { spec: { generateType: 'worker', ...talos } } });
+  const bootstrap = objectOf(configTemplates, clusterMetadata, {
+    template: { spec: { generateType: 'worker', ...talos } },
+  });
   const { apiVersion, kind, metadata } = infrastructure.controlPlane;
-  const controlPlane = objectOf(controlPlanes, site, {
+  const controlPlane = objectOf(controlPlanes, clusterMetadata, {
     version,
     replicas: controlPlaneOf(request.cluster).count,
     // This provider still takes the older form of reference.
-    infrastructureTemplate: { apiVersion, kind, name: metadata.name, namespace: site.namespace },
+    infrastructureTemplate: { apiVersion, kind, name: metadata.name, namespace: clusterMetadata.namespace },
     controlPlaneConfig: { controlplane: { generateType: 'controlplane', ...talos } },
   });
-  const cluster = objectOf(clusters, site, {
+  const cluster = objectOf(clusters, clusterMetadata, {
     infrastructureRef: refTo(infrastructure.cluster),
     controlPlaneRef: refTo(controlPlane),
   });
-  const matchLabels = { 'cluster.x-k8s.io/cluster-name': site.name, 'cluster.x-k8s.io/deployment-name': site.name };
-  const workers = objectOf(machineDeployments, site, {
-    clusterName: site.name,
+  const matchLabels = {
+    'cluster.x-k8s.io/cluster-name': clusterMetadata.name,
+    'cluster.x-k8s.io/deployment-name': clusterMetadata.name,
+  };
+  const workers = objectOf(machineDeployments, clusterMetadata, {
+    clusterName: clusterMetadata.name,
     replicas: workersOf(request.cluster).count,
     selector: { matchLabels },
     template: {
       metadata: { labels: matchLabels },
       spec: {
-        clusterName: site.name,
+        clusterName: clusterMetadata.name,
         version,
         failureDomain: request.cluster.zone ?? config.zone,
         bootstrap: { configRef: refTo(bootstrap) },
@@ -130,7 +148,7 @@ function talosObjects(request: ClusterRequest, site: Site, config: TalosConfig):
   return [...Object.values(infrastructure), bootstrap, controlPlane, cluster, workers];
 }
 
-function setback([cluster, , controlPlane]: Part[]): Setback | undefined {
+function notReady([cluster, , controlPlane]: ClusterObject[]): NotReady | undefined {
   if (!cluster || !controlPlane) return undefined;
   const { failureMessage, readyReplicas = 0 } = controlPlane.status ?? {};
   if (typeof failureMessage === 'string' && failureMessage) return { kind: 'failed', message: failureMessage };

@@ -1,6 +1,7 @@
 // Moves what Argo wrote into the result folder. It goes by the store's own listing, so that nothing is lost with a
 // Workflow that was deleted or whose nodes are out of reach; the nodes only give the names.
 import { artifactPrefix } from '../../api/config/store.ts';
+import { inParallel } from '../../system/parallel.ts';
 import { culpritsOf } from '../../workflows/view.ts';
 import {
   hasFailed,
@@ -11,7 +12,6 @@ import {
 } from '../../workflows/workflow.ts';
 import { type Artifact, isInnerPath, type Log } from '../format.ts';
 import { maskItem } from '../mask-result.ts';
-import { inParallel } from '../parallel.ts';
 import type { Store, StoredObject } from '../store/store.ts';
 import { fileName, type Upload } from '../store/upload.ts';
 
@@ -125,7 +125,7 @@ async function saveLog(
   const log: Omit<Log, 'bytes'> = {
     kind: 'step',
     name,
-    path: `${upload.claim('logs/steps', name)}.log`,
+    path: `${upload.reservePath('logs/steps', name)}.log`,
     step: node?.id,
     failed,
     truncated,
@@ -144,8 +144,8 @@ async function saveLog(
 async function saveArtifact(upload: Upload, origin: Origin, objects: StoredObject[]): Promise<string[]> {
   const { artifact, node, step, globalName, key } = origin;
   const base = globalName
-    ? upload.claim('artifacts', globalName)
-    : upload.claim(`artifacts/steps/${fileName(maskItem(step, upload.redact))}`, artifact.name);
+    ? upload.reservePath('artifacts', globalName)
+    : upload.reservePath(`artifacts/steps/${fileName(maskItem(step, upload.redact))}`, artifact.name);
   const { archive = {} } = artifact;
   const saved: string[] = [];
   await inParallel(objects, 2, async (object) => {

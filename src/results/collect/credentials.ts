@@ -55,8 +55,8 @@ export async function secretValuesIn(
 }
 
 function valuesOf(secret: Secret): string[] {
-  const { name, labels: marks } = secret.metadata;
-  const isPetris = marks?.[labels.uid] !== undefined && name !== artifactsName && name !== runSecretName;
+  const { name, labels: ownLabels } = secret.metadata;
+  const isPetris = ownLabels?.[labels.uid] !== undefined && name !== artifactsName && name !== runSecretName;
   const isToken = secret.type === 'kubernetes.io/service-account-token';
   return Object.entries(secret.data ?? {}).flatMap(([key, encoded]) => {
     if (isToken && key !== 'token') return [];

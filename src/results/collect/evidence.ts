@@ -3,10 +3,10 @@ import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, resource } from '../../kube/objects.ts';
 import { readText } from '../../kube/transport.ts';
 import { messageOf } from '../../system/errors.ts';
+import { inParallel } from '../../system/parallel.ts';
 import { culpritsOf } from '../../workflows/view.ts';
 import { hasFailed, stepName, type Workflow, type WorkflowNode } from '../../workflows/workflow.ts';
 import type { TargetRecord } from '../format.ts';
-import { inParallel } from '../parallel.ts';
 import { fileName, type Upload } from '../store/upload.ts';
 import {
   type CollectTarget,
@@ -97,7 +97,7 @@ export async function saveEvents(upload: Upload, kube: Kube, target: string, nam
       return `${lastTimestamp ?? metadata.creationTimestamp} ${type} ${reason} ${metadata.namespace}/${subject?.kind}/${subject?.name}: ${message}${times}\n`;
     },
   );
-  const path = `${upload.claim(`logs/targets/${fileName(target)}`, 'events')}.log`;
+  const path = `${upload.reservePath(`logs/targets/${fileName(target)}`, 'events')}.log`;
   if (lines.length)
     await upload.addLog({ kind: 'events', name: `Events of ${target}`, path, target }, lines.sort().join(''));
 }
@@ -123,7 +123,7 @@ async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Po
   await inParallel(unhealthy.slice(0, maxContainers), 4, async ({ pod, container, previous }) => {
     const name = `${pod.metadata.name}/${container}${previous ? ' (previous)' : ''}`;
     const text = await noting(upload, `the log of ${name}`, podLog(kube, pod, { container, previous }, upload.signal));
-    const path = `${upload.claim(`logs/targets/${fileName(target)}`, name)}.log`;
+    const path = `${upload.reservePath(`logs/targets/${fileName(target)}`, name)}.log`;
     if (text !== undefined) await upload.addLog({ kind: 'pod', name, path, target, failed: true }, text);
   });
 }
@@ -158,7 +158,7 @@ export async function saveWorkflowPods(
     const pod = found.find(({ metadata }) => metadata.annotations?.['workflows.argoproj.io/node-id'] === node.id);
     if (!pod) return void result.missing.push(`the log of ${name}: its pod is gone`);
     const text = await noting(upload, `the log of ${name}`, podLog(hub, pod, { container: 'main' }, signal));
-    const path = `${upload.claim('logs/steps', name)}.log`;
+    const path = `${upload.reservePath('logs/steps', name)}.log`;
     if (text !== undefined)
       await upload.addLog({ kind: 'step', name, path, step: node.id, failed: culprits.has(node) || undefined }, text);
   });

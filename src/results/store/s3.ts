@@ -2,6 +2,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { AwsV4Signer } from 'aws4fetch';
+import { XMLParser } from 'fast-xml-parser';
 import pRetry from 'p-retry';
 import { readText } from '../../kube/transport.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -87,21 +88,42 @@ function causeOf(error: NodeJS.ErrnoException): string {
 }
 
 export function refusal(url: URL, status: number, xml: string): StoreError {
-  const [code = `HTTP ${status}`] = elements(xml, 'Code');
-  const [message] = elements(xml, 'Message');
+  const answer = answerIn(xml);
+  const { Code: code = `HTTP ${status}`, Message: message } = answer.Error ?? answer;
   const cause = message ? `${code}: ${message.slice(0, 300)}` : code;
   return new StoreError(`the store at ${url.origin} answered ${cause}`, code, status >= 500 || status === 429);
 }
 
-const entities: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
+/** The fields of S3's and STS's answers that Petri reads. */
+export type Answer = {
+  Code?: string;
+  Message?: string;
+  Error?: Answer;
+  Contents?: { Key: string; Size: string }[];
+  NextContinuationToken?: string;
+  UploadId?: string;
+  ETag?: string;
+  AssumeRoleResult?: { Credentials?: Partial<Record<'AccessKeyId' | 'SecretAccessKey' | 'SessionToken', string>> };
+};
 
-/** The text of each element of that name. S3's answers are flat enough to need no parser. */
-export function elements(xml: string, name: string): string[] {
-  return [...xml.matchAll(new RegExp(`<${name}>([^<]*)</${name}>`, 'g'))].map(([, text = '']) =>
-    text.replace(/&(#x?)?(\w+);/g, (whole, radix: string | undefined, word: string) =>
-      radix ? String.fromCodePoint(parseInt(word, radix === '#' ? 10 : 16)) : (entities[word] ?? whole),
-    ),
-  );
+const parser = new XMLParser({
+  ignoreDeclaration: true,
+  // Keys must stay as they were written, even where they look like numbers or end in a space.
+  parseTagValue: false,
+  trimValues: false,
+  // This also turns on numeric references, in which some stores write quotes.
+  htmlEntities: true,
+  processEntities: { maxTotalExpansions: Infinity, maxExpandedLength: Infinity },
+  isArray: (name) => name === 'Contents',
+});
+
+/** The content of the root element. A proxy's error page, which need not be XML, has none of the fields. */
+export function answerIn(xml: string): Answer {
+  try {
+    return (Object.values(parser.parse(xml) as object).find((root) => typeof root === 'object') as Answer) ?? {};
+  } catch {
+    return {};
+  }
 }
 
 export function encodeKey(key: string): string {

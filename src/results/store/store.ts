@@ -5,13 +5,13 @@ import type { OperatorConfig } from '../../api/config/config.ts';
 import { artifactPrefix, artifactsName, resultPrefix, type StoreConfig } from '../../api/config/store.ts';
 import { minute, parseDuration, second } from '../../api/duration.ts';
 import { type Experiment, ownerFor, timeoutOf } from '../../api/experiment/experiment.ts';
-import { marksOf, runNamespace } from '../../api/names.ts';
+import { ownerMetadata, runNamespace } from '../../api/names.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, type Secret, secrets, secretValue } from '../../kube/objects.ts';
 import { readText } from '../../kube/transport.ts';
 import { messageOf } from '../../system/errors.ts';
 import { isPassing, untilDeadline } from './retry.ts';
-import { elements, encodeKey, type Keys, refusal, type S3Request, send, StoreError } from './s3.ts';
+import { answerIn, encodeKey, type Keys, refusal, type S3Request, send, StoreError } from './s3.ts';
 
 export type StoredObject = { key: string; bytes: number };
 
@@ -69,10 +69,9 @@ export class Store {
     let token: string | undefined;
     do {
       const query = { 'list-type': '2', prefix, ...(token && { 'continuation-token': token }) };
-      const xml = await this.#text({ method: 'GET', query, signal });
-      const sizes = elements(xml, 'Size');
-      yield* elements(xml, 'Key').map((key, index) => ({ key, bytes: Number(sizes[index]) }));
-      [token] = elements(xml, 'NextContinuationToken');
+      const page = answerIn(await this.#text({ method: 'GET', query, signal }));
+      yield* (page.Contents ?? []).map(({ Key: key, Size }) => ({ key, bytes: Number(Size) }));
+      token = page.NextContinuationToken;
     } while (token);
   }
 
@@ -84,14 +83,14 @@ export class Store {
       await this.#text({ ...slow, method: 'PUT', headers: source });
       return;
     }
-    const [uploadId = ''] = elements(await this.#text({ ...slow, method: 'POST', query: { uploads: '' } }), 'UploadId');
+    const { UploadId: uploadId = '' } = answerIn(await this.#text({ ...slow, method: 'POST', query: { uploads: '' } }));
     try {
       let parts = '';
       for (let start = 0, part = 1; start < from.bytes; start += partBytes, part++) {
         const range = `bytes=${start}-${Math.min(start + partBytes, from.bytes) - 1}`;
         const headers = { ...source, 'x-amz-copy-source-range': range };
         const xml = await this.#text({ ...slow, method: 'PUT', query: { partNumber: `${part}`, uploadId }, headers });
-        parts += `<Part><PartNumber>${part}</PartNumber><ETag>${elements(xml, 'ETag')[0]}</ETag></Part>`;
+        parts += `<Part><PartNumber>${part}</PartNumber><ETag>${answerIn(xml).ETag}</ETag></Part>`;
       }
       const body = `<CompleteMultipartUpload>${parts}</CompleteMultipartUpload>`;
       await this.#text({ ...slow, method: 'POST', query: { uploadId }, body });
@@ -114,7 +113,7 @@ export class Store {
     const entries = Object.entries<string | undefined>(keys).flatMap(([name, value]): [string, string][] =>
       value ? [[name, Buffer.from(value).toString('base64')]] : [],
     );
-    const metadata = { name: artifactsName, namespace: runNamespace(owner), ...marksOf(owner) };
+    const metadata = { name: artifactsName, namespace: runNamespace(owner), ...ownerMetadata(owner) };
     return { apiVersion: 'v1', kind: 'Secret', metadata, data: Object.fromEntries(entries) };
   }
 
@@ -138,10 +137,8 @@ export class Store {
       const refused = error instanceof StoreError && error.code && !error.passing;
       throw refused ? new StoreError(`AssumeRole failed: ${error.message} ${advice}`, error.code) : error;
     });
-    const xml = await readText(response);
-    const [accessKey, secretKey, sessionToken] = ['AccessKeyId', 'SecretAccessKey', 'SessionToken'].map(
-      (name) => elements(xml, name)[0],
-    );
+    const session = answerIn(await readText(response)).AssumeRoleResult?.Credentials;
+    const { AccessKeyId: accessKey, SecretAccessKey: secretKey, SessionToken: sessionToken } = session ?? {};
     if (!accessKey || !secretKey || !sessionToken)
       throw new StoreError(`AssumeRole gave no session. ${advice}`, 'NoSession');
     return { accessKey, secretKey, sessionToken };

@@ -31,7 +31,7 @@ export class Upload {
   }
 
   /** A path that no other file has, even on a disk that ignores case. */
-  claim(folder: string, name: string): string {
+  reservePath(folder: string, name: string): string {
     const base = `${folder}/${fileName(maskItem(name, this.redact))}`;
     let path = base;
     for (let copy = 2; this.#taken.has(path.toLowerCase()); copy++) path = `${base}-${copy}`;

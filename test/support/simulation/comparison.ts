@@ -1,19 +1,19 @@
 // One seeded life of a Comparison, through crashes, lost requests and replies, late watches and one disturbance.
 import assert from 'node:assert/strict';
 import { trialOrder } from '../../../src/analysis/order.ts';
-import type { TrialStatus } from '../../../src/api/comparison/status.ts';
 import type { Comparison } from '../../../src/api/comparison/comparison.ts';
+import type { TrialStatus } from '../../../src/api/comparison/status.ts';
 import { isTrue } from '../../../src/api/conditions.ts';
 import { operatorConfig } from '../../../src/api/config/config.ts';
 import type { Experiment } from '../../../src/api/experiment/experiment.ts';
+import { areTargetsRemoved } from '../../../src/api/experiment/status.ts';
 import { annotations, hasFinalizer } from '../../../src/api/names.ts';
-import { isVacated } from '../../../src/api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../../../src/lifecycle/owned.ts';
 import { comparisonWith, measured, numberOf, type SpecInput, variantOf } from '../comparisons.ts';
 import { Dice } from '../dice.ts';
 import { nextStep, type Script } from '../scripted-experiment.ts';
-import type { Lifecycle } from './lifecycles.ts';
 import { OwnerWorld } from './owner-world.ts';
+import type { Lifecycle } from './scene.ts';
 
 type World = OwnerWorld<Comparison>;
 
@@ -95,7 +95,7 @@ export function advanceExperiments(
 type Seen = { last?: Comparison; trials: Map<number, TrialStatus> };
 
 function checkComparison({ owner, children }: World, seen: Seen) {
-  const busy = children.filter((child) => variantOf(child) && !isVacated(child.status));
+  const busy = children.filter((child) => variantOf(child) && !areTargetsRemoved(child.status));
   const holder = children.find((child) => !variantOf(child));
   assert.ok(busy.length <= (owner?.spec.parallelism ?? 0), 'more trials run at once than allowed');
   assert.ok(!holder || !wasAskedToEnd(holder) || busy.length === 0, 'the holder was ended under a trial');

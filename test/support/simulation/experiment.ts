@@ -2,10 +2,8 @@
 import assert from 'node:assert/strict';
 import { localDefaults } from '../../../src/api/config/config.ts';
 import type { Experiment, ExperimentSpec } from '../../../src/api/experiment/experiment.ts';
-import { apiVersion, childName, labels } from '../../../src/api/names.ts';
 import type { Verdict } from '../../../src/api/experiment/status.ts';
-import { makesNothing } from '../../../src/providers/hub.ts';
-import type { Provider } from '../../../src/providers/provider.ts';
+import { apiVersion, childName, labels } from '../../../src/api/names.ts';
 import type { Kube, Objects } from '../../../src/kube/client.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import { nothingOnHub } from '../../../src/manifests/resolve.ts';
@@ -18,6 +16,8 @@ import type { ExperimentContext } from '../../../src/operator/experiment/context
 import { experimentKind } from '../../../src/operator/experiment/kind.ts';
 import type { Results } from '../../../src/operator/experiment/state.ts';
 import { Reconciler } from '../../../src/operator/reconciler.ts';
+import { makesNothing } from '../../../src/providers/hub.ts';
+import type { Provider } from '../../../src/providers/provider.ts';
 import { Cache } from '../../../src/runtime/cache.ts';
 import type { Outcome } from '../../../src/runtime/controller.ts';
 import { Dice } from '../dice.ts';
@@ -26,17 +26,8 @@ import { FakeProvider } from '../fake-provider.ts';
 import { SimulatedHub } from './hub.ts';
 import { checkClusterDeletion, checkCreation, checkExpiry, checkState, childrenOf } from './invariants.ts';
 import { duties, meddling } from './outside.ts';
+import { fates, type Scene } from './scene.ts';
 
-const fates = [
-  'cluster fails',
-  'cluster hangs',
-  'app hangs',
-  'app is empty',
-  'app sticks',
-  'workflow fails',
-  'workflow hangs',
-  'store is down',
-] as const;
 const config = localDefaults();
 const specs: ExperimentSpec[] = [
   specOf({ ttl: '5h' }),
@@ -71,7 +62,7 @@ type Process = {
   stop: AbortController;
 };
 
-export class ExperimentSimulation {
+export class ExperimentSimulation implements Scene {
   now = Date.UTC(2030, 0, 1);
   readonly ref = { namespace: 'default', name: 'trial' };
   readonly uid = 'the-run';
@@ -82,7 +73,6 @@ export class ExperimentSimulation {
   readonly healthy = new Set<string>();
   readonly succeeded = new Set<string>();
   workflowsMade = 0;
-  /** Times that something was destroyed before the operator could record it, so that it may be made again. */
   excused = 0;
   collected = false;
   verdict: Verdict | undefined;
@@ -299,7 +289,7 @@ export class ExperimentSimulation {
           // The worst moment to extend a TTL is too brief to be hit by chance.
           const extend = kind === 'Experiment' && this.experiment && this.#meddleRate > 0 && this.chance(0.5);
           if (extend) hub.patch(kind, ref, { spec: { ttl: '400h' } });
-          const before = { experiment: this.experiment, now: this.now } as ExperimentSimulation;
+          const before = { experiment: this.experiment, now: this.now } as Scene;
           const lingering = hub.remove(kind, ref, preconditions);
           if (kind === 'Experiment' && before.experiment) checkExpiry(before);
           return lingering;

@@ -3,14 +3,14 @@ import { isTrue } from '../../../src/api/conditions.ts';
 import { ttlOf } from '../../../src/api/experiment/experiment.ts';
 import { finalizer, labels } from '../../../src/api/names.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
-import type { ExperimentSimulation } from './experiment.ts';
+import type { Scene } from './scene.ts';
 
-export function childrenOf({ hub, uid }: ExperimentSimulation) {
+export function childrenOf({ hub, uid }: Scene) {
   return [...hub.objects.values()].filter(({ metadata }) => metadata.labels?.[labels.uid] === uid);
 }
 
 /** What must hold after every step, whoever took it. */
-export function checkState(sim: ExperimentSimulation) {
+export function checkState(sim: Scene) {
   const { experiment, provider, hub } = sim;
   const status = experiment?.status;
   const repeats = provider.made.length - new Set(provider.made).size + Math.max(0, sim.workflowsMade - 1);
@@ -28,7 +28,7 @@ export function checkState(sim: ExperimentSimulation) {
 }
 
 /** What must hold of something that the operator is about to create. */
-export function checkCreation(sim: ExperimentSimulation, { kind, metadata }: KubeObject) {
+export function checkCreation(sim: Scene, { kind, metadata }: KubeObject) {
   const targets = sim.experiment?.spec.targets ?? [];
   const own = targets.find(({ name }) => name === metadata.labels?.[labels.target]);
   const needed =
@@ -46,14 +46,14 @@ export function checkCreation(sim: ExperimentSimulation, { kind, metadata }: Kub
   }
 }
 
-export function checkExpiry({ experiment, now }: ExperimentSimulation) {
+export function checkExpiry({ experiment, now }: Scene) {
   assert.ok(
     now >= Date.parse(experiment!.metadata.creationTimestamp) + ttlOf(experiment!.spec),
     'deleted before its TTL',
   );
 }
 
-export function checkClusterDeletion(sim: ExperimentSimulation, target: string) {
+export function checkClusterDeletion(sim: Scene, target: string) {
   const began = Date.parse(sim.experiment?.status?.timeline?.teardown ?? '');
   assert.ok(began <= sim.now, 'a cluster was deleted before status said teardown');
   const alive = [...sim.provider.clusters.values()].some(({ id, state }) => id.target === target && state === 'ready');

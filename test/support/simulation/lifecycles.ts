@@ -1,9 +1,8 @@
 // Runs seeded lifecycles of all three kinds, and counts how they ended.
 import { simulateComparison } from './comparison.ts';
 import { ExperimentSimulation } from './experiment.ts';
+import type { Lifecycle } from './scene.ts';
 import { simulateSchedule } from './schedule.ts';
-
-export type Lifecycle = { outcome: string; crashes: number };
 
 export type Tally = Record<string, { lifecycles: number; crashes: number; outcomes: Record<string, number> }>;
 

@@ -2,12 +2,12 @@
 import { annotations, labels } from '../../../src/api/names.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import { syncedStatus } from '../experiments.ts';
-import type { ExperimentSimulation } from './experiment.ts';
+import type { Scene } from './scene.ts';
 
 type Move = () => void;
 
 /** What the well-behaved systems could do next. Each gets done in the end. */
-export function duties(sim: ExperimentSimulation): Move[] {
+export function duties(sim: Scene): Move[] {
   const moves: Move[] = [];
   for (const object of sim.hub.objects.values()) {
     if (object.metadata.labels?.[labels.uid] !== sim.uid) continue;
@@ -27,10 +27,7 @@ export function duties(sim: ExperimentSimulation): Move[] {
   return moves;
 }
 
-function argoCd(
-  { hub, fate, healthy }: ExperimentSimulation,
-  { kind, metadata, spec, status }: KubeObject,
-): Move | undefined {
+function argoCd({ hub, fate, healthy }: Scene, { kind, metadata, spec, status }: KubeObject): Move | undefined {
   const { destination, project } = spec as { destination: { name?: string }; project: string };
   if (metadata.deletionTimestamp) {
     const registered = destination.name && hub.get('Secret', { namespace: 'argocd', name: destination.name });
@@ -50,7 +47,7 @@ function argoCd(
   };
 }
 
-function argoWorkflows(sim: ExperimentSimulation, { kind, metadata, spec, status }: KubeObject): Move | undefined {
+function argoWorkflows(sim: Scene, { kind, metadata, spec, status }: KubeObject): Move | undefined {
   const phase = (status as { phase?: string } | undefined)?.phase;
   const become = (next: string) => () => {
     if (next === 'Succeeded') sim.succeeded.add(metadata.uid!);
@@ -62,7 +59,7 @@ function argoWorkflows(sim: ExperimentSimulation, { kind, metadata, spec, status
   return sim.fate === 'workflow hangs' ? undefined : become(sim.fate === 'workflow fails' ? 'Failed' : 'Succeeded');
 }
 
-function namespaceController({ hub }: ExperimentSimulation, { kind, metadata }: KubeObject): Move | undefined {
+function namespaceController({ hub }: Scene, { kind, metadata }: KubeObject): Move | undefined {
   if (kind !== 'Namespace' || !metadata.deletionTimestamp) return undefined;
   return () => {
     for (const inside of hub.objects.values())
@@ -72,7 +69,7 @@ function namespaceController({ hub }: ExperimentSimulation, { kind, metadata }: 
 }
 
 /** What a user, or bad luck, might do at any moment. */
-export function meddling(sim: ExperimentSimulation): Move[] {
+export function meddling(sim: Scene): Move[] {
   const { hub, ref, provider } = sim;
   if (!sim.experiment) return [];
   const edit = (patch: object) => () => hub.patch('Experiment', ref, patch);
@@ -101,7 +98,7 @@ export function meddling(sim: ExperimentSimulation): Move[] {
 }
 
 /** Deletes the run's Workflow, and may put a successful impostor, labels and all, in its place. */
-function replaceWorkflow(sim: ExperimentSimulation, workflow: KubeObject) {
+function replaceWorkflow(sim: Scene, workflow: KubeObject) {
   const recorded = sim.experiment?.status?.workflowStatus?.uid !== undefined;
   const terminating = sim.hub.get('Namespace', { name: workflow.metadata.namespace! })?.metadata.deletionTimestamp;
   sim.hub.remove('Workflow', workflow.metadata);

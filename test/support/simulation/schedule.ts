@@ -1,16 +1,16 @@
 // One seeded life of a Schedule, through crashes, lost requests and replies, late watches and deletions.
 import assert from 'node:assert/strict';
 import { hour, minute } from '../../../src/api/duration.ts';
+import { areTargetsRemoved } from '../../../src/api/experiment/status.ts';
 import { apiVersion } from '../../../src/api/names.ts';
 import { type Schedule, scheduleSpec } from '../../../src/api/schedule.ts';
-import { isVacated } from '../../../src/api/experiment/status.ts';
 import { type Owned, wasAskedToEnd } from '../../../src/lifecycle/owned.ts';
 import { timeOf } from '../../../src/lifecycle/schedule/history.ts';
 import { measured, specWith, template } from '../comparisons.ts';
 import { Dice } from '../dice.ts';
 import { advanceExperiments } from './comparison.ts';
-import type { Lifecycle } from './lifecycles.ts';
 import { OwnerWorld } from './owner-world.ts';
+import type { Lifecycle } from './scene.ts';
 
 type World = OwnerWorld<Schedule>;
 
@@ -27,7 +27,7 @@ export async function simulateSchedule(seed: number): Promise<Lifecycle> {
   const made: Owned[] = spec.comparison ? world.createdComparisons : world.created;
   const live = () =>
     (world.hub.all(spec.comparison ? 'Comparison' : 'Experiment') as Owned[]).filter(
-      ({ status }) => !isVacated(status),
+      ({ status }) => !areTargetsRemoved(status),
     );
   const start = world.now;
   let isSlow = false;

@@ -10,8 +10,10 @@ import type { Kube } from '../../../src/kube/client.ts';
 import { readText } from '../../../src/kube/transport.ts';
 
 export type Google = {
-  /** Points both ways of signing in here. */
-  env: { GOOGLE_APPLICATION_CREDENTIALS: string; GCE_METADATA_HOST: string };
+  /** A service account's key. Use it only with `send`, or the library would call Google. */
+  keyFile: string;
+  /** Sends any request here. */
+  send: typeof fetch;
   requests: string[];
   close(): void;
 };
@@ -31,6 +33,7 @@ export async function startGoogle(folder: string, token: () => string, lifeSecon
     const known = signed || form.get('refresh_token') === 'refresh' || request.headers['metadata-flavor'] === 'Google';
     requests.push(request.url ?? '');
     response.statusCode = known ? 200 : 401;
+    response.setHeaders(new Headers({ 'content-type': 'application/json', 'metadata-flavor': 'Google' }));
     response.end(JSON.stringify(known ? { access_token: token(), expires_in: lifeSeconds } : {}));
   }
   const server = createServer((request, response) => void answer(request, response));
@@ -39,9 +42,12 @@ export async function startGoogle(folder: string, token: () => string, lifeSecon
   const file = join(folder, 'google.json');
   const key = privateKey.export({ type: 'pkcs8', format: 'pem' });
   const account = { type: 'service_account', client_email: 'petri@example.test', private_key: key };
-  await writeFile(file, JSON.stringify({ ...account, token_uri: `http://${host}/token` }));
+  await writeFile(file, JSON.stringify(account));
+  // The library reads the metadata server's address from the process's own environment.
+  process.env.GCE_METADATA_HOST = host;
   return {
-    env: { GOOGLE_APPLICATION_CREDENTIALS: file, GCE_METADATA_HOST: host },
+    keyFile: file,
+    send: (url, init) => fetch(`http://${host}${new URL(url as string | URL).pathname}`, init),
     requests,
     close: () => void server.close(),
   };

@@ -7,13 +7,10 @@ import { addonAnnotation, type AddonName, type AddonStatus, nodes } from '../../
 import { autoscalers, usesResourceMetrics } from '../../../providers/features/autoscalers.ts';
 import { networkPolicies } from '../../../providers/features/features.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { until } from '../../../system/until.ts';
-import type { Node } from '../cluster/cluster.ts';
-import type { AddonBuilds } from './builds.ts';
+import { until } from '../../../system/wait.ts';
+import type { AddonContext } from './context.ts';
 import { hasMetricsApi, startMetricsServer } from './metrics-server.ts';
 import { startPolicyEnforcer } from './network-policies.ts';
-
-export type AddonContext = { node: Node; builds: AddonBuilds; signal: AbortSignal; log: (text: string) => void };
 
 type Addon<T extends KubeObject> = {
   name: AddonName;

@@ -3,10 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KubeObject } from '../../../kube/objects.ts';
+import type { Environment } from '../../../system/environment.ts';
 import { argoCdSettings } from '../../argo-cd-settings.ts';
-import type { Node } from '../cluster/cluster.ts';
 import { flags } from '../cluster/control-plane.ts';
-import type { Environment } from '../../../system/daemon.ts';
+import type { Node } from '../cluster/node.ts';
 
 // Neither is on an address that a pod can reach.
 const redis = '/run/redis.sock';

@@ -1,8 +1,8 @@
 // Argo Workflows' controller, as a program on the hub's node. No Argo server runs.
 import type { KubeObject } from '../../../kube/objects.ts';
-import type { Node } from '../cluster/cluster.ts';
-import { flags } from '../cluster/control-plane.ts';
 import { argoexecImage } from '../../images/names.ts';
+import { flags } from '../cluster/control-plane.ts';
+import type { Node } from '../cluster/node.ts';
 import { clusterRole, grant } from './rbac.ts';
 
 export const workflowsNamespace = 'argo';

@@ -11,24 +11,28 @@ import {
   workflowsNamespace,
   workflowsObjects,
 } from './argo-workflows.ts';
-import type { Cluster, Ground } from '../cluster/cluster.ts';
+import type { Cluster, LabContext } from '../cluster/cluster.ts';
 import { repoCredentialSecrets } from '../../credentials.ts';
 import { install } from '../../install.ts';
 import { startStore, storeOn, storeReady } from './store.ts';
 
-export type Hub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
+export type StartedHub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
 
 /** Resolves once Experiments can be created. */
-export async function furnishHub(ground: Ground, cluster: Cluster, manifests: KubeObject[]): Promise<Hub> {
+export async function installAddons(
+  context: LabContext,
+  cluster: Cluster,
+  manifests: KubeObject[],
+): Promise<StartedHub> {
   const { address, signal } = cluster;
   const config = operatorConfig.parse({ ...localDefaults(), hub: { address }, store: storeOn(address) });
   const { argocd } = config.namespaces;
   const node = await cluster.started;
   const storeSecret = await startStore(node, config.namespaces.operator);
-  await startRepoServer(node, ground.wayOut?.env ?? {});
+  await startRepoServer(node, context.egress?.env ?? {});
   const operator = await node.keys.enrol('operator', { user: 'petri-operator', group: 'system:masters' });
   await enrolWorkflowController(node);
-  const repositories = await repoCredentialSecrets(ground.settings, argocd);
+  const repositories = await repoCredentialSecrets(context.settings, argocd);
 
   await cluster.serving;
   const apply = (objects: KubeObject[]): Promise<void> => install(node.kube, objects, signal);

@@ -1,13 +1,13 @@
 // metrics-server, as a program on the node, behind the API server's aggregation layer.
-import { podMetrics } from '../../../providers/features/features.ts';
 import { Kube } from '../../../kube/client.ts';
 import { type KubeObject, resource } from '../../../kube/objects.ts';
 import { readText } from '../../../kube/transport.ts';
-import { flags, frontProxyFlags } from '../cluster/control-plane.ts';
+import { podMetrics } from '../../../providers/features/features.ts';
+import { until } from '../../../system/wait.ts';
 import { install } from '../../install.ts';
+import { flags, frontProxyFlags } from '../cluster/control-plane.ts';
+import type { AddonContext } from './context.ts';
 import { clusterRole, grant } from './rbac.ts';
-import { until } from '../../../system/until.ts';
-import type { AddonContext } from './addons.ts';
 
 const user = 'petri-metrics-server';
 const port = 10_261;

@@ -3,13 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Kube } from '../../../kube/client.ts';
 import { type KubeObject, pathOf, resource } from '../../../kube/objects.ts';
-import { flags, writePrivate } from '../cluster/control-plane.ts';
-import { install } from '../../install.ts';
 import { logTail } from '../../../system/daemon.ts';
-import { clusterRole, grant } from './rbac.ts';
-import { until } from '../../../system/until.ts';
-import type { AddonContext } from './addons.ts';
+import { until } from '../../../system/wait.ts';
+import { install } from '../../install.ts';
+import { flags, writePrivate } from '../cluster/control-plane.ts';
+import type { AddonContext } from './context.ts';
 import { followNewPods, queueNumber, queueRules, withoutQueueRules } from './packet-rules.ts';
+import { clusterRole, grant } from './rbac.ts';
 
 const label = 'kube-network-policies';
 const account = { name: 'petri-network-policies', namespace: 'kube-system' };

@@ -7,7 +7,7 @@ import { keyOf, type KubeObject, type Resource, resource } from '../../../kube/o
 import { watch } from '../../../kube/watch.ts';
 import { networkPolicies } from '../../../providers/features/features.ts';
 import { messageOf } from '../../../system/errors.ts';
-import type { AddonContext } from './addons.ts';
+import type { AddonContext } from './context.ts';
 
 export type Pod = KubeObject & { spec?: { hostNetwork?: boolean }; status?: { podIP?: string; phase?: string } };
 export type Policy = KubeObject & { spec?: { policyTypes?: string[] } };

@@ -5,8 +5,8 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import type { StoreConfig } from '../../../api/config/store.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
-import type { Node } from '../cluster/cluster.ts';
-import { until } from '../../../system/until.ts';
+import { until } from '../../../system/wait.ts';
+import type { Node } from '../cluster/node.ts';
 
 const port = 9000;
 

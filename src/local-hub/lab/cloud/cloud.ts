@@ -1,5 +1,5 @@
 import { messageOf } from '../../../system/errors.ts';
-import { until } from '../../../system/until.ts';
+import { until } from '../../../system/wait.ts';
 import { follow, type Follower } from './follow.ts';
 import { exposeIngress, exposeService, ingresses, services } from './load-balancers.ts';
 import { claims, defaultStorageClass, type Disk, provision, reclaim, volumes } from './volumes.ts';

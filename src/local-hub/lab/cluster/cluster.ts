@@ -4,49 +4,38 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Kube } from '../../../kube/client.ts';
 import { snapshotMount } from '../../../packaging/snapshot.ts';
-import type { Environment } from '../../../system/daemon.ts';
+import type { Environment } from '../../../system/environment.ts';
 import { messageOf } from '../../../system/errors.ts';
-import { until } from '../../../system/until.ts';
+import { until } from '../../../system/wait.ts';
 import { install } from '../../install.ts';
 import type { LabSettings } from '../../settings.ts';
-import type { ClusterRecord, StateFolder } from '../../state.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import { runAddons } from '../addons/addons.ts';
 import type { AddonBuilds } from '../addons/builds.ts';
 import { runCloud } from '../cloud/cloud.ts';
+import type { ClusterRecord, LabFolder } from '../folder.ts';
 import { hubSlot } from '../network/addresses.ts';
 import type { Network } from '../network/network.ts';
 import { nodeImages, prepullArgs, writeRegistryHosts } from '../registry/containerd.ts';
 import { removeCluster } from '../removal.ts';
 import { createSandbox, type Sandbox } from '../sandbox.ts';
-import {
-  apiServer,
-  apiServerReady,
-  apiServerServing,
-  controllerManager,
-  etcd,
-  type Keys,
-  writeKeys,
-} from './control-plane.ts';
+import { apiServer, apiServerReady, apiServerServing, controllerManager, etcd, writeKeys } from './control-plane.ts';
 import * as programs from './node-programs.ts';
 import { runsPods } from './node-readiness.ts';
 import { nodeSetupScript } from './node-setup.ts';
 
 /** What all the clusters of one lab share. */
-export type Ground = {
+export type LabContext = {
   settings: LabSettings;
-  state: StateFolder;
+  state: LabFolder;
   tools: Toolbox;
   addons: AddonBuilds;
   network: Network;
   registryUrl: string;
   /** Absent offline. `env` holds the host's proxy and CAs. */
-  wayOut?: { nameserver: string; env: Environment };
+  egress?: { nameserver: string; env: Environment };
   log(text: string): void;
 };
-
-/** A cluster whose programs have been started, and may not answer yet. */
-export type Node = { facts: programs.NodeFacts; sandbox: Sandbox; keys: Keys; kube: Kube };
 
 // A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
 const untaintedNode = { 'disable-admission-plugins': 'TaintNodesByCondition' };
@@ -67,24 +56,24 @@ export class Cluster {
   readonly failure: Promise<string>;
   waitingFor = 'the API server';
 
-  readonly #ground: Ground;
+  readonly #context: LabContext;
   readonly #ending = new AbortController();
   readonly #pulled = new Set<string>();
   #addons: Promise<void> | undefined;
   #fail: (message: string) => void = () => undefined;
 
-  constructor(ground: Ground, slot: number, record: Pick<ClusterRecord, 'name' | 'id'>) {
-    this.#ground = ground;
+  constructor(context: LabContext, slot: number, record: Pick<ClusterRecord, 'name' | 'id'>) {
+    this.#context = context;
     this.slot = slot;
-    this.address = ground.network.addresses.node(slot);
+    this.address = context.network.addresses.node(slot);
     this.failure = new Promise((resolve) => {
       this.#fail = (message) => {
         if (!this.signal.aborted) resolve(message);
         this.#ending.abort(new Error(message));
       };
     });
-    const cgroup = `petri-${ground.state.id}-${slot}`;
-    ground.state.cluster(slot).write({ ...record, cgroup });
+    const cgroup = `petri-${context.state.id}-${slot}`;
+    context.state.cluster(slot).write({ ...record, cgroup });
     this.started = this.#start(cgroup);
     this.serving = this.started.then((node) => this.#serve(node));
     this.ready = this.serving.then((node) => this.#join(node));
@@ -109,7 +98,7 @@ export class Cluster {
           .run('ctr', prepullArgs(programs.registryHostsFolder(facts.folder), image))
           .catch((error: unknown) => {
             this.signal.throwIfAborted();
-            this.#ground.log(`could not pull ${image} ahead of time: ${messageOf(error)}`);
+            this.#context.log(`could not pull ${image} ahead of time: ${messageOf(error)}`);
           });
       }
     } catch {
@@ -127,16 +116,16 @@ export class Cluster {
 
   async remove(): Promise<void> {
     await this.halt();
-    await removeCluster(this.#ground.state, this.slot, this.#ground.tools.env);
+    await removeCluster(this.#context.state, this.slot, this.#context.tools.env);
   }
 
   async #start(cgroup: string): Promise<Node> {
-    const { settings, state, tools, network, registryUrl, wayOut } = this.#ground;
+    const { settings, state, tools, network, registryUrl, egress } = this.#context;
     const { slot, address } = this;
     const { addresses } = network;
     const folder = state.clusterFolder(slot);
     const name = slot === hubSlot ? 'hub' : `node-${slot}`;
-    const facts = { name, address, folder, cgroup, addresses, cniDir: tools.cniDir, nameserver: wayOut?.nameserver };
+    const facts = { name, address, folder, cgroup, addresses, cniDir: tools.cniDir, nameserver: egress?.nameserver };
     const plane = { folder, address, port: 6443, ...addresses };
     await mkdir(join(folder, 'tmp'), { recursive: true, mode: 0o700 });
 
@@ -159,14 +148,14 @@ export class Cluster {
     sandbox.start(apiServer(plane, untaintedNode));
     await programs.writeNodeFiles(facts, keys);
     await writeRegistryHosts(programs.registryHostsFolder(folder), registryUrl, settings);
-    sandbox.start(programs.containerd(wayOut?.env ?? {}));
+    sandbox.start(programs.containerd(egress?.env ?? {}));
     void this.prepull(nodeImages);
     return { facts, sandbox, keys, kube: new Kube(keys.admin) };
   }
 
   async #serve(node: Node): Promise<Node> {
     await apiServerServing(node.kube, this.signal);
-    this.#ground.log(`${node.facts.name}: the API server answers`);
+    this.#context.log(`${node.facts.name}: the API server answers`);
     return node;
   }
 
@@ -189,13 +178,13 @@ export class Cluster {
       volumesDir: join(facts.folder, 'volumes'),
       loadBalancerAddresses: facts.addresses.loadBalancers(this.slot),
       signal: this.signal,
-      log: (text) => this.#ground.log(`${facts.name}: ${text}`),
+      log: (text) => this.#context.log(`${facts.name}: ${text}`),
     });
-    const { addons: builds } = this.#ground;
-    this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#ground.log(text) });
+    const { addons: builds } = this.#context;
+    this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#context.log(text) });
     await runsPods(kube, facts, this.signal);
     await install(kube, programs.dnsService(facts), this.signal);
-    this.#ground.log(`${facts.name}: Ready`);
+    this.#context.log(`${facts.name}: Ready`);
     return node;
   }
 }

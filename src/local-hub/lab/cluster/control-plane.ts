@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { Kube } from '../../../kube/client.ts';
 import { type Credentials, formatKubeconfig } from '../../../kube/kubeconfig.ts';
 import { readText } from '../../../kube/transport.ts';
-import { type Authority, type Certificate, createAuthority, createSigningKey, type Identity } from './certificates.ts';
 import type { ProgramSpec } from '../../../system/daemon.ts';
-import { until } from '../../../system/until.ts';
+import { until } from '../../../system/wait.ts';
+import { type Authority, type Certificate, createAuthority, createSigningKey, type Identity } from './certificates.ts';
 
 export type ControlPlane = {
   folder: string;

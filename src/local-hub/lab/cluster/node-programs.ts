@@ -1,13 +1,14 @@
 // The programs that make a control plane into a cluster of one node, with their files and their rights.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { labNodeLabel } from '../../../providers/features/addons.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
+import { labNodeLabel } from '../../../providers/features/addons.ts';
+import type { ProgramSpec } from '../../../system/daemon.ts';
+import type { Environment } from '../../../system/environment.ts';
+import { pauseImage } from '../../images/names.ts';
+import { clusterRole, grant } from '../addons/rbac.ts';
 import type { Addresses } from '../network/addresses.ts';
 import { flags, type Keys, kubeletClient, writePair, writePrivate } from './control-plane.ts';
-import { pauseImage } from '../../images/names.ts';
-import type { Environment, ProgramSpec } from '../../../system/daemon.ts';
-import { clusterRole, grant } from '../addons/rbac.ts';
 
 export type NodeFacts = {
   name: string;

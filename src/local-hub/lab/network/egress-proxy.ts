@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
-import type { Environment } from '../../../providers/provider.ts';
+import type { Environment } from '../../../system/environment.ts';
 import { isLoopback } from '../../../system/host-request.ts';
 
 export type SharedProxy = { env: Record<string, string>; close(): void };

@@ -4,17 +4,18 @@ import { once } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
-import { launch, run, type Running } from '../../../system/daemon.ts';
+import { launch, type Running } from '../../../system/daemon.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { freePort } from '../../../system/ports.ts';
-import { until } from '../../../system/until.ts';
+import { executeBriefly } from '../../../system/process.ts';
+import { until } from '../../../system/wait.ts';
 import { readLabConfig } from '../../lab-config.ts';
 import type { LabSettings } from '../../settings.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import { trustedCas } from '../../trust.ts';
 import { shareProxy } from './egress-proxy.ts';
 
-export type WayOutOptions = {
+export type EgressOptions = {
   settings: LabSettings;
   toolbox: Toolbox;
   /** The path of the network namespace that is every node's default gateway. */
@@ -26,7 +27,7 @@ export type WayOutOptions = {
   log?: (text: string) => void;
 };
 
-export type WayOut = {
+export type Egress = {
   /** `address:port` of the host's resolver, for a cluster's CoreDNS to forward to. */
   nameserver: string;
   /** The host's proxy and CAs, for containerd and Argo CD's repo server. */
@@ -37,18 +38,18 @@ export type WayOut = {
 const tapDevice = 'out0';
 
 /** Undefined where the lab stays closed: offline, or on a host that has no route out itself. */
-export async function startWayOut(options: WayOutOptions): Promise<WayOut | undefined> {
+export async function startEgress(options: EgressOptions): Promise<Egress | undefined> {
   const { settings, toolbox, labCidr, logFile, log = (): void => undefined } = options;
   if (settings.offline) return undefined;
   const { caFiles } = await readLabConfig(settings);
   const route = async (...args: string[]): Promise<{ dev?: string; prefsrc?: string } | undefined> => {
-    const printed = await run([toolbox.path('ip'), '-4', '-json', 'route', ...args], { env: toolbox.env });
+    const printed = await executeBriefly([toolbox.path('ip'), '-4', '-json', 'route', ...args], { env: toolbox.env });
     return (JSON.parse(printed || '[]') as { dev?: string; prefsrc?: string }[])[0];
   };
   const outside = (await route('show', 'default'))?.dev;
   const host = (await route('show', 'root', labCidr, 'scope', 'link'))?.prefsrc;
   if (!outside || !host) {
-    log('This machine has no IPv4 default route, so the lab has no way out.');
+    log('This machine has no IPv4 default route, so the lab has no egress.');
     return undefined;
   }
 
@@ -70,20 +71,20 @@ export async function startWayOut(options: WayOutOptions): Promise<WayOut | unde
     return { nameserver, env: { ...proxy.env, SSL_CERT_FILE: caFile, GIT_SSL_CAINFO: caFile }, close };
   } catch (error) {
     await close();
-    // Local folders, petri.local images and the image cache need no way out, so most runs can go on.
-    log(`The lab has no way out, so Argo CD and pods cannot reach other machines: ${messageOf(error)}`);
+    // Local folders, petri.local images and the image cache need no egress, so most runs can go on.
+    log(`The lab has no egress, so Argo CD and pods cannot reach other machines: ${messageOf(error)}`);
     return undefined;
   }
 }
 
 /** Programs on the host that the kernel kills with this process, however that ends. */
 class Programs {
-  readonly #options: WayOutOptions;
+  readonly #options: EgressOptions;
   readonly #log: (text: string) => void;
   readonly #running: Running[] = [];
   readonly #stopping = new AbortController();
 
-  constructor(options: WayOutOptions, log: (text: string) => void) {
+  constructor(options: EgressOptions, log: (text: string) => void) {
     this.#options = options;
     this.#log = log;
   }
@@ -99,7 +100,7 @@ class Programs {
     const ready = until(`${label} to start`, isReady, { signal, timeoutMs: 30_000 });
     const failure = await Promise.race([ready, running.ended]);
     if (failure) throw new Error(failure);
-    void running.ended.then((how) => signal.aborted || this.#log(`The lab's way out is broken: ${how}`));
+    void running.ended.then((how) => signal.aborted || this.#log(`The lab's egress is broken: ${how}`));
   }
 
   async stop(): Promise<void> {
@@ -111,11 +112,14 @@ class Programs {
 
 async function startNat(
   programs: Programs,
-  { toolbox, netns, labCidr }: WayOutOptions,
+  { toolbox, netns, labCidr }: EgressOptions,
   outside: string,
 ): Promise<void> {
   const inside = (program: string, args: string[], input?: string): Promise<string> =>
-    run([toolbox.path('nsenter'), `--net=${netns}`, toolbox.path(program), ...args], { env: toolbox.env, input });
+    executeBriefly([toolbox.path('nsenter'), `--net=${netns}`, toolbox.path(program), ...args], {
+      env: toolbox.env,
+      input,
+    });
   const subnet = `${labCidr.split('.', 2).join('.')}.190`;
   // Answers are addressed to the one address that pasta knows, hence the masquerade.
   const rules = [

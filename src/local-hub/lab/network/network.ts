@@ -1,12 +1,12 @@
 // The bridge lives in a sandbox of its own. The host gets one link and one route, and forwards nothing.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Addresses, addressesOf, candidateRanges, macOf, overlaps } from './addresses.ts';
 import { bootId, ownNetworkNamespace } from '../../../system/process-identity.ts';
-import { run } from '../../../system/daemon.ts';
-import { createSandbox, type Sandbox } from '../sandbox.ts';
-import type { StateFolder } from '../../state.ts';
+import { executeBriefly } from '../../../system/process.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
+import type { LabFolder } from '../folder.ts';
+import { createSandbox, type Sandbox } from '../sandbox.ts';
+import { type Addresses, addressesOf, candidateRanges, macOf, overlaps } from './addresses.ts';
 
 export type Network = {
   addresses: Addresses;
@@ -20,12 +20,12 @@ type Route = { dst: string; metric?: number };
 const batch = ['-batch', '-'];
 
 export async function createNetwork(
-  state: StateFolder,
+  state: LabFolder,
   tools: Toolbox,
   died: (message: string) => void,
 ): Promise<Network> {
   const ip = (args: string[], input?: string): Promise<string> =>
-    run([tools.path('ip'), ...args], { env: tools.env, input });
+    executeBriefly([tools.path('ip'), ...args], { env: tools.env, input });
   const link = `petri${state.id}`;
   const addresses = addressesOf(await claimRange(state, link, ip));
   const { range, bridgeBits, host } = addresses;
@@ -63,7 +63,7 @@ export async function createNetwork(
     const port = `node${node.init.pid}`;
     const peer = `peer name eth0 address ${macOf(address)} netns ${node.init.pid}`;
     // Only the network namespace is entered, so that the node's pid means what it does on the host.
-    await run([tools.path('nsenter'), `--target=${gateway.init.pid}`, '--net', tools.path('ip'), ...batch], {
+    await executeBriefly([tools.path('nsenter'), `--target=${gateway.init.pid}`, '--net', tools.path('ip'), ...batch], {
       env: tools.env,
       label: 'ip',
       input: lines(`link add ${port} type veth ${peer}`, `link set ${port} master lab0 up`),
@@ -81,7 +81,7 @@ export async function createNetwork(
 }
 
 /** Adds the route first and looks second, so that of two labs that want one range, at least one sees the other. */
-async function claimRange(state: StateFolder, link: string, ip: (args: string[]) => Promise<string>): Promise<string> {
+async function claimRange(state: LabFolder, link: string, ip: (args: string[]) => Promise<string>): Promise<string> {
   const seed = Number.parseInt(state.id.slice(0, 7), 16);
   const metric = 10_000 + seed;
   const othersRoutes = async (): Promise<Route[]> => {

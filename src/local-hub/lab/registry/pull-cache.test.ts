@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { basic, standInRegistry } from '../../../../test/support/registry.ts';
-import type { Environment } from '../../../providers/provider.ts';
+import type { Environment } from '../../../system/environment.ts';
 import { digestOf } from '../../images/layer.ts';
 import { labSettings } from '../../settings.ts';
 import { createAuthority } from '../cluster/certificates.ts';

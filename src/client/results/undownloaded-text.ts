@@ -1,6 +1,7 @@
 // How the results that nobody has downloaded are named to the user.
-import { printable, table } from './terminal.ts';
-import { listUndownloaded, type Undownloaded } from '../../client/results/undownloaded.ts';
+import { table } from '../../system/table.ts';
+import { printable } from '../../system/text.ts';
+import { listUndownloaded, type Undownloaded } from './undownloaded.ts';
 
 /** A Schedule can leave hundreds. */
 const mostShown = 20;

@@ -1,0 +1,93 @@
+// Judges the difference between saved results, or between the variants in a CSV file.
+import { readFile } from 'node:fs/promises';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { analyse } from '../../analysis/analyse.ts';
+import { GateError } from '../../analysis/gate-rule.ts';
+import { checkGate, type Gate } from '../../analysis/gate.ts';
+import type { Analysis } from '../../api/comparison/status.ts';
+import { CsvError } from '../../report/csv/csv.ts';
+import { readTrialsCsv } from '../../report/csv/trials-csv.ts';
+import type { Difference } from '../../report/provenance.ts';
+import { InputError } from '../../system/errors.ts';
+import { chooseMetrics, directedMetrics, type MetricOptions, refuseBlindRules, rulesOf } from './metrics.ts';
+import { type Evidence, readFolders } from './saved-trials.ts';
+
+/** `provenance` lists how the runs differ, and is absent where that is not known. */
+export type Judged = {
+  analysis: Analysis;
+  gate?: Gate;
+  verdict: Gate['verdict'];
+  provenance?: Difference[];
+  notes: string[];
+};
+
+/** The first folder is the baseline. */
+export async function compareFolders(dirs: string[], options: MetricOptions): Promise<Judged> {
+  const judged = judgeEvidence(await readFolders(dirs), options);
+  if (dirs.length > 1)
+    judged.notes.push('Unless these runs took turns, drift in the machines counts as a difference too.');
+  return judged;
+}
+
+export async function compareCsv(file: string, options: MetricOptions, stdin: () => Readable): Promise<Judged> {
+  return judgeEvidence(await readCsv(file, stdin), options);
+}
+
+function judgeEvidence(evidence: Evidence, options: MetricOptions): Judged {
+  const { analysis, gate } = judge(evidence, options);
+  const unjudged = evidence.metrics
+    .map(({ name }) => name)
+    .filter((name) => !analysis.metrics.some((each) => each.name === name));
+  const notes = [...evidence.notes];
+  if (unjudged.length && !options.metric) notes.push(`Not judged, unless named with --metric: ${unjudged.join(', ')}.`);
+  const undirected = analysis.metrics.filter(({ better }) => !better).map(({ name }) => name);
+  if (undirected.length)
+    notes.push(`Say which way is better with --higher-is-better or --lower-is-better: ${undirected.join(', ')}.`);
+  return { analysis, gate, verdict: verdictOf(analysis, gate, evidence), provenance: evidence.differences, notes };
+}
+
+async function readCsv(file: string, stdin: () => Readable): Promise<Evidence> {
+  const name = file === '-' ? 'standard input' : file;
+  const bytes = await (file === '-' ? buffer(stdin()) : readFile(file)).catch(({ code }: NodeJS.ErrnoException) => {
+    const cause =
+      code === 'ENOENT'
+        ? 'does not exist'
+        : code === 'EISDIR'
+          ? 'is a folder, not a CSV file'
+          : `cannot be read (${code})`;
+    throw new InputError(`${name} ${cause}.`);
+  });
+  try {
+    const trials = await readTrialsCsv(bytes);
+    if (trials.variants.length < 2)
+      throw new CsvError(undefined, `has only the variant "${trials.variants[0]}". A comparison needs two.`);
+    return { ...trials, optional: [], notes: [] };
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw new InputError(`${name}${error.line ? `:${error.line}:` : ''} ${error.message}`);
+  }
+}
+
+function judge(evidence: Evidence, options: MetricOptions): { analysis: Analysis; gate?: Gate } {
+  const { samples, variants } = evidence;
+  try {
+    const metrics = directedMetrics(evidence.metrics, options);
+    const rules = rulesOf(options.failIf, metrics, samples);
+    const analysis = analyse(samples, chooseMetrics({ ...evidence, metrics }, options, rules), { variants });
+    if (!rules.length) return { analysis };
+    const gate = checkGate(analysis, samples, rules);
+    if (gate.verdict !== 'failed') refuseBlindRules(analysis, rules);
+    return { analysis, gate };
+  } catch (error) {
+    throw error instanceof GateError || error instanceof RangeError ? new InputError(error.message) : error;
+  }
+}
+
+/** As for `petri run`: a shown regression fails, and trials without a value are never a pass. */
+function verdictOf({ summaries }: Analysis, gate: Gate | undefined, { partial }: Evidence): Gate['verdict'] {
+  if (gate?.verdict === 'failed') return 'failed';
+  return partial || summaries.some(({ n, missing }) => n === 0 || missing > 0)
+    ? 'inconclusive'
+    : (gate?.verdict ?? 'passed');
+}

@@ -1,0 +1,99 @@
+// A port on loopback that leads to a Service of a run's target, through the target's API server.
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { didYouMean } from '../api/problems.ts';
+import { Kube } from '../kube/client.ts';
+import { userKubeConfig } from '../kube/connect.ts';
+import { formatKubeconfig } from '../kube/kubeconfig.ts';
+import { keyOf, type KubeObject, type Ref, resource } from '../kube/objects.ts';
+import { InputError } from '../system/errors.ts';
+import { noHub, openHub } from './hub.ts';
+import type { ServiceOptions } from './library/types.ts';
+import { findExperiment } from './records.ts';
+import type { Session } from './session.ts';
+import { targetAccess } from './target-access.ts';
+
+type ServicePort = { name?: string; port: number };
+type Service = KubeObject & { spec: { ports?: ServicePort[] } };
+type EndpointSlice = KubeObject & {
+  ports?: ServicePort[];
+  endpoints?: { conditions?: { ready?: boolean }; targetRef?: { name: string } }[];
+};
+
+export type Forward = { url: string; close(): Promise<void> };
+
+export async function forwardService(
+  session: Session,
+  run: string,
+  name: string,
+  options: ServiceOptions,
+): Promise<Forward> {
+  const { KubeConfig, PortForward } = await import('@kubernetes/client-node');
+  const hub = await openHub(session);
+  if (!hub) throw await noHub(session);
+  const server = createServer({ pauseOnConnect: true });
+  const sockets = new Set<Socket>();
+  let cluster = hub.kube;
+  async function close(): Promise<void> {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+    cluster.close();
+    await hub?.close();
+  }
+
+  try {
+    const access = await targetAccess(hub, await findExperiment(hub, run, session), options.target);
+    const { namespace = access.namespace } = options;
+    const config = access.credentials ? new KubeConfig() : await userKubeConfig(session);
+    if (access.credentials) {
+      config.loadFromString(formatKubeconfig('target', access.credentials));
+      cluster = new Kube(access.credentials);
+    }
+    const port = await portOf(cluster, { namespace, name }, options.port);
+    const forwarder = new PortForward(config);
+
+    async function relay(socket: Socket): Promise<void> {
+      // Looked up for each connection, since pods come and go.
+      const backend = await readyBackend(cluster, { namespace, name }, port);
+      const opened = await forwarder.portForward(namespace, backend.pod, [backend.port], socket, null, socket);
+      const tunnel = typeof opened === 'function' ? opened() : opened;
+      tunnel?.addEventListener('close', () => socket.end());
+      if (socket.destroyed) tunnel?.close();
+      socket.once('close', () => tunnel?.close()).resume();
+    }
+
+    server.on('connection', (socket) => {
+      sockets.add(socket.on('error', () => undefined).once('close', () => sockets.delete(socket)));
+      relay(socket).catch(() => socket.resetAndDestroy());
+    });
+    hub.lost.addEventListener('abort', () => void close());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function portOf(cluster: Kube, ref: Ref, wanted: ServiceOptions['port']): Promise<ServicePort> {
+  const services = await cluster.list(resource<Service>('v1', 'Service'), { namespace: ref.namespace });
+  const names = services.map(({ metadata }) => metadata.name);
+  const { ports = [] } = services[names.indexOf(ref.name)]?.spec ?? {};
+  if (ports.length === 0)
+    throw new InputError(
+      `There is no Service ${keyOf(ref)}.${didYouMean(ref.name, names) || ` There are: ${names.join(', ')}.`}`,
+    );
+  const [port, other] = ports.filter((each) => wanted === undefined || [each.port, each.name].includes(wanted));
+  if (port && !other) return port;
+  throw new InputError(`Say which port of the Service ${keyOf(ref)}: ${ports.map((each) => each.port).join(' or ')}.`);
+}
+
+async function readyBackend(cluster: Kube, ref: Ref, wanted: ServicePort): Promise<{ pod: string; port: number }> {
+  const selection = { namespace: ref.namespace, labelSelector: `kubernetes.io/service-name=${ref.name}` };
+  for (const slice of await cluster.list(resource<EndpointSlice>('discovery.k8s.io/v1', 'EndpointSlice'), selection)) {
+    const port = slice.ports?.find(({ name = '' }) => name === (wanted.name ?? ''))?.port;
+    const pod = slice.endpoints?.find(({ conditions }) => conditions?.ready)?.targetRef?.name;
+    if (port && pod) return { pod, port };
+  }
+  throw new Error(`the Service ${keyOf(ref)} has no ready pod`);
+}

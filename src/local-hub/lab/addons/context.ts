@@ -1,0 +1,3 @@
+import { AddonBuilds } from './builds.ts';
+
+export type AddonContext = { node: Node; builds: AddonBuilds; signal: AbortSignal; log: (text: string) => void };
