@@ -125,7 +125,7 @@ export class SupervisorConnection {
   }
 
   #refusalOf({ hub, offline, networkNamespace }: Message<'hello'>, start: boolean): string | undefined {
-    if (hub !== this.#backend.type) return `A ${hub} hub exists already.`;
+    if (hub !== this.#backend.type) return 'The running hub is of another type, or of another version of Petri.';
     if (networkNamespace !== ownNetworkNamespace()) return 'The local hub was started in another network namespace.';
     if (start && this.#settings.offline && !offline)
       return 'The running lab has egress, so it cannot serve an offline run.';

@@ -20,6 +20,7 @@ import { nodeImages, prepullArgs, writeRegistryHosts } from '../registry/contain
 import { removeCluster } from '../removal.ts';
 import { createSandbox, type Sandbox } from '../sandbox.ts';
 import { apiServer, apiServerReady, apiServerServing, controllerManager, etcd, writeKeys } from './control-plane.ts';
+import type { Node } from './node.ts';
 import * as programs from './node-programs.ts';
 import { runsPods } from './node-readiness.ts';
 import { nodeSetupScript } from './node-setup.ts';
