@@ -6,35 +6,40 @@ import { parseAllDocuments } from 'yaml';
 import { comparisonFile, comparisonResult } from '../src/analysis/result.ts';
 import { packagePath } from '../src/system/package.ts';
 import { Workspace } from '../test/support/petri.ts';
-import { type ByHand, prepareByHand } from './by-hand.ts';
+import { prepareByHand } from './by-hand/job.ts';
 import { alternate, type Figure, repeats, seconds } from './figures.ts';
 
 const hello = packagePath('examples', 'hello-app');
 const loadSeconds = 5;
 
 export function helloApp(): Promise<Figure[]> {
-  return withLab(async (petri, byHand) => {
-    const ours = (): Promise<number> => seconds(() => petri('run', hello));
+  return withLab(async (petri) => {
+    const byHand = await prepareByHand();
     await petri('up').then(() => petri('down'));
-    const [samples = [], baseline] = await alternate(repeats, [
-      ours,
-      ...(byHand ? [() => seconds(() => byHand.run(1))] : []),
+    const [samples = [], baseline = []] = await alternate(repeats, [
+      () => seconds(() => petri('run', hello)),
+      () => seconds(() => byHand(1)),
     ]);
-    const figure = { work: 'hello-app, command to clean machine', unit: 's', samples };
-    return [baseline ? { ...figure, against: 'by hand', baseline, limit: 0.85 } : figure];
+    return [
+      { work: 'hello-app, command to clean machine', unit: 's', samples, against: 'by hand', baseline, limit: 0.85 },
+    ];
   });
 }
 
 /** An A/A comparison of hello-app gives both the time of a trial and the smallest difference that the lab can resolve. */
 export function trials(): Promise<Figure[]> {
-  return withLab(async (petri, byHand, workspace) => {
-    const baseline = byHand && gaps(await byHand.run(repeats + 1));
+  return withLab(async (petri, workspace) => {
+    const byHand = await prepareByHand();
+    const baseline = gaps(await byHand(repeats + 1));
     await petri('run', writeSameTwice(workspace), '--results', 'aa');
     const result = comparisonResult.parse(JSON.parse(readFileSync(join(workspace.dir, 'aa', comparisonFile), 'utf8')));
     const samples = gaps(result.trials.map(({ finishedAt }) => Date.parse(finishedAt ?? '') / 1000));
     const beyondLoad = (times: number[]): number[] => times.map((time) => time - loadSeconds);
-    const against = (limit: number, of = (times: number[]): number[] => times): object =>
-      baseline ? { against: 'by hand', baseline: of(baseline), limit } : {};
+    const against = (limit: number, of = (times: number[]): number[] => times): object => ({
+      against: 'by hand',
+      baseline: of(baseline),
+      limit,
+    });
     return [
       { work: 'A trial on shared clusters', unit: 's', samples, ...against(1.2) },
       { work: 'The same, beyond its load', unit: 's', samples: beyondLoad(samples), ...against(0.8, beyondLoad) },
@@ -59,27 +64,21 @@ export function idleLab(): Promise<Figure[]> {
       { work: 'Idle CPU, with the hub and hello-app up', unit: '% of a core', samples },
       { work: 'Memory that they take', unit: 'MB', samples: [(available - freemem()) / 2 ** 20] },
     ];
-  }, false);
+  });
 }
 
 type Petri = (...args: string[]) => Promise<void>;
 
-async function withLab(
-  work: (petri: Petri, byHand: ByHand | undefined, workspace: Workspace) => Promise<Figure[]>,
-  compared = true,
-): Promise<Figure[]> {
+async function withLab(work: (petri: Petri, workspace: Workspace) => Promise<Figure[]>): Promise<Figure[]> {
   const workspace = new Workspace();
-  const byHand = compared ? await prepareByHand() : undefined;
-  if (compared && !byHand) console.error('The by-hand script is not beside this checkout, so this has no baseline.');
   async function petri(...args: string[]): Promise<void> {
     const { code, stdout, stderr } = await workspace.petri(...args);
     if (code !== 0) throw new Error(`petri ${args.join(' ')} exited ${code}:\n${stderr}${stdout}`);
   }
   try {
-    return await work(petri, byHand, workspace);
+    return await work(petri, workspace);
   } finally {
     await workspace.remove();
-    await byHand?.remove();
   }
 }
 
