@@ -8,7 +8,7 @@ export const labels = {
   experiment: `${group}/experiment`,
   namespace: `${group}/namespace`,
   target: `${group}/target`,
-  /** LabelsAndAnnotations the children that the operator itself makes, as against those of providers. */
+  /** Tells the children that the operator itself makes, from those of providers. */
   role: `${group}/role`,
   uid: `${group}/uid`,
 } as const;

@@ -57,7 +57,7 @@ test('a built-in template is frozen, and a bundled one is not', async () => {
   expect((await resolveExperiment(specOf([], { workflow, bundle }), options)).frozen).toEqual({});
 });
 
-test('every problem is reported at once, with searchPath names from the hub', async () => {
+test('every problem is reported at once, with similar names from the hub', async () => {
   const spec = specOf([{ app: 'databse' }, { app: 'mine' }], {
     ttl: '366d',
     timeouts: { deploy: '0s' },

@@ -11,7 +11,7 @@ export type ClusterObject = KubeObject & { status?: { conditions?: Condition[]; 
 
 export type PartKind = Resource<ClusterObject> & { clusterScoped?: boolean };
 
-/** The name of a cluster and of its parts, the namespace that it has to itself on the hub, and its marks. */
+/** The name of a cluster and of its parts, the namespace that it has to itself on the hub, and its labels and annotations. */
 export type ClusterMetadata = Required<Pick<ObjectMeta, 'name' | 'namespace' | 'labels' | 'annotations'>>;
 
 export type NotReady = { kind: 'creating'; waitingFor: string } | { kind: 'failed'; message: string };
@@ -45,7 +45,7 @@ export type ClusterDriver = {
   ): Promise<KubeObject[]>;
   /** Undefined once the controller says that the cluster is up. */
   notReady(parts: ClusterObject[]): NotReady | undefined;
-  /** The Secret in the clusterMetadata's namespace that `credentials` reads, if any, so that rotation is noticed. */
+  /** The Secret in the cluster's namespace that `credentials` reads, if any, so that rotation is noticed. */
   secretName?(clusterMetadata: ClusterMetadata): string;
   /** Throws, saying why, while there are none yet. */
   credentials(

@@ -102,7 +102,7 @@ function statusRedactor({ workflow }: Result, experiment: Pick<Experiment, 'spec
 
 function manifestOf(experiment: Experiment): object {
   const { apiVersion, kind, metadata, spec } = experiment;
-  // Petri's own marks steer one run, and kubectl's holds a second copy of the manifest.
+  // Petri's own annotations steer one run, and kubectl's holds a second copy of the manifest.
   const users = (all: Record<string, string> = {}): object | undefined => {
     const kept = Object.entries(all).filter(
       ([key]) => !key.startsWith(`${group}/`) && !key.startsWith('kubectl.kubernetes.io/'),

@@ -46,7 +46,7 @@ export function* kindMistakes(
     yield {
       path: [...path, 'suspend'],
       message:
-        'a suspend template needs a duration: nothing in a run resumes it. To look context, use completion: {mode: manual}.',
+        'a suspend template needs a duration: nothing in a run resumes it. To look around, use completion: {mode: manual}.',
     };
   if (template.memoize) yield memoizeMistake(path);
   yield* commandMistakes(template, path, defaults);

@@ -45,6 +45,7 @@ test('tsc --strict accepts a program with no other typings installed, and refuse
 });
 
 test('that program runs hello-app, prints nothing, and leaves nothing', async () => {
+  expect(readdirSync(join(workspace.dir, 'node_modules/petri'))).not.toContain('test');
   expect(await node('main.js')).toEqual({ code: 0, stdout: '', stderr: '' });
   expect(hostChanges(before, await hostState(workspace.dir))).toEqual([]);
 });
@@ -52,7 +53,7 @@ test('that program runs hello-app, prints nothing, and leaves nothing', async ()
 test("the manual's node:test file deploys, calls the app and tears down", async () => {
   const [, example = ''] =
     /```js\n(\/\/ web\.test\.js.*?)```/s.exec(readFileSync(packagePath('docs/library.md'), 'utf8')) ?? [];
-  await workspace.petri('init', 'hello');
+  await workspace.start(['init', 'hello'], [join(workspace.dir, 'node_modules/.bin/petri')]).finished;
   const { code, stdout } = await node('--test', workspace.write('web.test.js', example));
   expect([code, stdout]).toEqual([0, expect.stringMatching(/pass [1-9]/)]);
   expect(existsSync(join(workspace.dir, 'results'))).toBe(false);

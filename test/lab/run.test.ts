@@ -1,12 +1,12 @@
 // The command line, end to end on the real lab. After each story the host must be as it was.
 import { execFile, spawn } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, afterEach, beforeEach, expect, test } from 'vitest';
-import { packagePath } from '../../src/system/package.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { hostChanges, hostState } from '../support/host-state.ts';
 import { Workspace } from '../support/petri.ts';
 
@@ -54,13 +54,6 @@ function hello(name: string, edit: (text: string) => string = (text) => text) {
   return name;
 }
 
-async function installed(name: string, source: string) {
-  const cwd = join(workspace.write(`${name}/package.json`, '{}'), '..');
-  await exec('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', source], { cwd });
-  cpSync(join(cwd, 'node_modules/petri/examples/hello-app'), join(cwd, 'example'), { recursive: true });
-  return [join(cwd, 'node_modules/.bin/petri')];
-}
-
 test('a missing template or Component exits 2 with its line, before any lab starts', async () => {
   const { code, stderr } = await workspace.petri(
     'run',
@@ -73,19 +66,8 @@ test('a missing template or Component exits 2 with its line, before any lab star
   expect(existsSync(workspace.home)).toBe(false);
 });
 
-test('hello-app passes twice at once, installed from npm pack and from a Git URL', async () => {
-  const packed = await exec('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', workspace.dir], {
-    cwd: packagePath(),
-  });
-  const programs = await Promise.all([
-    installed('from-pack', join(workspace.dir, packed.stdout.trim().split('\n').at(-1)!)),
-    installed('from-git', `git+file://${packagePath()}`),
-  ]);
-  expect(readdirSync(join(workspace.dir, 'from-pack/node_modules/petri'))).not.toContain('test');
-
-  const runs = ['from-pack', 'from-git'].map(
-    (name, index) => workspace.start(['run', `${name}/example`, '--json'], programs[index]).finished,
-  );
+test('hello-app passes twice at once', async () => {
+  const runs = [1, 2].map(() => workspace.petri('run', packagePath('examples/hello-app'), '--json'));
   const outputs = (await Promise.all(runs)).map(({ code, stdout, stderr }) => ({
     code,
     stderr,

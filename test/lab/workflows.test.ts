@@ -102,6 +102,17 @@ describe('on one hub', () => {
     ]);
   });
 
+  test.concurrent('each kind of template runs, and text reaches a pod byte for byte', async () => {
+    const { code, json, result, read } = await run(packagePath('test/fixtures/workflows/kinds'), 'kinds');
+    const text = '$$ $$$ $(ARGO_POD_NAME) $(TEXT) $$(TEXT) $(echo $$) \\n "a" \'b\' <&>\n\té $';
+    expect(code, json.message).toBe(0);
+    expect(json.failedSteps).toHaveLength(1);
+    expect(result.outputs.price).toBe('$$5');
+    const logOf = (step: string) => String(read(result.logs.find(({ path }) => path.includes(step))!.path));
+    expect(logOf('print')).toContain(`${text}|$$ $(ARGO_POD_NAME) $(echo $$)||$$5 1.10|$$ ${text}`);
+    expect(logOf('again')).toContain(`${text}|$$1|$$2|3|`);
+  });
+
   test.concurrent('k6 with a breached threshold exits 1, and keeps its figures and its log', async () => {
     const store = { port: '9000', path: '/minio/health/live' };
     const { code, json, result } = await k6('breach', { ...store, duration: '1s', rate: '10', thresholds: 'p95<0' });
