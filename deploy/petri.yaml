@@ -577,7 +577,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -1473,7 +1473,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -1815,7 +1815,7 @@ spec:
                         type: string
                         maxLength: 63
                       helm:
-                        description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                        description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                         type: object
                         properties:
                           releaseName:
@@ -2559,7 +2559,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -3202,7 +3202,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:
@@ -4037,7 +4037,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -4815,7 +4815,7 @@ spec:
                                               type: string
                                               maxLength: 63
                                             helm:
-                                              description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                              description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                               type: object
                                               properties:
                                                 releaseName:

@@ -570,7 +570,7 @@ spec:
                                           type: string
                                           maxLength: 63
                                         helm:
-                                          description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                          description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                           type: object
                                           properties:
                                             releaseName:
@@ -1466,7 +1466,7 @@ spec:
                                       type: string
                                       maxLength: 63
                                     helm:
-                                      description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                                      description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                                       type: object
                                       properties:
                                         releaseName:

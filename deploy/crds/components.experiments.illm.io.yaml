@@ -83,7 +83,7 @@ spec:
                         type: string
                         maxLength: 63
                       helm:
-                        description: LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.
+                        description: Marks the source as a chart. `{}` is enough for it to receive parameters.
                         type: object
                         properties:
                           releaseName:

@@ -75,7 +75,7 @@ export const source = z.strictObject({
   ref: z.string().max(63).optional().describe('Lends this repository to `valuesFiles` as `$ref`.'),
   helm: helm
     .optional()
-    .describe('LabelsAndAnnotations the source as a chart. `{}` is enough for it to receive parameters.'),
+    .describe('Marks the source as a chart. `{}` is enough for it to receive parameters.'),
   kustomize: kustomize.optional().describe('Changes to a Kustomize overlay.'),
   directory: directory.optional().describe('Which files of a plain folder to deploy.'),
   substitutes: z
