@@ -556,7 +556,7 @@ spec:
                                       type: object
                                       properties:
                                         repoURL:
-                                          description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                          description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                           type: string
                                           minLength: 1
                                           maxLength: 2048
@@ -720,6 +720,52 @@ spec:
                                           type: array
                                           items:
                                             type: string
+                                  images:
+                                    description: Images to build, for the sources to run.
+                                    maxItems: 20
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 255
+                                          pattern: ^[A-Za-z0-9][-\w./:]*$
+                                          description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                        context:
+                                          description: The folder to build, relative to this file.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        dockerfile:
+                                          description: Relative to `context`; `Dockerfile` by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        target:
+                                          description: The stage to build; the last by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 253
+                                        args:
+                                          description: Build arguments.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        archive:
+                                          description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        built:
+                                          description: The built image, by digest. The command line sets it.
+                                          type: string
+                                          maxLength: 512
+                                      required:
+                                        - name
+                                    x-kubernetes-list-type: map
+                                    x-kubernetes-list-map-keys:
+                                      - name
                                   parameters:
                                     maxItems: 200
                                     type: array
@@ -1452,7 +1498,7 @@ spec:
                                   type: object
                                   properties:
                                     repoURL:
-                                      description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                      description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                       type: string
                                       minLength: 1
                                       maxLength: 2048
@@ -1616,6 +1662,52 @@ spec:
                                       type: array
                                       items:
                                         type: string
+                              images:
+                                description: Images to build, for the sources to run.
+                                maxItems: 20
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 255
+                                      pattern: ^[A-Za-z0-9][-\w./:]*$
+                                      description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                    context:
+                                      description: The folder to build, relative to this file.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    dockerfile:
+                                      description: Relative to `context`; `Dockerfile` by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    target:
+                                      description: The stage to build; the last by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    args:
+                                      description: Build arguments.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    archive:
+                                      description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    built:
+                                      description: The built image, by digest. The command line sets it.
+                                      type: string
+                                      maxLength: 512
+                                  required:
+                                    - name
+                                x-kubernetes-list-type: map
+                                x-kubernetes-list-map-keys:
+                                  - name
                               parameters:
                                 maxItems: 200
                                 type: array
@@ -1794,7 +1886,7 @@ spec:
                     type: object
                     properties:
                       repoURL:
-                        description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                        description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                         type: string
                         minLength: 1
                         maxLength: 2048
@@ -1958,6 +2050,52 @@ spec:
                         type: array
                         items:
                           type: string
+                images:
+                  description: Images to build, for the sources to run.
+                  maxItems: 20
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 255
+                        pattern: ^[A-Za-z0-9][-\w./:]*$
+                        description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                      context:
+                        description: The folder to build, relative to this file.
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      dockerfile:
+                        description: Relative to `context`; `Dockerfile` by default.
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      target:
+                        description: The stage to build; the last by default.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                      args:
+                        description: Build arguments.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      archive:
+                        description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      built:
+                        description: The built image, by digest. The command line sets it.
+                        type: string
+                        maxLength: 512
+                    required:
+                      - name
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
                 parameters:
                   maxItems: 200
                   type: array
@@ -2538,7 +2676,7 @@ spec:
                                   type: object
                                   properties:
                                     repoURL:
-                                      description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                      description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                       type: string
                                       minLength: 1
                                       maxLength: 2048
@@ -2702,6 +2840,52 @@ spec:
                                       type: array
                                       items:
                                         type: string
+                              images:
+                                description: Images to build, for the sources to run.
+                                maxItems: 20
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 255
+                                      pattern: ^[A-Za-z0-9][-\w./:]*$
+                                      description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                    context:
+                                      description: The folder to build, relative to this file.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    dockerfile:
+                                      description: Relative to `context`; `Dockerfile` by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    target:
+                                      description: The stage to build; the last by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    args:
+                                      description: Build arguments.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    archive:
+                                      description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    built:
+                                      description: The built image, by digest. The command line sets it.
+                                      type: string
+                                      maxLength: 512
+                                  required:
+                                    - name
+                                x-kubernetes-list-type: map
+                                x-kubernetes-list-map-keys:
+                                  - name
                               parameters:
                                 maxItems: 200
                                 type: array
@@ -2812,6 +2996,11 @@ spec:
                               type: string
                         required:
                           - name
+                round:
+                  description: Raising it deploys and runs again, on the same clusters. `petri deploy` and `petri test` do that.
+                  type: integer
+                  minimum: 1
+                  maximum: 1000000
               required:
                 - targets
               x-kubernetes-validations:
@@ -2821,16 +3010,20 @@ spec:
                   message: a target may depend only on other targets of this experiment
                 - rule: has(self.workflow) || !has(self.hypothesis) || !has(self.hypothesis.successCriteria)
                   message: successCriteria need a workflow, at whose end they are judged
-                - rule: has(self.targets) == has(oldSelf.targets) && (!has(self.targets) || self.targets == oldSelf.targets)
-                  message: targets cannot change after creation; create a new one instead
-                - rule: has(self.workflow) == has(oldSelf.workflow) && (!has(self.workflow) || self.workflow == oldSelf.workflow)
-                  message: workflow cannot change after creation; create a new one instead
-                - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
-                  message: metrics cannot change after creation; create a new one instead
-                - rule: has(self.hypothesis) == has(oldSelf.hypothesis) && (!has(self.hypothesis) || self.hypothesis == oldSelf.hypothesis)
-                  message: hypothesis cannot change after creation; create a new one instead
-                - rule: has(self.bundle) == has(oldSelf.bundle) && (!has(self.bundle) || self.bundle == oldSelf.bundle)
-                  message: bundle cannot change after creation; create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.targets) == has(oldSelf.targets) && (!has(self.targets) || self.targets == oldSelf.targets))
+                  message: targets cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.workflow) == has(oldSelf.workflow) && (!has(self.workflow) || self.workflow == oldSelf.workflow))
+                  message: workflow cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics))
+                  message: metrics cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.hypothesis) == has(oldSelf.hypothesis) && (!has(self.hypothesis) || self.hypothesis == oldSelf.hypothesis))
+                  message: hypothesis cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.bundle) == has(oldSelf.bundle) && (!has(self.bundle) || self.bundle == oldSelf.bundle))
+                  message: bundle cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) >= oldSelf.?round.orValue(1)
+                  message: round cannot fall
+                - rule: self.targets.map(t, t.name) == oldSelf.targets.map(t, t.name) && self.targets.map(t, t.cluster) == oldSelf.targets.map(t, t.cluster)
+                  message: the targets' clusters cannot change after creation; create a new one instead
             status:
               type: object
               properties:
@@ -2844,6 +3037,9 @@ spec:
                     - Complete
                     - Failed
                 observedGeneration:
+                  type: integer
+                round:
+                  description: The `spec.round` that this status describes.
                   type: integer
                 verdict:
                   type: string
@@ -2902,6 +3098,9 @@ spec:
                     admitted:
                       type: string
                     provisioned:
+                      type: string
+                    restarted:
+                      description: When the present round began, from the second round on.
                       type: string
                     deployed:
                       type: string
@@ -3181,7 +3380,7 @@ spec:
                                   type: object
                                   properties:
                                     repoURL:
-                                      description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                      description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                       type: string
                                       minLength: 1
                                       maxLength: 2048
@@ -3345,6 +3544,52 @@ spec:
                                       type: array
                                       items:
                                         type: string
+                              images:
+                                description: Images to build, for the sources to run.
+                                maxItems: 20
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 255
+                                      pattern: ^[A-Za-z0-9][-\w./:]*$
+                                      description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                    context:
+                                      description: The folder to build, relative to this file.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    dockerfile:
+                                      description: Relative to `context`; `Dockerfile` by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    target:
+                                      description: The stage to build; the last by default.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    args:
+                                      description: Build arguments.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    archive:
+                                      description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                    built:
+                                      description: The built image, by digest. The command line sets it.
+                                      type: string
+                                      maxLength: 512
+                                  required:
+                                    - name
+                                x-kubernetes-list-type: map
+                                x-kubernetes-list-map-keys:
+                                  - name
                               parameters:
                                 maxItems: 200
                                 type: array
@@ -4016,7 +4261,7 @@ spec:
                                       type: object
                                       properties:
                                         repoURL:
-                                          description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                          description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                           type: string
                                           minLength: 1
                                           maxLength: 2048
@@ -4180,6 +4425,52 @@ spec:
                                           type: array
                                           items:
                                             type: string
+                                  images:
+                                    description: Images to build, for the sources to run.
+                                    maxItems: 20
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 255
+                                          pattern: ^[A-Za-z0-9][-\w./:]*$
+                                          description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                        context:
+                                          description: The folder to build, relative to this file.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        dockerfile:
+                                          description: Relative to `context`; `Dockerfile` by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        target:
+                                          description: The stage to build; the last by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 253
+                                        args:
+                                          description: Build arguments.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        archive:
+                                          description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        built:
+                                          description: The built image, by digest. The command line sets it.
+                                          type: string
+                                          maxLength: 512
+                                      required:
+                                        - name
+                                    x-kubernetes-list-type: map
+                                    x-kubernetes-list-map-keys:
+                                      - name
                                   parameters:
                                     maxItems: 200
                                     type: array
@@ -4794,7 +5085,7 @@ spec:
                                           type: object
                                           properties:
                                             repoURL:
-                                              description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                              description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                               type: string
                                               minLength: 1
                                               maxLength: 2048
@@ -4958,6 +5249,52 @@ spec:
                                               type: array
                                               items:
                                                 type: string
+                                      images:
+                                        description: Images to build, for the sources to run.
+                                        maxItems: 20
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 255
+                                              pattern: ^[A-Za-z0-9][-\w./:]*$
+                                              description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                            context:
+                                              description: The folder to build, relative to this file.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            dockerfile:
+                                              description: Relative to `context`; `Dockerfile` by default.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            target:
+                                              description: The stage to build; the last by default.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 253
+                                            args:
+                                              description: Build arguments.
+                                              type: object
+                                              additionalProperties:
+                                                type: string
+                                            archive:
+                                              description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            built:
+                                              description: The built image, by digest. The command line sets it.
+                                              type: string
+                                              maxLength: 512
+                                          required:
+                                            - name
+                                        x-kubernetes-list-type: map
+                                        x-kubernetes-list-map-keys:
+                                          - name
                                       parameters:
                                         maxItems: 200
                                         type: array
@@ -5444,6 +5781,10 @@ rules:
   - apiGroups: ['']
     resources: [configmaps, serviceaccounts, events]
     verbs: [create]
+  # A new round of a run replaces what its workflow reads.
+  - apiGroups: ['']
+    resources: [configmaps, secrets]
+    verbs: [update]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
     verbs: [create]

@@ -5,7 +5,6 @@ import { expect, test } from 'vitest';
 import { sampleRun } from '../test/support/report-samples.ts';
 import { experimentWith, folderWith } from '../test/support/user-files.ts';
 import { compare, connect, InputError, load, readResult } from './index.ts';
-import { writeFolder } from './results/folder.ts';
 import { packagePath } from './system/package.ts';
 
 const withoutHub = () => connect({ env: { ...process.env, PETRI_HOME: join(folderWith({}), 'home') } });
@@ -40,13 +39,12 @@ test('a signal that has fired already rejects the run before anything is created
 });
 
 test('compare gives the analysis and the gate as values, and readResult the saved file', async () => {
-  const root = folderWith({});
   const runs = (folder: string, p95: number) =>
     Array.from({ length: 8 }, (_, index) => [
       `${folder}/${index}/result.json`,
-      sampleRun({ uid: `${folder}${index}`, metrics: { p95: p95 + index / 100 } }),
+      JSON.stringify(sampleRun({ uid: `${folder}${index}`, metrics: { p95: p95 + index / 100 } })),
     ]);
-  await writeFolder(root, Object.fromEntries([...runs('main', 10), ...runs('branch', 12)]));
+  const root = folderWith(Object.fromEntries([...runs('main', 10), ...runs('branch', 12)]));
   expect(await compare([join(root, 'main'), join(root, 'branch')], { failIf: ['p95 > +5%'] })).toMatchObject({
     verdict: 'failed',
     gate: { verdict: 'failed' },

@@ -13,6 +13,7 @@ import { scheduleSpec, scheduleStatus } from '../src/api/schedule.ts';
 import { readConfig } from '../src/cli/config-file.ts';
 import { runAgain } from '../src/client/rerun/run-again.ts';
 import { readResult } from '../src/index.ts';
+import { snapshot } from '../src/packaging/snapshot.ts';
 import { packagePath } from '../src/system/package.ts';
 import { folderWith, petriIn } from './support/user-files.ts';
 
@@ -41,9 +42,9 @@ test.each(['run', 'comparison'])(
     const { manifest, prepare } = await runAgain({ env: {} }, join(root, name));
     expect(JSON.stringify(read(`${name}/${name === 'run' ? 'result' : name}.json`).manifest)).toContain('"transport"');
     expect(JSON.stringify(manifest)).not.toMatch(/"(transport|tenant|serviceMonitor)"/);
-    expect(JSON.stringify(await prepare(async () => ({ repoURL: 'file:///again', revision: 'r' })))).toContain(
-      'file:///again',
-    );
+    // The saved sources give the very commit that the released version made of them.
+    const again = await prepare((folder) => snapshot(folder, join(root, 'snapshots'), process.env.PATH));
+    expect(JSON.stringify(again)).toContain('2a40ddc3d261408c3765fb64b0e531c4bf613867');
   },
 );
 

@@ -555,7 +555,7 @@ spec:
                                       type: object
                                       properties:
                                         repoURL:
-                                          description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                          description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                           type: string
                                           minLength: 1
                                           maxLength: 2048
@@ -719,6 +719,52 @@ spec:
                                           type: array
                                           items:
                                             type: string
+                                  images:
+                                    description: Images to build, for the sources to run.
+                                    maxItems: 20
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 255
+                                          pattern: ^[A-Za-z0-9][-\w./:]*$
+                                          description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                        context:
+                                          description: The folder to build, relative to this file.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        dockerfile:
+                                          description: Relative to `context`; `Dockerfile` by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        target:
+                                          description: The stage to build; the last by default.
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 253
+                                        args:
+                                          description: Build arguments.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        archive:
+                                          description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                        built:
+                                          description: The built image, by digest. The command line sets it.
+                                          type: string
+                                          maxLength: 512
+                                      required:
+                                        - name
+                                    x-kubernetes-list-type: map
+                                    x-kubernetes-list-map-keys:
+                                      - name
                                   parameters:
                                     maxItems: 200
                                     type: array
@@ -1333,7 +1379,7 @@ spec:
                                           type: object
                                           properties:
                                             repoURL:
-                                              description: A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.
+                                              description: A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.
                                               type: string
                                               minLength: 1
                                               maxLength: 2048
@@ -1497,6 +1543,52 @@ spec:
                                               type: array
                                               items:
                                                 type: string
+                                      images:
+                                        description: Images to build, for the sources to run.
+                                        maxItems: 20
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 255
+                                              pattern: ^[A-Za-z0-9][-\w./:]*$
+                                              description: The image that this one replaces in the sources. Without a tag, it stands for every tag.
+                                            context:
+                                              description: The folder to build, relative to this file.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            dockerfile:
+                                              description: Relative to `context`; `Dockerfile` by default.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            target:
+                                              description: The stage to build; the last by default.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 253
+                                            args:
+                                              description: Build arguments.
+                                              type: object
+                                              additionalProperties:
+                                                type: string
+                                            archive:
+                                              description: "Instead of `context`: a file from `docker save`, or an OCI archive."
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                            built:
+                                              description: The built image, by digest. The command line sets it.
+                                              type: string
+                                              maxLength: 512
+                                          required:
+                                            - name
+                                        x-kubernetes-list-type: map
+                                        x-kubernetes-list-map-keys:
+                                          - name
                                       parameters:
                                         maxItems: 200
                                         type: array

@@ -36,6 +36,10 @@ rules:
   - apiGroups: ['']
     resources: [configmaps, serviceaccounts, events]
     verbs: [create]
+  # A new round of a run replaces what its workflow reads.
+  - apiGroups: ['']
+    resources: [configmaps, secrets]
+    verbs: [update]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
     verbs: [create]
@@ -64,7 +68,11 @@ rules:
     resources: [pods, persistentvolumeclaims]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [deployments]
+    resources: [deployments, statefulsets]
+    verbs: [list]
+  # Which pods an update has left with an old configuration.
+  - apiGroups: ['']
+    resources: [configmaps]
     verbs: [list]
   - apiGroups: [batch]
     resources: [jobs]

@@ -1,9 +1,10 @@
 // comparison.json: all that is known of one Comparison, kept beside its trials' own result folders.
 import * as z from 'zod';
-import { mergeBundles } from '../api/experiment/bundle.ts';
-import { analysis, trialStatus } from '../api/comparison/status.ts';
 import type { Comparison } from '../api/comparison/comparison.ts';
+import { analysis, trialStatus } from '../api/comparison/status.ts';
+import { mergeBundles } from '../api/experiment/bundle.ts';
 import { cost, receipt, verdicts } from '../api/experiment/status.ts';
+import { revision, revisionOf } from '../api/revision.ts';
 import { analyseTrials } from './analyse.ts';
 import { gate } from './gate.ts';
 
@@ -38,6 +39,7 @@ export const comparisonResult = z.object({
   message: z.string().optional(),
   createdAt: z.string(),
   endedAt: z.string().optional(),
+  revision: revision.optional(),
   seed: z.int().optional(),
   ...analysis.shape,
   gate: gate.optional().describe('The outcome of `--fail-if`.'),
@@ -66,6 +68,7 @@ export function resultOf(comparison: Comparison, folders: ReadonlyMap<number, st
     message: status?.message,
     createdAt: metadata.creationTimestamp,
     endedAt: status?.endedAt,
+    revision: revisionOf(metadata, spec.template.bundle),
     seed: status?.seed,
     ...(status?.results ?? analyseTrials(spec, trials)),
     trials: trials.map((each) => ({ ...each, folder: folders.get(each.number) })),

@@ -68,14 +68,14 @@ export const source = z.strictObject({
     .min(1)
     .max(2048)
     .optional()
-    .describe('A Git, Helm or OCI repository. Without it, `path` is a folder beside this file.'),
+    .describe(
+      'A Git, Helm or OCI repository; `.` is the repository of this file. Without it, `path` is a folder beside this file.',
+    ),
   targetRevision: z.string().max(253).optional().describe('A Git revision (`HEAD` by default) or a chart version.'),
   path: z.string().max(2048).optional().describe('A folder of plain manifests, a Kustomize overlay or a chart.'),
   chart: z.string().max(253).optional().describe("A chart's name in a Helm or OCI repository."),
   ref: z.string().max(63).optional().describe('Lends this repository to `valuesFiles` as `$ref`.'),
-  helm: helm
-    .optional()
-    .describe('Marks the source as a chart. `{}` is enough for it to receive parameters.'),
+  helm: helm.optional().describe('Marks the source as a chart. `{}` is enough for it to receive parameters.'),
   kustomize: kustomize.optional().describe('Changes to a Kustomize overlay.'),
   directory: directory.optional().describe('Which files of a plain folder to deploy.'),
   substitutes: z
@@ -93,11 +93,31 @@ export const parameter = z.strictObject({
   description: z.string().optional(),
 });
 
+const image = z.strictObject({
+  name: z
+    .string()
+    .max(255)
+    .regex(/^[A-Za-z0-9][-\w./:]*$/, 'must be the name of an image, such as web or example.com/shop/web')
+    .describe('The image that this one replaces in the sources. Without a tag, it stands for every tag.'),
+  context: z.string().min(1).max(2048).optional().describe('The folder to build, relative to this file.'),
+  dockerfile: z.string().min(1).max(2048).optional().describe('Relative to `context`; `Dockerfile` by default.'),
+  target: z.string().min(1).max(253).optional().describe('The stage to build; the last by default.'),
+  args: stringMap.optional().describe('Build arguments.'),
+  archive: z
+    .string()
+    .min(1)
+    .max(2048)
+    .optional()
+    .describe('Instead of `context`: a file from `docker save`, or an OCI archive.'),
+  built: z.string().max(512).optional().describe('The built image, by digest. The command line sets it.'),
+});
+
 export const componentSpec = z.strictObject({
   type: z.enum(['app', 'workflow', 'config', 'testing']).default('app'),
   description: z.string().optional(),
   namespace: dnsLabel().optional().describe('Where it deploys, unless the Experiment says otherwise.'),
   sources: z.array(source).min(1).max(20),
+  images: keyedList(image, 'name', 20).optional().describe('Images to build, for the sources to run.'),
   parameters: keyedList(parameter, 'name', 200).optional(),
   secretParameters: z
     .array(z.string().max(253))
@@ -123,6 +143,7 @@ export const component = z.strictObject({
 });
 
 export type Source = z.infer<typeof source>;
+export type ComponentImage = z.infer<typeof image>;
 export type Parameter = z.infer<typeof parameter>;
 export type ComponentSpec = z.infer<typeof componentSpec>;
 export type Component = z.infer<typeof component>;

@@ -4,6 +4,9 @@ export const group = 'experiments.illm.io';
 export const apiVersion = `${group}/v1alpha1`;
 export const finalizer = `${group}/finalizer`;
 
+/** The manifest that a command takes when it is given none. */
+export const defaultManifest = 'petri.yaml';
+
 export const labels = {
   experiment: `${group}/experiment`,
   namespace: `${group}/namespace`,
@@ -18,10 +21,12 @@ export const annotations = {
   pauseAfter: `${group}/pause-after`,
   /** Ends the run and removes what it made, keeping the record. The value says why. */
   end: `${group}/end`,
-  /** The `petri.local` images that a run names, with commas between them, for providers that must load them. */
+  /** The `petri.local` and built images that a run names, with commas between them, for providers that must load them. */
   images: `${group}/images`,
   /** On a trial, as JSON: the revisions that its sources resolved to in earlier trials. */
   pins: `${group}/pins`,
+  /** As JSON: the state of the Git repository that the manifest came from. */
+  revision: `${group}/revision`,
   /** The Experiment's whole name, which may be too long for a label. */
   owner: `${group}/owner`,
 } as const;

@@ -1,6 +1,7 @@
 import { comparisonKeys } from '../api/comparison/comparison.ts';
 import { conditionOf, isTrue } from '../api/conditions.ts';
 import { costSoFar } from '../api/cost.ts';
+import { runIdOf } from '../api/experiment/experiment.ts';
 import { openHub } from './hub.ts';
 import { storedKinds, type StoredRecord } from './records.ts';
 import { listUndownloaded, type Undownloaded } from './results/undownloaded.ts';
@@ -33,7 +34,7 @@ export async function listRecords(session: Session, namespace: string | undefine
     for (const kind of hub ? storedKinds : []) {
       for await (const page of hub?.kube.pages(kind, { namespace }) ?? []) {
         rows.push(...page.items.filter(isWorthALine).map((record) => rowOf(record, now)));
-        for (const { metadata } of hub?.credentials ? page.items : []) onHub.add(metadata.uid);
+        for (const record of hub?.credentials ? page.items : []) onHub.add(runIdOf(record));
       }
     }
   } finally {

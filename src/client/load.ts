@@ -1,10 +1,14 @@
 // Reads what `run`, `deploy` and `plan` are given: manifests, or the folder of an earlier result.
+import type { Revision } from '../api/revision.ts';
 import { type RunManifest, runSpecOf } from '../api/run-manifest.ts';
-import { loadProject } from '../manifests/project.ts';
+import { workingRevision } from '../manifests/local/git.ts';
+import type { ImageBuild } from '../manifests/local/image-builds.ts';
+import { filesOf, loadProject } from '../manifests/project.ts';
 import { type Overrides, type Project, type ValidationContext, withOverrides } from '../manifests/run.ts';
 import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, inputErrorOf } from '../system/diagnostics.ts';
 import { InputError } from '../system/errors.ts';
-import { kustomizeFor } from './kustomize.ts';
+import { unusedImages } from './images/unused-images.ts';
+import { kustomizeFor } from './render-programs.ts';
 import { isResultFolder } from './results/saved-result.ts';
 import type { Session } from './session.ts';
 
@@ -12,6 +16,11 @@ export type LoadedProject = Pick<Project, 'manifest' | 'images' | 'prepare'> & {
   /** As the user gave it. */
   path: string;
   hubImages?: string[];
+  builds: ImageBuild[];
+  /** The state of the repository that the files were read from. */
+  revision?: Revision;
+  /** The user's files that the run is made of, without those of build contexts. */
+  files: string[];
   warnings: Diagnostic[];
   /** Follows every reference. Reports new warnings, and throws an InputError with every error. */
   check(context: ValidationContext, session: Session): Promise<void>;
@@ -39,16 +48,29 @@ export async function loadManifests(session: Session, path: string, overrides: O
 
   warn(session, diagnostics);
   if (!project) throw inputErrorOf(diagnostics);
-  const { manifest, images, hubImages } = project;
+  const { manifest, images, hubImages, gathered } = project;
+  const builds = gathered.components.flatMap((each) => each.builds);
+  const sources = gathered.components.flatMap(({ entry, commits }) =>
+    commits.map((each) => ({ component: entry.name, ...each })),
+  );
+  const revision = await workingRevision(project.folder, session.env);
   return {
     path,
     manifest,
     images,
     hubImages,
+    builds,
+    revision: sources.length > 0 ? { ...revision, sources } : revision,
+    files: filesOf(project),
     warnings: diagnostics,
-    prepare: (snapshot) => project.prepare(snapshot),
+    async prepare(snapshot, built) {
+      const prepared = await project.prepare(snapshot, built);
+      return { ...prepared, metadata: structuredClone(manifest.metadata) };
+    },
     async check(context, caller) {
       const found = inOrder(await project.diagnose(context));
+      if (!hasErrors(found) && builds.length > 0)
+        found.push(...(await unusedImages(caller, project, { install: true })));
       warn(caller, found);
       if (hasErrors(found)) throw inputErrorOf(found);
     },
@@ -68,6 +90,9 @@ async function loadResult(session: Session, path: string, overrides: Overrides):
     path,
     manifest: adapt(rerun.manifest),
     images: rerun.images,
+    builds: [],
+    revision: rerun.revision,
+    files: [],
     warnings: [],
     // A result carries all that it names, and was checked when it first ran.
     check: async () => undefined,

@@ -1,11 +1,11 @@
 // A port on loopback that leads to a Service of a run's target, through the target's API server.
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { didYouMean } from '../api/problems.ts';
 import { Kube } from '../kube/client.ts';
 import { userKubeConfig } from '../kube/connect.ts';
 import { formatKubeconfig } from '../kube/kubeconfig.ts';
 import { keyOf, type KubeObject, type Ref, resource } from '../kube/objects.ts';
+import { chooseService, type ServicePort, services } from '../providers/services.ts';
 import { InputError } from '../system/errors.ts';
 import { noHub, openHub } from './hub.ts';
 import type { ServiceOptions } from './library/types.ts';
@@ -13,8 +13,6 @@ import { findExperiment } from './records.ts';
 import type { Session } from './session.ts';
 import { targetAccess } from './target-access.ts';
 
-type ServicePort = { name?: string; port: number };
-type Service = KubeObject & { spec: { ports?: ServicePort[] } };
 type EndpointSlice = KubeObject & {
   ports?: ServicePort[];
   endpoints?: { conditions?: { ready?: boolean }; targetRef?: { name: string } }[];
@@ -75,17 +73,10 @@ export async function forwardService(
   }
 }
 
-async function portOf(cluster: Kube, ref: Ref, wanted: ServiceOptions['port']): Promise<ServicePort> {
-  const services = await cluster.list(resource<Service>('v1', 'Service'), { namespace: ref.namespace });
-  const names = services.map(({ metadata }) => metadata.name);
-  const { ports = [] } = services[names.indexOf(ref.name)]?.spec ?? {};
-  if (ports.length === 0)
-    throw new InputError(
-      `There is no Service ${keyOf(ref)}.${didYouMean(ref.name, names) || ` There are: ${names.join(', ')}.`}`,
-    );
-  const [port, other] = ports.filter((each) => wanted === undefined || [each.port, each.name].includes(wanted));
-  if (port && !other) return port;
-  throw new InputError(`Say which port of the Service ${keyOf(ref)}: ${ports.map((each) => each.port).join(' or ')}.`);
+async function portOf(cluster: Kube, { namespace, name }: Ref, port: ServiceOptions['port']): Promise<ServicePort> {
+  const chosen = chooseService(await cluster.list(services, { namespace }), { service: name, port: port?.toString() });
+  if ('problem' in chosen) throw new InputError(`In the namespace ${namespace}, ${chosen.problem}`);
+  return chosen.port;
 }
 
 async function readyBackend(cluster: Kube, ref: Ref, wanted: ServicePort): Promise<{ pod: string; port: number }> {

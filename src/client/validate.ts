@@ -5,7 +5,8 @@ import type { Overrides } from '../manifests/run.ts';
 import { builtInNames } from '../workflows/built-in.ts';
 import { hubPolicyProblems } from './hub-policy.ts';
 import type { HubConnection } from './hub.ts';
-import { kustomizeFor } from './kustomize.ts';
+import { unusedImages } from './images/unused-images.ts';
+import { kustomizeFor } from './render-programs.ts';
 import { isRemote, type Session } from './session.ts';
 
 export type CheckScope = Overrides & { schemaOnly?: boolean };
@@ -26,6 +27,7 @@ export async function validatePaths(
       kustomize: kustomizeFor(session, { install: false }),
       hubFor: schemaOnly ? undefined : reference.hubFor,
       denied: hubPolicyProblems,
+      inspect: (run) => unusedImages(session, run, { install: false }),
     });
   } finally {
     await reference.close();

@@ -17,6 +17,20 @@ export function refreshPatch(kind: 'hard' | 'normal'): { metadata: object } {
   return { metadata: { annotations: { [refreshAnnotation]: kind } } };
 }
 
+/**
+ * The patch that gives an Application the spec of `rendered`, and syncs it. The sync is asked for outright: by itself,
+ * Argo CD would not try a revision again that it has tried before.
+ */
+export function updatePatch({ metadata, spec }: KubeObject): { metadata: object; [field: string]: unknown } {
+  const { syncOptions, retry } = (spec as { syncPolicy: { syncOptions: string[]; retry: object } }).syncPolicy;
+  return {
+    metadata: { annotations: { ...metadata.annotations, [refreshAnnotation]: 'normal' } },
+    spec,
+    operation: { initiatedBy: { username: 'petri' }, retry, sync: { prune: true, syncOptions } },
+    status: { operationState: null, conditions: null },
+  };
+}
+
 /** Turns off self-heal, and syncs of new commits. */
 export const manualSyncPatch = { spec: { syncPolicy: { automated: null } } };
 

@@ -47,6 +47,10 @@ function locationFindings({ repoURL, targetRevision, path, chart, ref }: Source)
       "a password in repoURL would show in status and results; give it to Argo CD as a repository's credentials",
       'repoURL',
     ],
+    /^\.\.?(\/|$)/.test(repoURL) && [
+      'only the command line can read a repository on this machine, and only a folder of it',
+      'repoURL',
+    ],
     chart && path && ['set chart (in a Helm or OCI repository) or path (in a Git repository), not both', 'chart'],
     !chart && !path && !ref && !isArtifact && ['a source needs a path or a chart; "." is the root of the repository'],
     (chart || isArtifact) &&
@@ -169,6 +173,14 @@ export function componentProblems(name: string, spec: ComponentSpec): Problem[] 
           'every source only lends files, so the Component would deploy nothing',
           'sources',
         ],
+        ...(spec.images ?? []).map(
+          ({ built }, index): Finding =>
+            !built && [
+              'only the command line builds images. Keep this Component in a file, and use petri run',
+              'images',
+              index,
+            ],
+        ),
         ...(spec.parameters ?? []).map((parameter, index): Finding => {
           const mismatch = typeMismatch(parameter, parameter.default);
           return mismatch && [mismatch, 'parameters', index, 'default'];

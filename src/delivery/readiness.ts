@@ -52,6 +52,16 @@ const failed = (message: string): Readiness => ({ state: 'failed', message });
  * nothing, or that it has not looked at. This asks for evidence instead.
  */
 export function readinessOf(application: Application): Readiness {
+  const readiness = lastReadinessOf(application);
+  // Status may still be that of the spec before an update.
+  return isRefreshing(application) && !readiness.stall ? waiting('waiting for Argo CD') : readiness;
+}
+
+function isRefreshing({ metadata }: Application): boolean {
+  return metadata.annotations?.[refreshAnnotation] !== undefined;
+}
+
+function lastReadinessOf(application: Application): Readiness {
   const { spec = {}, status: { sync, health, resources = [] } = {} } = application;
   const complaint = complaintOf(application);
   if (complaint) return complaint;
@@ -73,9 +83,8 @@ function isHealthy(health: Health | undefined): boolean {
   return health?.status === 'Healthy' || health?.status === 'Suspended';
 }
 
-function stalled({ metadata }: Application, message: string, stall: Stall): Readiness {
-  const refreshing = metadata.annotations?.[refreshAnnotation] !== undefined;
-  return { state: 'stalled', message, stall: { ...stall, refreshing } };
+function stalled(application: Application, message: string, stall: Stall): Readiness {
+  return { state: 'stalled', message, stall: { ...stall, refreshing: isRefreshing(application) } };
 }
 
 function complaintOf(application: Application): Readiness | undefined {
@@ -125,7 +134,10 @@ function driftOf(application: Application): Readiness | undefined {
   const message = `still out of sync: ${names.join(', ')}`;
   const applied = last.syncResult?.revisions?.join() === sync?.revisions?.join();
   const healing = application.spec?.syncPolicy?.automated?.selfHeal && !last.operation?.sync?.autoHealAttemptsCount;
-  if (!applied || healing || differing.some(({ health }) => health?.status === 'Missing')) return waiting(message);
+  const missing = differing.find(({ health }) => health?.status === 'Missing');
+  if (missing && !application.spec?.syncPolicy?.automated)
+    return failed(`${missing.kind} ${missing.name} has been deleted. To put it back, deploy again`);
+  if (!applied || healing || missing) return waiting(message);
   // Health that dates from before the sync's end may not cover what the sync created.
   return reconciledAt > (last.finishedAt ?? '') ? undefined : stalled(application, message, { cause: 'drift' });
 }

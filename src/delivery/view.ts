@@ -17,6 +17,7 @@ export type ApplicationView = Readiness & {
   sync: {
     automated: boolean;
     running: boolean;
+    busy: boolean;
     preSync?: { since: number; failed: boolean };
     jobsVersion?: string;
     finalized: boolean;
@@ -48,6 +49,7 @@ export function applicationView(object: KubeObject): ApplicationView {
     sync: {
       automated: spec?.syncPolicy?.automated !== undefined,
       running,
+      busy: operation !== undefined,
       preSync: running ? preSyncOf(application) : undefined,
       jobsVersion: workloads.some(({ kind }) => kind === 'Job') ? resourceVersion : undefined,
       finalized: finalizers.some(isArgoFinalizer),

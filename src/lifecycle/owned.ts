@@ -32,7 +32,8 @@ export function ownedObject<T extends Owned>(
   child: LabelsAndAnnotations & { kind: T['kind']; name: string; spec: T['spec'] },
 ): NewOwned<T> {
   // The owner's other labels and annotations are not copied: a GitOps tool that saw its own would prune the child.
-  const images = owner.annotations?.[annotations.images];
+  const keys: string[] = [annotations.images, annotations.revision];
+  const inherited = Object.entries(owner.annotations ?? {}).filter(([key]) => keys.includes(key));
   return {
     apiVersion,
     kind: child.kind,
@@ -40,7 +41,7 @@ export function ownedObject<T extends Owned>(
       name: child.name,
       namespace: owner.namespace,
       labels: child.labels,
-      annotations: { ...(images && { [annotations.images]: images }), ...child.annotations },
+      annotations: { ...Object.fromEntries(inherited), ...child.annotations },
       finalizers: [finalizer],
       ownerReferences: [{ apiVersion, kind, name: owner.name, uid: owner.uid, controller: true }],
     },

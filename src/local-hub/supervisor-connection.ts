@@ -1,4 +1,5 @@
 // A command's connection to the supervisor, from attaching to the local hub to seeing the hub go.
+import { isBuiltImage } from '../api/revision.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { Snapshot } from '../packaging/snapshot.ts';
 import { logTail } from '../system/daemon.ts';
@@ -76,7 +77,12 @@ export class SupervisorConnection {
     signal?.addEventListener('abort', interrupt);
     try {
       await this.#greet(options);
-      this.#channel.send({ type: 'attach', keep, clusters, images: hubImages.filter(isLocalImage) });
+      this.#channel.send({
+        type: 'attach',
+        keep,
+        clusters,
+        images: hubImages.filter((image) => isLocalImage(image) || isBuiltImage(image)),
+      });
       if (signal?.aborted) interrupt();
       const answer = await this.#next('ready', 'failure', 'removed');
       if (answer?.type === 'ready' && !signal?.aborted) return this.#session(answer.credentials);

@@ -50,6 +50,8 @@ async function loadInput(input: Input, options: LoadOptions): Promise<Loaded> {
 export type CheckOptions = LoadOptions & {
   /** Absent to check each file by itself, following no reference. */
   hubFor?: (namespace: string) => Promise<ValidationContext>;
+  /** What only rendering the sources shows. */
+  inspect?: (run: Project) => Promise<Diagnostic[]>;
   /** What the hub's policy would refuse. Each is a warning, since the manifest may be meant for another hub. */
   denied?: (manifest: RunManifest, hub: ValidationContext) => Promise<Problem[]>;
 };
@@ -90,6 +92,7 @@ async function checkInput(input: Input, cache: ManifestCache, options: CheckOpti
       const run = await projectOf(entry, entry.manifest, searchPath, options);
       const hub = await options.hubFor(run.manifest.metadata.namespace ?? '');
       const own = [...run.diagnostics, ...(await run.diagnose(hub))];
+      if (!hasErrors(own)) own.push(...((await options.inspect?.(run)) ?? []));
       const denied = hasErrors([...own, ...entry.diagnostics])
         ? []
         : ((await options.denied?.(run.manifest, hub)) ?? []);
@@ -140,19 +143,23 @@ function unused({ others, entries }: Input, gathered: Pick<Gathered, 'components
     });
 }
 
-/** The files of every Component, template, ConfigMap and k6 test that the runs at PATH use. */
+/** The files of every Component, template, ConfigMap and k6 test that a run uses. */
+export function filesOf({ gathered, k6Files }: Project): string[] {
+  return [
+    ...gathered.entries.map(({ document }) => document.locate([]).file),
+    ...gathered.components.flatMap(({ origins }) => origins),
+    ...k6Files,
+  ];
+}
+
+/** The same for all the runs at PATH. */
 export async function filesUsedBy(path: string): Promise<string[]> {
   const { files = [] } = await withInput(path, undefined, async (input) => {
     const searchPath = new SearchPath(input, new ManifestCache());
     const used: string[] = [];
     for (const entry of input.entries) {
       if (!isRun(entry.manifest)) continue;
-      const { gathered, k6Files } = await projectOf(entry, entry.manifest, searchPath, {});
-      used.push(
-        ...gathered.entries.map(({ document }) => document.locate([]).file),
-        ...gathered.components.flatMap(({ origins }) => origins),
-        ...k6Files,
-      );
+      used.push(...filesOf(await projectOf(entry, entry.manifest, searchPath, {})));
     }
     return { files: used.filter((file) => !isFolder(file)), diagnostics: [] };
   });

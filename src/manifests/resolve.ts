@@ -151,7 +151,9 @@ function imageProblems({ ref, target, path }: Mention, used: Components, options
   if (type === 'local' || type === 'kind' || (type === 'hub' && options.config.images.local)) return [];
   const name = componentName(ref);
   const spec = used.find((each) => each.name === name)?.spec;
-  const [image] = spec ? componentImages(spec, ref.params, options.imageLines?.get(name)) : [];
+  // A local hub keeps the images that it builds to itself.
+  const built = options.config.images.local ? (spec?.images ?? []).map((each) => each.name) : [];
+  const [image] = [...(spec ? componentImages(spec, ref.params, options.imageLines?.get(name)) : []), ...built];
   if (!image) return [];
   const message = `Component "${name}" uses the image ${image}, which exists only on local and kind clusters, and target "${target.name}" is of type ${type}. Name an image in a registry, or run with --cluster local.`;
   return [{ path, message, ...(options.preview && { warning: true }) }];

@@ -1,20 +1,21 @@
 // An Experiment, Comparison or Schedule from the user's files, with all that it uses from them.
-import { type Bundle, mergeBundles } from '../api/experiment/bundle.ts';
-import { type ClusterType, isShared } from '../api/experiment/cluster.ts';
 import { comparisonProblems } from '../api/comparison/problems.ts';
 import type { OperatorConfig } from '../api/config/config.ts';
+import { type Bundle, mergeBundles } from '../api/experiment/bundle.ts';
+import { type ClusterType, isShared } from '../api/experiment/cluster.ts';
 import type { ExperimentSpec } from '../api/experiment/experiment.ts';
+import { componentName, type Target } from '../api/experiment/target.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
 import { experimentSpecOf, type RunManifest, runSpecOf, type Variant, variantsOf } from '../api/run-manifest.ts';
-import { componentName, type Target } from '../api/experiment/target.ts';
-import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
 import type { Diagnostic } from '../system/diagnostics.ts';
+import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
+import { wordsIn } from './cache.ts';
+import { nullParameters } from './charts/null-parameters.ts';
 import { type Gathered, type SearchPath, templateKinds } from './gather.ts';
 import { gatherK6Files } from './k6/k6-files.ts';
-import { wordsIn } from './cache.ts';
+import type { BuiltImages } from './local/image-builds.ts';
 import { publish, type Snapshot } from './local/local-component.ts';
 import { componentImages, localImagesIn } from './local/local-images.ts';
-import { nullParameters } from './charts/null-parameters.ts';
 import { type Entry, placed } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
 import { startsWith } from './yaml/schema-check.ts';
@@ -33,12 +34,14 @@ export type Project = {
   /** What was found in the files that it uses, without following references to a hub. */
   diagnostics: Diagnostic[];
   gathered: Gathered;
+  /** The folder of its manifest. */
+  folder: string;
   /** The scripts that `file` parameters name, with their modules and data. */
   k6Files: string[];
   /** Follows every reference, and checks the whole. */
   diagnose(hub: ValidationContext): Promise<Diagnostic[]>;
   /** The manifest to send. */
-  prepare(snapshot: Snapshot): Promise<RunManifest>;
+  prepare(snapshot: Snapshot, built?: BuiltImages): Promise<RunManifest>;
 };
 
 /** An object in etcd may have 1.5 MB, and its status needs a part of that. */
@@ -97,6 +100,7 @@ export async function projectOf(
   return {
     manifest,
     gathered,
+    folder: entry.folder,
     k6Files: k6.files,
     images: imagesOn(() => true),
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
@@ -113,9 +117,10 @@ export async function projectOf(
       });
       return (await Promise.all(found)).flat();
     },
-    async prepare(snapshot) {
+    async prepare(snapshot, built) {
       const published = [];
-      for (const each of components) published.push({ name: each.entry.name, spec: await publish(each, snapshot) });
+      for (const each of components)
+        published.push({ name: each.entry.name, spec: await publish(each, snapshot, built) });
       return withBundle(base, { components: published, workflowTemplates, configMaps });
     },
   };

@@ -1,9 +1,11 @@
+import { isHopelessPull } from '../api/image-pulls.ts';
 import type { Kube } from '../kube/client.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
 
 type Ended = { exitCode: number; reason?: string };
 type ContainerStatus = {
   name: string;
+  image?: string;
   ready: boolean;
   state?: { waiting?: { reason?: string; message?: string }; running?: object; terminated?: Ended };
   lastState?: { terminated?: Ended };
@@ -21,8 +23,17 @@ type Deployment = KubeObject & { status?: { conditions?: { type: string; status:
 type Service = KubeObject & { spec: { type?: string }; status?: { loadBalancer?: { ingress?: unknown[] } } };
 type Claim = KubeObject & { status?: { phase?: string } };
 
+/** `hopeless` is a cause that no waiting will remove. */
+export type Diagnosis = { cause?: string; hopeless?: string };
+
+/** `updatedAt` is when an update of the workloads began. */
+type Times = { now: number; updatedAt?: number };
+
+/** How long an update gets to replace the pods that were there before it. */
+const rolloutMs = 20_000;
+
 /** Why the workloads of a namespace are not healthy. Argo CD says only that they are not. */
-export async function diagnose(cluster: Kube, namespace: string): Promise<string | undefined> {
+export async function diagnose(cluster: Kube, namespace: string, times: Times): Promise<Diagnosis> {
   const [pods, deployments, services, claims] = await Promise.all([
     cluster.list(resource<Pod>('v1', 'Pod'), { namespace }),
     cluster.list(resource<Deployment>('apps/v1', 'Deployment'), { namespace }),
@@ -44,7 +55,27 @@ export async function diagnose(cluster: Kube, namespace: string): Promise<string
       ),
     ),
   ].filter((cause) => cause !== undefined);
-  return causes.slice(0, 3).join('; ') || undefined;
+  const hopeless = pods.map((pod) => hopelessPullOf(pod, times)).find(Boolean);
+  return { cause: causes.slice(0, 3).join('; ') || undefined, hopeless };
+}
+
+function hopelessPullOf({ metadata, status = {} }: Pod, { now, updatedAt = 0 }: Times): string | undefined {
+  const created = Date.parse(metadata.creationTimestamp ?? '');
+  if (metadata.deletionTimestamp || (created < updatedAt && now < updatedAt + rolloutMs)) return undefined;
+  for (const { image, state } of [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])]) {
+    const { reason, message = '' } = state?.waiting ?? {};
+    if (isHopelessPull(`${reason}: ${message}`, now - created))
+      return `the image ${image} cannot be pulled, for the pod ${metadata.name}: ${pullCauseIn(message)}`;
+  }
+  return undefined;
+}
+
+/** The kubelet and containerd each put the image's name, or the request, before the registry's answer. */
+function pullCauseIn(message: string): string {
+  return message.replace(
+    /^.*(failed to resolve reference "[^"]*": (unexpected status from \w+ request to \S+ \d+ )?)/,
+    '',
+  );
 }
 
 function said({ kind, metadata }: KubeObject, trouble: string | undefined): string | undefined {

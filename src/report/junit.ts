@@ -1,5 +1,6 @@
 // JUnit XML. What is undecided is an <error>, never <skipped>, because CI systems count a skipped test as no failure.
 import type { ComparisonResult } from '../analysis/result.ts';
+import type { Revision } from '../api/revision.ts';
 import type { Result } from '../results/format.ts';
 import { answerOf, changeSentence, changeTones, checkText, outcomeOf } from './comparison-facts.ts';
 import { type Markup, xml } from './markup.ts';
@@ -82,6 +83,7 @@ export function runJunit(result: Result): string {
     cases: [verdict, ...criteria, ...cleanupCases(result.cleanup)],
     properties: [
       ['uid', result.uid],
+      ...revisionProperties(result.revision),
       ...Object.entries(result.metrics).map(([name, value]): [string, number] => [`metric.${name}`, value]),
     ],
   });
@@ -121,6 +123,15 @@ export function comparisonJunit(result: ComparisonResult): string {
     createdAt: result.createdAt,
     ms,
     cases: [trials, ...(checks?.length ? checks : changes), ...cleanupCases(result.receipt)],
-    properties: [['uid', result.uid]],
+    properties: [['uid', result.uid], ...revisionProperties(result.revision)],
   });
+}
+
+function revisionProperties({ commit, branch, dirty, images = [] }: Revision = {}): [string, string][] {
+  return [
+    ...Object.entries({ commit, branch, dirty }).flatMap(([name, value]): [string, string][] =>
+      value === undefined ? [] : [[`revision.${name}`, String(value)]],
+    ),
+    ...images.map(({ name, digest }): [string, string] => [`image.${name}`, digest]),
+  ];
 }

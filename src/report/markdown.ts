@@ -1,5 +1,6 @@
 // A summary for a pull request: GitHub's Markdown, with the answer first.
 import type { ComparisonResult } from '../analysis/result.ts';
+import { describeRevision, type Revision } from '../api/revision.ts';
 import type { Result } from '../results/format.ts';
 import {
   changeText,
@@ -24,8 +25,8 @@ import {
   durationOf,
   type Judgement,
   noteLine,
-  notesOf as runNotesOf,
   type Receipt,
+  notesOf as runNotesOf,
   unitOf,
   verdictOf,
 } from './run-facts.ts';
@@ -73,6 +74,17 @@ function cleanupLine(receipt: Receipt | undefined): string {
   return escapeMarkdown(`${marked(cleanup)}. ${cleanup.detail}`);
 }
 
+function revisionLine(revision: Revision = {}): string {
+  const parts = [
+    describeRevision(revision),
+    ...(revision.sources ?? []).map(
+      ({ component, targetRevision, commit }) => `${component} from ${targetRevision} at ${commit.slice(0, 8)}`,
+    ),
+    ...(revision.images ?? []).map(({ name, digest }) => `the image ${name} as ${digest}`),
+  ].filter(Boolean);
+  return parts.length > 0 ? escapeMarkdown(`Measured: ${parts.join('; ')}.`) : '';
+}
+
 function document(blocks: (string | undefined)[]): string {
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
@@ -99,6 +111,7 @@ export function runMarkdown(result: Result): string {
     metrics.length > 6
       ? `<details><summary>${counted(metrics.length, 'metric')}</summary>\n\n${metricTable}\n\n</details>`
       : metricTable,
+    revisionLine(result.revision),
     cleanupLine(result.cleanup),
     escapeMarkdown(`Petri experiment ${result.namespace}/${result.name}, ${formatTime(result.createdAt)}${took}.`),
   ]);
@@ -136,6 +149,7 @@ export function comparisonMarkdown(result: ComparisonResult): string {
         [`Trial ${trial.number} of ${trial.variant}`, outcomeOf(trial).word, trial.message].filter(Boolean).join(': '),
       ),
     ]),
+    revisionLine(result.revision),
     cleanupLine(result.receipt),
     escapeMarkdown(`Petri comparison "${titleOf(result)}", ${formatTime(result.createdAt)}.`),
   ]);

@@ -1,9 +1,10 @@
 // What a run was made of: shown for one run, and compared between several.
 import { stringify } from 'yaml';
+import { describeRevision, type Revision } from '../api/revision.ts';
 import type { Result, TargetRecord } from '../results/format.ts';
 import { formatValue } from './figures.ts';
-import { type Content, html, type Markup } from './markup.ts';
 import { aside, definitions, folded, type Section } from './html/page.ts';
+import { type Content, html, type Markup } from './markup.ts';
 
 type Source = TargetRecord['components'][number]['sources'][number];
 
@@ -58,12 +59,29 @@ export function manifestText(manifest: unknown): Markup {
   return folded('Resolved manifest', html`<pre>${shown}</pre>`);
 }
 
-export function provenanceSection({ uid, workflow, cost, resultsURL, targets, manifest }: Result): Section {
+/** Rows for `definitions`. */
+export function revisionFacts({ commit, branch, dirty, sources = [], images: built = [] }: Revision = {}): [
+  string,
+  Content,
+][] {
+  const withCode = (text: string, code: string): Markup => html`<div>${text}${aside(html`<code>${code}</code>`)}</div>`;
+  return [
+    [
+      'Commit',
+      commit && html`<code>${commit}</code>${branch && ` on ${branch}`}${dirty && ', with uncommitted changes'}`,
+    ],
+    ['Other revisions', sources.map((each) => withCode(`${each.component} from ${each.targetRevision}`, each.commit))],
+    ['Built images', built.map(({ name, digest }) => withCode(name, digest))],
+  ];
+}
+
+export function provenanceSection({ uid, revision, workflow, cost, resultsURL, targets, manifest }: Result): Section {
   return {
     title: 'Provenance',
     body: [
       definitions([
         ['Run', html`<code>${uid}</code>`],
+        ...revisionFacts(revision),
         ['Workflow', workflow && [workflow.template ?? workflow.name, workflow.phase && `, ${workflow.phase}`]],
         ['Step images', images(workflow?.images ?? [])],
         ['Estimated cost', cost?.total !== undefined && `${cost.total.toFixed(2)} ${cost.currency}`],
@@ -91,18 +109,19 @@ function leaves(value: unknown, path: string): [string, string][] {
 /** These say nothing about what was measured, or differ between any two trials. */
 const incidental = /^spec\.(title|description|tags|ttl|ttlDays|budget|keepOnFailure|timeouts)\b|\.borrowFrom$/;
 
-function factsOf({ petriVersion, targets, workflow, manifest }: Result): Map<string, string> {
+function factsOf({ petriVersion, revision, targets, workflow, manifest }: Result): Map<string, string> {
   const digests = (owner: string, list: TargetRecord['images']): [string, string | undefined][] =>
     list.map(({ image, digest }) => [`${owner} image ${image}`, digest ?? 'no digest']);
   const facts: [string, string | undefined][] = [
     ['Petri', petriVersion],
+    ['Commit', describeRevision(revision)],
     ...targets.flatMap((target): [string, string | undefined][] => [
       [`${target.name} cluster`, target.type],
       [`${target.name} Kubernetes`, target.kubernetesVersion],
       [`${target.name} nodes`, nodeShape(target)],
       ...target.components.map(({ name, sources }): [string, string] => [
         `${target.name}/${name} revision`,
-        sources.map(({ revision }) => revision ?? 'not resolved').join(', '),
+        sources.map((source) => source.revision ?? 'not resolved').join(', '),
       ]),
       ...digests(target.name, target.images),
     ]),

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { phases, verdicts } from '../api/experiment/status.ts';
 import { formatPath } from '../api/problems.ts';
+import { revision } from '../api/revision.ts';
 import { messageOf } from '../system/errors.ts';
 
 export const formatVersion = 1;
@@ -130,6 +131,8 @@ const fields = z.object({
   description: text,
   tags: listOf(z.string()),
   createdAt: z.string(),
+  /** The state of the repository that was measured, and the images that were built from it. */
+  revision: revision.optional(),
   phase: z.enum(phases),
   /** Absent until the run has been judged. */
   verdict: z.enum(verdicts).optional(),

@@ -1,17 +1,18 @@
 // The part of a result that an Experiment says by itself.
 import { readFileSync } from 'node:fs';
-import type { Bundle } from '../api/experiment/bundle.ts';
 import type { ComponentSpec, Source } from '../api/component.ts';
 import { conditionOf } from '../api/conditions.ts';
-import { bundleOf, type Experiment } from '../api/experiment/experiment.ts';
-import { credentialValues, escapeMasks, manifestRedactor } from '../api/masking/mask-manifest.ts';
-import { group } from '../api/names.ts';
-import { packagePath } from '../system/package.ts';
-import { type Redact, redacted, redactMessages } from '../api/masking/redact.ts';
-import { timingsOf } from '../api/experiment/status.ts';
+import type { Bundle } from '../api/experiment/bundle.ts';
+import { bundleOf, type Experiment, runIdOf } from '../api/experiment/experiment.ts';
+import { spansOf } from '../api/experiment/status.ts';
 import { componentName } from '../api/experiment/target.ts';
-import { maskResult } from './mask-result.ts';
+import { credentialValues, escapeMasks, manifestRedactor } from '../api/masking/mask-manifest.ts';
+import { type Redact, redacted, redactMessages } from '../api/masking/redact.ts';
+import { group } from '../api/names.ts';
+import { revisionOf } from '../api/revision.ts';
+import { packagePath } from '../system/package.ts';
 import { formatVersion, type Result, result as resultSchema, type TargetRecord } from './format.ts';
+import { maskResult } from './mask-result.ts';
 
 /** A result from the Experiment alone, with no logs or artifacts, and only the metrics that fit in its status. */
 export function resultOf(experiment: Experiment): Result {
@@ -28,11 +29,12 @@ export function unmaskedResultOf(experiment: Experiment): Result {
     petriVersion: version,
     name: metadata.name,
     namespace: metadata.namespace,
-    uid: metadata.uid,
+    uid: runIdOf(experiment),
     title: spec.title,
     description: spec.description,
     tags: spec.tags,
-    createdAt: metadata.creationTimestamp,
+    createdAt: status?.timeline?.restarted ?? metadata.creationTimestamp,
+    revision: revisionOf(metadata, bundleOf(experiment)),
     phase: status?.phase ?? 'Pending',
     claim: spec.hypothesis?.claim,
     criteria: spec.hypothesis?.successCriteria,
@@ -50,27 +52,6 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
     { ...status, frozen: undefined },
     redact,
   );
-  const times = status.timeline ?? {};
-  const starts: Record<string, string | undefined> = {
-    pending: metadata.creationTimestamp,
-    provision: times.admitted,
-    deploy: times.provisioned,
-    workflow: times.submitted,
-    collect: times.ended,
-    teardown: times.teardown,
-  };
-  const timeline = Object.entries(timingsOf(metadata.creationTimestamp, times)).flatMap(([name, seconds]) => {
-    const startedAt = starts[name];
-    return startedAt
-      ? [
-          {
-            phase: name,
-            startedAt,
-            finishedAt: new Date(Date.parse(startedAt) + Math.round(seconds * 1000)).toISOString(),
-          },
-        ]
-      : [];
-  });
   const collected = conditionOf(status, 'ResultsCollected');
   const lost = collected?.status === 'False' && verdict && !result.collectedAt ? [redact(collected.message)] : [];
   const { uid: _, ...workflow } = workflowStatus ?? { name: '' };
@@ -83,7 +64,7 @@ export function withStatus(result: Result, { metadata, spec, status }: Experimen
     criteria: criteria ?? result.criteria,
     metrics: Object.keys(result.metrics).length ? result.metrics : (status.metrics ?? {}),
     missing: [...new Set([...result.missing, ...lost.filter(Boolean)])],
-    timeline,
+    timeline: spansOf(metadata.creationTimestamp, status.timeline),
     workflow: workflowStatus
       ? { images: [], template: spec.workflow?.template, ...result.workflow, ...workflow }
       : result.workflow,
@@ -111,11 +92,12 @@ function manifestOf(experiment: Experiment): object {
   };
   const bundle: Bundle = Object.fromEntries(Object.entries(bundleOf(experiment)).filter(([, items]) => items.length));
   const { name, namespace } = metadata;
+  const { round: _, ...withoutRound } = spec;
   return {
     apiVersion,
     kind,
     metadata: { name, namespace, labels: users(metadata.labels), annotations: users(metadata.annotations) },
-    spec: { ...spec, bundle },
+    spec: { ...withoutRound, bundle },
   };
 }
 
@@ -123,11 +105,11 @@ function targetsOf(experiment: Experiment): TargetRecord[] {
   const { components: known } = bundleOf(experiment);
   return experiment.spec.targets.map(({ name, cluster, components: refs = [] }) => {
     const seen = experiment.status?.targets?.find((each) => each.name === name);
-    const unclaimed = [...(seen?.components ?? [])];
+    const unmatched = [...(seen?.components ?? [])];
     const components = refs.map((ref) => {
       const spec = known.find((each) => each.name === componentName(ref))?.spec;
-      const index = unclaimed.findIndex((each) => each.name === componentName(ref));
-      const [state] = index < 0 ? [] : unclaimed.splice(index, 1);
+      const index = unmatched.findIndex((each) => each.name === componentName(ref));
+      const [state] = index < 0 ? [] : unmatched.splice(index, 1);
       const sources = (spec ? filledSources(spec, ref.params) : []).map((source, position) => ({
         ...source,
         revision: state?.revisions?.[position] || undefined,

@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
 import { resultPrefix } from '../api/config/store.ts';
 import { storedResult } from './collect/collect.ts';
-import type { StepLine, StepLogOptions } from './collect/step-logs.ts';
+import type { StepLine } from './collect/log-lines.ts';
+import type { StepLogOptions } from './collect/step-logs.ts';
 import type { Store } from './store/store.ts';
 
 /** The steps' logs of a run whose pods are gone. */

@@ -1,5 +1,6 @@
 // Runs a program to its end, without a shell.
 import { basename } from 'node:path';
+import { createInterface } from 'node:readline';
 import type { Environment } from './environment.ts';
 import { unlessAbsent } from './files.ts';
 
@@ -14,6 +15,8 @@ export type ExecuteOptions = {
   timeoutMs?: number;
   /** Gives the program a process group of its own, so that `signal` also stops the programs that it has started. */
   stopsChildren?: boolean;
+  /** Gets each line of the standard output as it comes. */
+  onLine?: (line: string) => void;
 };
 
 export class ProgramFailed extends Error {
@@ -21,10 +24,10 @@ export class ProgramFailed extends Error {
   /** All that the program printed, on both streams. */
   readonly output: string;
 
-  constructor(summary: string, stdout: string, stderr: string) {
+  constructor(summary: string, stdout: string, stderr: string, output = stdout + stderr) {
     const tail = (stderr.trim() || stdout.trim()).split('\n').slice(-15);
     super(`${summary}:${tail.length > 1 ? '\n' : ' '}${tail.join('\n')}`);
-    this.output = stdout + stderr;
+    this.output = output;
   }
 }
 
@@ -44,10 +47,12 @@ export async function executeForBytes([file = '', ...args]: string[], options: E
     stripFinalNewline: false,
     encoding: 'buffer',
     maxBuffer: 2 ** 29,
+    all: true,
     reject: false,
     // Cleanup would install signal handlers in the process of whoever uses Petri as a library.
     cleanup: false,
   });
+  if (options.onLine) createInterface(child.stdout).on('line', options.onLine);
   const stopGroup = (): unknown => stopsChildren && child.pid && unlessAbsent(() => process.kill(-Number(child.pid)));
   signal?.addEventListener('abort', stopGroup);
   const result = await child;
@@ -58,7 +63,8 @@ export async function executeForBytes([file = '', ...args]: string[], options: E
   if (result.exitCode === undefined && !result.signal)
     throw new Error(`Could not run ${label}: ${result.originalMessage}`);
   const how = result.timedOut ? 'out of time' : (result.signal ?? `exit ${result.exitCode}`);
-  throw new ProgramFailed(`${label} failed (${how})`, String(stdout), String(Buffer.from(result.stderr ?? [])));
+  const [stderr, all] = [result.stderr, result.all].map((bytes) => String(Buffer.from(bytes ?? [])));
+  throw new ProgramFailed(`${label} failed (${how})`, String(stdout), stderr ?? '', all);
 }
 
 export async function execute(argv: string[], options: ExecuteOptions): Promise<string> {

@@ -1,11 +1,12 @@
-import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config/store.ts';
 import { type OperatorConfig, workflowRole } from '../api/config/config.ts';
-import { bundleOf, type Experiment, ownerFor } from '../api/experiment/experiment.ts';
+import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config/store.ts';
+import { type Experiment, ownerFor, roundOf, runIdOf } from '../api/experiment/experiment.ts';
 import { childName, ownerMetadata, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import { builtInNames, builtInTemplate } from './built-in.ts';
 import { escapeDollars } from './dollars.ts';
 import { k6InputsName, moveK6Inputs } from './k6/inputs.ts';
+import type { ServiceAddresses } from './k6/services.ts';
+import { librariesOf } from './libraries.ts';
 import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
 import { workflowRules } from './role.ts';
 import { addSecretVariables } from './secrets.ts';
@@ -15,9 +16,7 @@ import {
   type Artifact,
   type Hook,
   type Library,
-  lookUp,
   nestedTemplates,
-  parseSpec,
   reachedFrom,
   type Step,
   stepsOf,
@@ -26,7 +25,12 @@ import {
 } from './template.ts';
 import { workflows } from './workflow.ts';
 
-export type WorkflowRequest = { experiment: Experiment; config: OperatorConfig; targets: WorkflowTarget[] };
+export type WorkflowRequest = {
+  experiment: Experiment;
+  config: OperatorConfig;
+  targets: WorkflowTarget[];
+  services?: ServiceAddresses;
+};
 
 /** The ServiceAccount of every workflow, in its run's namespace. */
 export const workflowAccount = 'petri-workflow';
@@ -44,8 +48,14 @@ const overruled = [
   'shutdown',
 ];
 
+/** Each round has a Workflow of its own. */
+export function workflowName(experiment: Experiment): string {
+  const round = roundOf(experiment.status);
+  return childName(ownerFor(experiment), round === 1 ? [] : [String(round)]);
+}
+
 /** The support objects must exist first. With a store, so must the Secret of `store.artifactSecret`. */
-export function renderWorkflow({ experiment, config, targets }: WorkflowRequest): {
+export function renderWorkflow({ experiment, config, targets, services = {} }: WorkflowRequest): {
   support: KubeObject[];
   workflow: KubeObject;
 } {
@@ -74,16 +84,19 @@ export function renderWorkflow({ experiment, config, targets }: WorkflowRequest)
       subjects: [{ kind: 'ServiceAccount', name: workflowAccount, namespace }],
     },
   ];
-  if (k6Inputs) support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data: k6Inputs });
+  if (k6Inputs) {
+    const data = { ...k6Inputs, 'services.json': JSON.stringify(services) };
+    support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data });
+  }
   if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));
   if (store) {
-    const data = { repository: JSON.stringify(repositoryOf(store, owner.uid)) };
+    const data = { repository: JSON.stringify(repositoryOf(store, runIdOf(experiment))) };
     support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(artifactsName), data });
   }
   const workflow = {
     apiVersion: workflows.apiVersion,
     kind: workflows.kind,
-    metadata: { ...named(childName(owner)), labels: { ...ofOwner.labels, ...instance } },
+    metadata: { ...named(workflowName(experiment)), labels: { ...ofOwner.labels, ...instance } },
     spec: {
       ...spec,
       serviceAccountName: workflowAccount,
@@ -131,17 +144,8 @@ function adoptSettings(owner: TemplateSpec | Template): void {
  * write, and the controller fails a Workflow that it sees before its cache has them.
  */
 function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec {
-  const rootName = experiment.spec.workflow?.template ?? '';
-  const libraries = [
-    ...bundleOf(experiment).workflowTemplates,
-    ...builtInNames.flatMap((name) => builtInTemplate(name, config) ?? []),
-  ].flatMap(({ name, clusterScope = false, spec }): Library[] => {
-    const parsed = parseSpec(spec);
-    return parsed.success ? [{ name, clusterScope, spec: parsed.data }] : [];
-  });
-  const root = lookUp(libraries, rootName);
-  if (!root) throw new Error(`the workflow template "${rootName}" was not frozen with this run`);
-  const keyPrefix = config.store ? `${artifactPrefix(experiment.metadata.uid)}keys/` : '';
+  const { root, libraries } = librariesOf(experiment, config);
+  const keyPrefix = config.store ? `${artifactPrefix(runIdOf(experiment))}keys/` : '';
 
   const flatName = (library: Library, name: string): string =>
     library === root

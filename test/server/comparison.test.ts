@@ -211,7 +211,7 @@ describe.concurrent('petri run', () => {
       expect.stringContaining(workspace.home),
       8,
     ]);
-    expect(stderr).toMatch(/could not be saved to broken\/out: .*broken is not a folder\. They are in /);
+    expect(stderr).toMatch(/could not be saved to broken\/out: .*not a directory.*\. They are in /);
   });
 
   test('a bad rule, too few trials or a foreign folder is refused before anything is created', async () => {

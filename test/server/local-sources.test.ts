@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { kustomizeFor } from '../../src/client/kustomize.ts';
+import { kustomizeFor } from '../../src/client/render-programs.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
 import { writeFiles } from '../../src/manifests/local/snapshot-files.ts';

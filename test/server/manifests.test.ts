@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { crdOf } from '../../src/api/crd.ts';
 import { kinds } from '../../src/api/kinds.ts';
 import { experimentSpecOf } from '../../src/api/run-manifest.ts';
-import { kustomizeFor } from '../../src/client/kustomize.ts';
+import { kustomizeFor } from '../../src/client/render-programs.ts';
 import { deliveriesOf } from '../../src/delivery/deliveries.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureServerTools, type Toolbox } from '../../src/local-hub/tools/toolbox.ts';
@@ -44,10 +44,15 @@ describe('upstream manifests', () => {
       .filter((file) => file.endsWith('.yaml'))
       .map((file) => join(upstream, revision, file));
 
-  test('of the first revision apply unchanged, with strict validation', async ({ skip }) => {
+  test('of the first revision apply, and only the fields that Petri never acted on are unknown', async ({ skip }) => {
     skip(!existsSync(upstream), absent);
     await kubectl('create', 'namespace', 'experiments');
-    const applied = await kubectl('apply', '--validate=strict', '--recursive', '-f', join(upstream, '2026-02-05'));
+    const files = ['--recursive', '-f', join(upstream, '2026-02-05')];
+    const refusal = await kubectl('apply', '--validate=strict', '--dry-run=server', ...files).catch(String);
+    expect(new Set(refusal.match(/(?<=unknown field "\S+\.)\w+(?=")/g))).toEqual(
+      new Set(['serviceMonitor', 'tenant', 'transport']),
+    );
+    const applied = await kubectl('apply', '--validate=warn', ...files);
     expect(applied.match(/ created$/gm)).toHaveLength(filesOf('2026-02-05').length);
   });
 

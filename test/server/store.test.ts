@@ -131,7 +131,11 @@ describe('collection', () => {
 
   test.each([
     ['compressed', (nodes: unknown) => ({ compressedNodes: gzipSync(JSON.stringify(nodes)).toString('base64') }), []],
-    ['offloaded', () => ({ offloadNodeStatusVersion: 'v1' }), [expect.stringContaining('database')]],
+    [
+      'offloaded',
+      () => ({ offloadNodeStatusVersion: 'v1' }),
+      [expect.stringContaining('written twice'), expect.stringContaining('database')],
+    ],
   ])('finds the files of a Workflow whose nodes are %s', async (_, moved, missing) => {
     const run = await ended({}, (status) => Object.assign(status, moved(status.nodes), { nodes: undefined }));
     await run.collect();

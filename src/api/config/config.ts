@@ -66,6 +66,11 @@ export const operatorConfig = z.strictObject({
         .string()
         .optional()
         .describe('A Git remote that users can push local folders to, and Argo CD can read.'),
+      imageRegistry: z
+        .string()
+        .optional()
+        .describe('Where users push the images that they build, and targets pull them: `HOST/PATH`.'),
+      imagePlatform: z.string().default('linux/amd64').describe('The platform that those images are built for.'),
     })
     .prefault({}),
   catalog: z

@@ -105,8 +105,24 @@ export const experimentFields = z.strictObject({
     ),
 });
 
+const roundRose = 'self.?round.orValue(1) > oldSelf.?round.orValue(1)';
+
+function fixedWithinRound(field: string): Rule<unknown> {
+  return {
+    cel: `${roundRose} || (${immutable(field).cel})`,
+    message: `${field} cannot change unless round rises; raise it, or create a new one instead`,
+  };
+}
+
 export const experimentSpec = withRules(
-  experimentFields,
+  experimentFields.extend({
+    round: z
+      .int()
+      .min(1)
+      .max(1_000_000)
+      .optional()
+      .describe('Raising it deploys and runs again, on the same clusters. `petri deploy` and `petri test` do that.'),
+  }),
   oneTtl,
   {
     cel: 'self.targets.all(t, !has(t.depends) || t.depends.all(d, d != t.name && self.targets.exists(u, u.name == d)))',
@@ -118,7 +134,12 @@ export const experimentSpec = withRules(
     holds: (spec) => spec.workflow !== undefined || spec.hypothesis?.successCriteria === undefined,
     message: 'successCriteria need a workflow, at whose end they are judged',
   },
-  ...['targets', 'workflow', 'metrics', 'hypothesis', 'bundle'].map(immutable),
+  ...['targets', 'workflow', 'metrics', 'hypothesis', 'bundle'].map(fixedWithinRound),
+  { cel: 'self.?round.orValue(1) >= oldSelf.?round.orValue(1)', message: 'round cannot fall' },
+  {
+    cel: 'self.targets.map(t, t.name) == oldSelf.targets.map(t, t.name) && self.targets.map(t, t.cluster) == oldSelf.targets.map(t, t.cluster)',
+    message: "the targets' clusters cannot change after creation; create a new one instead",
+  },
 );
 
 export const experimentManifest = z.strictObject({
@@ -155,4 +176,15 @@ export function timeoutOf(spec: ExperimentSpec, phase: keyof typeof defaultTimeo
 /** What came with the run, then what was looked up when it started. */
 export function bundleOf({ spec, status }: Pick<Experiment, 'spec' | 'status'>): Required<Bundle> {
   return mergeBundles(spec.bundle, status?.frozen);
+}
+
+/** The round that an Experiment's spec asks for, or that its status describes. */
+export function roundOf(part: { round?: number } | undefined): number {
+  return part?.round ?? 1;
+}
+
+/** Names a run's results. Each round of an Experiment has results of its own. */
+export function runIdOf({ metadata, status }: { metadata: { uid: string }; status?: object }): string {
+  const round = roundOf(status);
+  return round === 1 ? metadata.uid : `${metadata.uid}-${round}`;
 }

@@ -48,6 +48,7 @@ const workflowStatus = z.strictObject({
 const timeline = z.strictObject({
   admitted: z.string().optional(),
   provisioned: z.string().optional(),
+  restarted: z.string().optional().describe('When the present round began, from the second round on.'),
   deployed: z.string().optional(),
   submitted: z.string().optional(),
   ended: z.string().optional(),
@@ -81,6 +82,7 @@ export const cost = z.strictObject({
 export const experimentStatus = z.strictObject({
   phase: z.enum(phases),
   observedGeneration: z.int().optional(),
+  round: z.int().optional().describe('The `spec.round` that this status describes.'),
   verdict: z.enum(verdicts).optional(),
   reason: verdictReason.optional().describe('The cause of the verdict, as one word.'),
   message: z.string().optional().describe('The cause of the verdict, or what the run waits for.'),
@@ -126,7 +128,7 @@ export function isTeardownFinished(status: Conditioned | undefined): boolean {
   return cleanup?.status === 'True' || cleanup?.reason === 'Leftovers';
 }
 
-/** Settled, or waiting only for the run's namespaces, which take Kubernetes five seconds and block nothing. */
+/** Teardown has ended, or waits only for the run's namespaces, which take Kubernetes five seconds and block nothing. */
 export function areTargetsRemoved(status: Conditioned | undefined): boolean {
   return isTeardownFinished(status) || conditionOf(status, 'CleanedUp')?.reason === 'AwaitingNamespace';
 }
@@ -136,19 +138,32 @@ export function isHeld(status: Conditioned | undefined): boolean {
   return conditionOf(status, 'CleanedUp')?.reason === 'Held';
 }
 
-/** Seconds in each phase that has ended. */
-export function timingsOf(createdAt: string, times: Timeline = {}): Record<string, number> {
+type Span = { phase: string; startedAt: string; finishedAt: string };
+
+/** Each phase of the present round that has ended. A later round waits for no cluster. */
+export function spansOf(createdAt: string, times: Timeline = {}): Span[] {
   const spans = {
-    pending: [createdAt, times.admitted],
-    provision: [times.admitted, times.provisioned ?? times.ended],
-    deploy: [times.provisioned, times.deployed ?? times.ended],
+    ...(!times.restarted && {
+      pending: [createdAt, times.admitted],
+      provision: [times.admitted, times.provisioned ?? times.ended],
+    }),
+    deploy: [times.restarted ?? times.provisioned, times.deployed ?? times.ended],
     workflow: [times.submitted, times.ended],
     collect: [times.ended, times.collected],
     teardown: [times.teardown, times.cleanedUp],
   };
+  return Object.entries(spans).flatMap(([phase, [startedAt, to]]) => {
+    if (!startedAt || !to) return [];
+    return { phase, startedAt, finishedAt: new Date(Math.max(Date.parse(startedAt), Date.parse(to))).toISOString() };
+  });
+}
+
+/** Seconds in each of those phases. */
+export function timingsOf(createdAt: string, times?: Timeline): Record<string, number> {
   return Object.fromEntries(
-    Object.entries(spans).flatMap(([phase, [from, to]]) =>
-      from && to ? [[phase, Math.max(0, Date.parse(to) - Date.parse(from)) / 1000]] : [],
-    ),
+    spansOf(createdAt, times).map(({ phase, startedAt, finishedAt }) => [
+      phase,
+      (Date.parse(finishedAt) - Date.parse(startedAt)) / 1000,
+    ]),
   );
 }

@@ -25,7 +25,7 @@ export async function run(context: Context, path: string, flags: RunFlags, pause
   const ended = await withSession(
     context,
     flags,
-    (session) => runProject(session, project, { ...flags, pauseAfter }),
+    (session) => runProject(session, project, { ...flags, pauseAfter, updates: pauseAfter !== undefined }),
     interruptible,
   );
   if (ended.kind !== 'Schedule')

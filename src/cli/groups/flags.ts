@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
+import { defaultManifest } from '../../api/names.ts';
+import { InputError } from '../../system/errors.ts';
 import type { Context } from '../context.ts';
 
 /** Declares some commands. Each action imports its code when it runs, and hands its exit code to `finish`. */
@@ -31,4 +34,11 @@ export function offlineFlag(): Option {
 
 export function resultsFlag(): Option {
   return new Option('--results <dir>', 'the result folder (default: results/NAME-TIME-HASH)');
+}
+
+export const pathHelp = `a file or folder; "-" is standard input (default: ${defaultManifest})`;
+
+export function manifestPath(given: string | undefined): string {
+  if (given !== undefined || existsSync(defaultManifest)) return given ?? defaultManifest;
+  throw new InputError(`There is no ${defaultManifest} here. Name a manifest, or write one with "petri init".`);
 }

@@ -1,6 +1,16 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { defaultManifest } from '../../api/names.ts';
 import type { RunFlags } from '../commands/run.ts';
-import { clusterFlag, type Group, jsonFlag, offlineFlag, resultsFlag, withHubFlags } from './flags.ts';
+import {
+  clusterFlag,
+  type Group,
+  jsonFlag,
+  manifestPath,
+  offlineFlag,
+  pathHelp,
+  resultsFlag,
+  withHubFlags,
+} from './flags.ts';
 
 function count(text: string): number {
   if (!/^[1-9][0-9]*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
@@ -12,7 +22,8 @@ export const running: Group = (program, context, finish) => {
   const declare = (usage: string, description: string): Command =>
     withHubFlags(program.command(usage).description(description)).addOption(resultsFlag()).addOption(jsonFlag());
 
-  declare('run <path>', 'create, deploy, run, keep the results and remove everything')
+  declare('run', 'create, deploy, run, keep the results and remove everything')
+    .argument('[path]', pathHelp)
     .alias('conduct')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
@@ -22,21 +33,32 @@ export const running: Group = (program, context, finish) => {
       "for a Comparison, fail on a shown regression: 'p95 > +5%'",
       (rule, rules: string[] | undefined) => [...(rules ?? []), rule],
     )
-    .action(async (path: string, options: RunFlags) =>
-      finish(await (await import('../commands/run.ts')).run(context, path, options)),
+    .action(async (path: string | undefined, options: RunFlags) =>
+      finish(await (await import('../commands/run.ts')).run(context, manifestPath(path), options)),
     );
 
-  declare('deploy <path>', 'create and deploy, and stay up')
+  declare('deploy', 'create and deploy, or update the deployment, and stay up')
+    .argument('[path]', pathHelp)
     .addOption(clusterFlag())
     .addOption(offlineFlag())
-    .action(async (path: string, options: RunFlags) =>
-      finish(await (await import('../commands/run.ts')).run(context, path, options, 'deploy')),
+    .action(async (path: string | undefined, options: RunFlags) =>
+      finish(await (await import('../commands/run.ts')).run(context, manifestPath(path), options, 'deploy')),
     );
 
   declare('test <name>', 'run the workflow of a deployed experiment, and stay up').action(
     async (name: string, options: RunFlags) =>
       finish(await (await import('../commands/run.ts')).test(context, name, options)),
   );
+
+  withHubFlags(program.command('dev'))
+    .description('deploy, then update and test on each save; Ctrl-C removes it all')
+    .argument('[path]', `a file or folder (default: ${defaultManifest})`)
+    .addOption(resultsFlag())
+    .addOption(clusterFlag())
+    .addOption(offlineFlag())
+    .action(async (path: string | undefined, options: RunFlags) =>
+      finish(await (await import('../commands/dev.ts')).dev(context, manifestPath(path), options)),
+    );
 
   declare('teardown <name>', 'end a run and remove what it made').action(async (name: string, options: RunFlags) =>
     finish(await (await import('../commands/run.ts')).teardown(context, name, options)),

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { HubOptions } from '../../client/session.ts';
 import type { SweepFlags } from '../commands/sweep.ts';
 import { type Group, jsonFlag, resultsFlag, withHubFlags } from './flags.ts';
@@ -19,8 +19,9 @@ export const steering: Group = (program, context, finish) => {
       finish(await (await import('../commands/status.ts')).status(context, name, options)),
     );
 
-  declare('logs <name>', "print the logs of a workflow's steps")
-    .option('-f, --follow', 'go on until the workflow ends')
+  declare('logs <name>', "print the logs of a workflow's steps, or of the app")
+    .addOption(new Option('--app', 'the deployed pods, instead of the steps').conflicts('failed'))
+    .option('-f, --follow', 'go on until the workflow ends or, with --app, the run')
     .option('--failed', 'only the steps that failed')
     .action(async (name: string, options: HubOptions) =>
       finish(await (await import('../commands/logs.ts')).logs(context, name, options)),

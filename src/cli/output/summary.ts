@@ -7,12 +7,13 @@ import {
   type ReceiptItem,
   type Verdict,
 } from '../../api/experiment/status.ts';
+import { describeRevision } from '../../api/revision.ts';
 import type { SavedResults } from '../../client/results/experiment-folder.ts';
 import type { FinishedExperiment } from '../../client/run/finish.ts';
 import { flagsFor, type HubOptions } from '../../client/session.ts';
 import { formatValue } from '../../report/figures.ts';
-import { table } from '../../system/table.ts';
 import { noteLine, notesOf } from '../../report/run-facts.ts';
+import { table } from '../../system/table.ts';
 import { printable } from '../../system/text.ts';
 import type { Context } from '../context.ts';
 import { type Colour, type Paint, painter } from './terminal.ts';
@@ -21,28 +22,36 @@ const colours: Record<Verdict, Colour> = { passed: 'green', failed: 'red', incon
 const shownMetrics = 40;
 const shownSteps = 20;
 
+/** The figures of `last` stand beside this run's. A brief summary leaves out how to go on with a deployment. */
 export function summaryText(
   { stdout, env }: Context,
   options: HubOptions,
   { record: experiment, saved, services }: FinishedExperiment,
+  { last, isBrief }: { last?: FinishedExperiment; isBrief?: boolean } = {},
 ): string {
   const paint = painter(stdout, env);
   const { metadata, status } = experiment;
   const lost = conditionOf(status, 'ResultsCollected');
   const flags = flagsFor(options, metadata.namespace);
+  const revision = describeRevision(saved.result?.revision);
   const sections = [
     headline(experiment, paint),
     notesText(status, saved, paint),
     ...(saved.failures ?? []).map(
       ({ name, tail }) => `${paint('bold', `Log of ${printable(name)}`)}\n${indented(tail)}`,
     ),
-    metricsTable(saved.result?.metrics ?? status?.metrics ?? {}, saved.result?.metricDetails ?? {}),
+    metricsTable(
+      saved.result?.metrics ?? status?.metrics ?? {},
+      saved.result?.metricDetails ?? {},
+      last?.saved.result?.metrics,
+    ),
     criteriaTable(status, paint),
     status?.cleanup ? receiptText(status.cleanup, paint) : '',
     table([
       ...(status?.cost && status.timeline?.admitted && (status.cost.hourly || mayBeBilled(experiment.spec))
         ? [['Cost', formatCost(costSoFar(status, Date.now()), status.cost.currency)]]
         : []),
+      ...(revision ? [['Revision', printable(revision)]] : []),
       ...(saved.folder ? [['Results', saved.folder]] : []),
       ...(saved.report ? [['Report', saved.report]] : []),
       ...(saved.problem ? [[paint('red', 'Missing'), printable(saved.problem)]] : []),
@@ -50,7 +59,7 @@ export function summaryText(
         ? [[paint('red', 'Missing'), printable(lost.message)]]
         : []),
     ]),
-    isHeld(status)
+    isHeld(status) && !isBrief
       ? `${conditionOf(status, 'CleanedUp')?.message}\n${table(
           [
             ...services.map(({ name, url, hint }) => [`${name}:`, printable(url ?? hint ?? '')]),
@@ -89,11 +98,16 @@ export function headline(
   return `${paint('bold', metadata.name)}: ${outcome}\n${status?.message ? indented(status.message) : ''}`;
 }
 
-export function metricsTable(metrics: Record<string, number>, details: Record<string, { unit?: string }>): string {
-  const rows = Object.entries(metrics).map(([name, value]) => [
-    printable(name),
-    printable(formatValue(value, details[name]?.unit)),
-  ]);
+export function metricsTable(
+  metrics: Record<string, number>,
+  details: Record<string, { unit?: string }>,
+  last: Record<string, number> = {},
+): string {
+  const rows = Object.entries(metrics).map(([name, value]) => {
+    const shown = (figure: number): string => printable(formatValue(figure, details[name]?.unit));
+    const before = Object.hasOwn(last, name) ? last[name] : undefined;
+    return [printable(name), shown(value), ...(before === undefined ? [] : [`was ${shown(before)}`])];
+  });
   const more = rows.length > shownMetrics ? `  and ${rows.length - shownMetrics} more\n` : '';
   return table(rows.slice(0, shownMetrics), '  ') + more;
 }

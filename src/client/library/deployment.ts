@@ -18,7 +18,9 @@ export class DeployedExperiment implements Deployment {
   readonly #uid: string | undefined;
   readonly #session: (call?: RunOptions) => Session;
   readonly #forwards = new Map<string, Promise<Forward>>();
-  /** Where the program wants the results. Undefined until it has named a folder or run the workflow. */
+  /** The folder that the program named when it deployed. */
+  readonly #wanted: string | undefined;
+  /** The folder of the latest results. Undefined until the program has named one or run the workflow. */
   #results: string | undefined;
   #isKept = false;
   #closed: Promise<void> | undefined;
@@ -28,7 +30,7 @@ export class DeployedExperiment implements Deployment {
     this.namespace = namespace;
     this.#uid = uid;
     this.#session = session;
-    this.#results = results;
+    this.#results = this.#wanted = results;
   }
 
   kubeconfig(target?: string): Promise<string> {
@@ -46,7 +48,7 @@ export class DeployedExperiment implements Deployment {
 
   async test(options: RunOptions = {}): Promise<Outcome> {
     const finished = await runWorkflow(this.#session(options), this.#record, {
-      results: options.results ?? this.#results,
+      results: options.results ?? this.#wanted,
     });
     this.#results = finished.saved.folder ?? this.#results;
     return outcomeOf(finished);

@@ -9,6 +9,33 @@ export interface RunResult {
   description?: string;
   tags: string[];
   createdAt: string;
+  revision?: {
+    /**
+     * The commit that the manifest's repository had checked out.
+     */
+    commit?: string;
+    branch?: string;
+    /**
+     * Whether the working tree had uncommitted changes, which the run includes.
+     */
+    dirty?: boolean;
+    /**
+     * What each source with `repoURL: .` resolved to.
+     */
+    sources?: {
+      component: string;
+      targetRevision: string;
+      commit: string;
+    }[];
+    /**
+     * Each image that was built.
+     */
+    images?: {
+      component: string;
+      name: string;
+      digest: string;
+    }[];
+  };
   phase: 'Pending' | 'Provisioning' | 'Ready' | 'Running' | 'Complete' | 'Failed';
   verdict?: 'passed' | 'failed' | 'inconclusive' | 'error';
   reason?: string;
@@ -188,6 +215,33 @@ export interface ComparisonResult {
   message?: string;
   createdAt: string;
   endedAt?: string;
+  revision?: {
+    /**
+     * The commit that the manifest's repository had checked out.
+     */
+    commit?: string;
+    branch?: string;
+    /**
+     * Whether the working tree had uncommitted changes, which the run includes.
+     */
+    dirty?: boolean;
+    /**
+     * What each source with `repoURL: .` resolved to.
+     */
+    sources?: {
+      component: string;
+      targetRevision: string;
+      commit: string;
+    }[];
+    /**
+     * Each image that was built.
+     */
+    images?: {
+      component: string;
+      name: string;
+      digest: string;
+    }[];
+  };
   seed?: number;
   baseline: string;
   /**

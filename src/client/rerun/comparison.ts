@@ -35,6 +35,7 @@ export async function comparisonFromResult(dir: string): Promise<Rerun<Compariso
   );
   return {
     manifest: again,
+    revision: saved.result.revision,
     unpinned: [...new Set(reruns.flatMap(({ unpinned }) => unpinned))],
     images: [...new Set(reruns.flatMap(({ images }) => images))],
     copies: [

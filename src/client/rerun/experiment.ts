@@ -5,6 +5,7 @@ import { type ExperimentManifest, experimentManifest } from '../../api/experimen
 import { parseStored } from '../../api/foreign-fields.ts';
 import { redacted } from '../../api/masking/redact.ts';
 import { formatPath } from '../../api/problems.ts';
+import type { Revision } from '../../api/revision.ts';
 import { readResult, type Result, resultFile } from '../../results/format.ts';
 import { InputError } from '../../system/errors.ts';
 import { commitPattern } from '../results/save-sources.ts';
@@ -17,6 +18,7 @@ export type Rerun<M = ExperimentManifest> = {
   unpinned: string[];
   /** The images that the recorded run used. */
   images: string[];
+  revision?: Revision;
   /** The saved copies of its local folders. */
   copies: SavedCopy[];
 };
@@ -48,7 +50,7 @@ export async function manifestFromResult(dir: string, siblings: Result[] = []): 
   const copies = await savedCopies(dir, manifest);
   const used = [...result.targets.flatMap(({ images }) => images), ...(result.workflow?.images ?? [])];
   const images = [...new Set(used.map(({ image }) => image))];
-  return { manifest, unpinned, images, copies };
+  return { manifest, unpinned, images, copies, revision: result.revision };
 }
 
 function pinSources({ spec }: ExperimentManifest, results: Result[]): string[] {

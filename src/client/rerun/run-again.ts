@@ -2,6 +2,7 @@
 import type { ComparisonManifest } from '../../api/comparison/comparison.ts';
 import type { ExperimentManifest } from '../../api/experiment/experiment.ts';
 import { unescapeMasks } from '../../api/masking/mask-manifest.ts';
+import type { Revision } from '../../api/revision.ts';
 import type { Snapshot } from '../../manifests/local/local-component.ts';
 import { type Asker, askForSecrets } from '../secrets/ask-secrets.ts';
 import { workflowSecretQuestions } from '../secrets/workflow-secrets.ts';
@@ -20,6 +21,7 @@ export type RunAgain = {
   unpinned: string[];
   /** The images that the recorded run used. */
   images: string[];
+  revision?: Revision;
   /** The manifest to send, with the saved local folders snapshotted again. */
   prepare(snapshot: Snapshot): Promise<Manifest>;
 };
@@ -46,7 +48,7 @@ function questionsFor(masks: Omit<ManifestMask, 'field'>[]): Question[] {
 
 /** Throws an InputError, before anything is created, unless every masked value is given. */
 export async function runAgain(session: Asker, dir: string): Promise<RunAgain> {
-  const { manifest, unpinned, images, copies } = await (isResultDir(dir)
+  const { manifest, unpinned, images, copies, revision } = await (isResultDir(dir)
     ? manifestFromResult(dir)
     : comparisonFromResult(dir));
   const masks: ManifestMask[] = [];
@@ -74,6 +76,7 @@ export async function runAgain(session: Asker, dir: string): Promise<RunAgain> {
     manifest: filled,
     unpinned,
     images,
+    revision,
     prepare: (snapshot) =>
       withSavedSources(
         filled,

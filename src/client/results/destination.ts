@@ -4,11 +4,13 @@ import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { comparisonFile } from '../../analysis/result.ts';
+import { runIdOf } from '../../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../../api/fields.ts';
 import { shortHash } from '../../api/names.ts';
 import { FolderError, isFolderFailure } from '../../results/folder.ts';
 import { resultFile } from '../../results/format.ts';
 import { messageOf } from '../../system/errors.ts';
+import type { Followed } from '../run/followed.ts';
 
 export type Destination = {
   folder: string;
@@ -19,6 +21,13 @@ export type Destination = {
 };
 
 export type RunIdentity = Pick<StoredMetadata, 'name' | 'uid' | 'creationTimestamp'>;
+
+/** Each round of an Experiment is a run of its own, with its own folder. */
+export function identityOf(run: Followed): RunIdentity {
+  const { name, creationTimestamp } = run.metadata;
+  const restarted = run.kind === 'Experiment' ? run.status?.timeline?.restarted : undefined;
+  return { name, uid: runIdOf(run), creationTimestamp: restarted?.replace(/\.\d+/, '') ?? creationTimestamp };
+}
 
 /** Holds the result folders that have no `--results`, in the working directory and in the state folder alike. */
 export const resultsFolder = 'results';

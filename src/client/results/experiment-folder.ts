@@ -2,14 +2,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { comparisonFile } from '../../analysis/result.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type Experiment, runIdOf } from '../../api/experiment/experiment.ts';
 import { annotations } from '../../api/names.ts';
 import { download } from '../../results/download.ts';
 import { failureLogs, FolderError, saveResult } from '../../results/folder.ts';
 import type { Result } from '../../results/format.ts';
 import { resultOf, withStatus } from '../../results/record.ts';
 import { messageOf } from '../../system/errors.ts';
-import { type Destination, saveOrMove, uidIn } from './destination.ts';
+import { type Destination, identityOf, saveOrMove, uidIn } from './destination.ts';
 import type { ResultSource } from './result-source.ts';
 import { unfinished } from './saved-result.ts';
 import { writeReport } from './write-report.ts';
@@ -29,11 +29,11 @@ export async function fetchResults(
   experiment: Experiment,
   destination: Destination,
 ): Promise<SavedResults> {
-  const { metadata, status } = experiment;
+  const { status } = experiment;
   if (!status?.timeline?.admitted || !status.timeline.collected) return {};
   try {
     const { result, lost } = await saveExperiment(destination, stateDir, experiment, (dir) =>
-      download(store, metadata.uid, dir, { experiment, signal, addSources }),
+      download(store, runIdOf(experiment), dir, { experiment, signal, addSources }),
     );
     return { folder: destination.folder, result, problem: lost && `Not all results could be downloaded: ${lost}` };
   } catch (error) {
@@ -45,10 +45,10 @@ export async function fetchResults(
 function saveExperiment<T>(
   destination: Destination,
   stateDir: string,
-  { metadata }: Experiment,
+  experiment: Experiment,
   save: (dir: string) => Promise<T>,
 ): Promise<T> {
-  return saveOrMove(destination, stateDir, metadata, async (dir) => {
+  return saveOrMove(destination, stateDir, identityOf(experiment), async (dir) => {
     if (existsSync(join(dir, comparisonFile))) throw new FolderError('a comparison has taken it');
     return save(dir);
   });
@@ -67,7 +67,7 @@ export async function markUnfinished(
   const { metadata, spec, status } = experiment;
   const measures = spec.workflow && metadata.annotations?.[annotations.pauseAfter] !== 'deploy';
   if (destination.used || !measures || !status?.timeline?.admitted) return;
-  if (((await uidIn(destination.folder)) ?? metadata.uid) === metadata.uid) return;
+  if (((await uidIn(destination.folder)) ?? runIdOf(experiment)) === runIdOf(experiment)) return;
   const message = 'This run is unfinished: it had not ended when it was saved.';
   const result = { ...resultOf(experiment), verdict: undefined, reason: unfinished, message };
   await saveExperiment(destination, stateDir, experiment, (dir) => saveResult(dir, result));

@@ -111,7 +111,7 @@ export async function resultsFromStore(
   text: string,
   { results }: SaveOptions,
 ): Promise<FoundResults | undefined> {
-  const uid = /(?:^|\/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\/?$/.exec(text)?.[1];
+  const uid = /(?:^|\/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:-\d+)?)\/?$/.exec(text)?.[1];
   if (!store || !uid) return undefined;
   const stored = await storedResult(store, uid, signal);
   if (!stored) return comparisonFromStore({ store, signal, addSources }, uid, results);

@@ -2,7 +2,7 @@
 // result depends on a command staying alive, on the record's TTL, or on the hub.
 import { type Comparison, comparisonKeys, comparisons } from '../../api/comparison/comparison.ts';
 import { minute } from '../../api/duration.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type Experiment, runIdOf } from '../../api/experiment/experiment.ts';
 import { areTargetsRemoved, isTeardownFinished } from '../../api/experiment/status.ts';
 import type { ObjectMeta } from '../../kube/objects.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -12,7 +12,7 @@ import { gateOf } from '../run/comparison-gate.ts';
 import type { Followed } from '../run/followed.ts';
 import { endedTrials } from './comparison-files.ts';
 import { fetchComparison, saveEndedTrials } from './comparison-folder.ts';
-import { folderInState, uidIn } from './destination.ts';
+import { folderInState, identityOf, uidIn } from './destination.ts';
 import { fetchResults, markUnfinished } from './experiment-folder.ts';
 import type { ResultSource } from './result-source.ts';
 import { entryFile, entryFor, isFollowed, type Undownloaded } from './undownloaded.ts';
@@ -101,12 +101,12 @@ export class ResultSaver {
   /** A run that has no entry has been downloaded, or has had nothing to save so far. */
   #save(run: Followed, when: 'always' | 'if asked for', save: (entry: Undownloaded) => Promise<void>): Promise<void> {
     const { stateDir } = this.#source;
-    const { uid } = run.metadata;
+    const uid = runIdOf(run);
     const file = entryFile(stateDir, uid);
     const work = async (): Promise<void> => {
       const before = file.read();
       if (!before && when !== 'always') return;
-      const entry = before ? { ...before } : entryFor(run, { folder: folderInState(stateDir, run.metadata) });
+      const entry = before ? { ...before } : entryFor(run, { folder: folderInState(stateDir, identityOf(run)) });
       try {
         await save(entry);
       } finally {
@@ -134,6 +134,6 @@ async function reportUnlessFollowed(entry: Undownloaded): Promise<void> {
   if (entry.command && !isFollowed(entry)) await (await import('./write-report.ts')).writeReport(entry.folder);
 }
 
-function cleanupStage({ status }: Followed): 'none' | 'vacated' | 'settled' {
-  return isTeardownFinished(status) ? 'settled' : areTargetsRemoved(status) ? 'vacated' : 'none';
+function cleanupStage({ status }: Followed): 'none' | 'targets removed' | 'finished' {
+  return isTeardownFinished(status) ? 'finished' : areTargetsRemoved(status) ? 'targets removed' : 'none';
 }

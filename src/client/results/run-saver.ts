@@ -1,6 +1,7 @@
 // A command's part in saving one run. On the local hub it tells the supervisor where to save, and later completes that
 // folder. On a shared hub it downloads each trial itself, as it sees the trial end.
 import { join, resolve } from 'node:path';
+import { runIdOf } from '../../api/experiment/experiment.ts';
 import type { LabSettings } from '../../local-hub/settings.ts';
 import { checkResultDir, checkWritable } from '../../results/folder.ts';
 import type { HubConnection } from '../hub.ts';
@@ -8,7 +9,15 @@ import { gateOf } from '../run/comparison-gate.ts';
 import type { Followed } from '../run/followed.ts';
 import { checkComparisonDir, endedTrials } from './comparison-files.ts';
 import { saveEndedTrials } from './comparison-folder.ts';
-import { defaultResultFolder, type Destination, folderInState, move, resultsFolder, uidIn } from './destination.ts';
+import {
+  defaultResultFolder,
+  type Destination,
+  folderInState,
+  identityOf,
+  move,
+  resultsFolder,
+  uidIn,
+} from './destination.ts';
 import { fetchResults, markUnfinished, type SavedResults } from './experiment-folder.ts';
 import { type ResultSource, resultSource } from './result-source.ts';
 import { entryFile, entryFor, isFollowed, markDownloaded, thisCommand, type Undownloaded } from './undownloaded.ts';
@@ -41,13 +50,13 @@ export class RunSaver {
     this.source = source;
     this.#isLocal = isLocal;
     this.#run = run;
-    this.destination = { folder: results ?? defaultResultFolder(run.metadata) };
+    this.destination = { folder: results ?? defaultResultFolder(identityOf(run)) };
     this.failIf = failIf ?? this.#entry()?.failIf;
   }
 
   /** For a command that goes ahead whatever the folder's state, as `teardown` does. */
   async moveIfUnusable(wanted: string | undefined): Promise<void> {
-    const elsewhere = folderInState(this.source.stateDir, this.#run.metadata);
+    const elsewhere = folderInState(this.source.stateDir, identityOf(this.#run));
     await checkDestination(this.#run.kind, wanted).catch((error: unknown) => move(this.destination, elsewhere, error));
   }
 
@@ -83,7 +92,7 @@ export class RunSaver {
       const folder = entry.folder === resolve(destination.folder) ? destination.folder : entry.folder;
       Object.assign(destination, { folder, used: entry.used, movedBecause: entry.movedBecause });
     }
-    return (await uidIn(destination.folder)) === this.#run.metadata.uid ? destination.folder : undefined;
+    return (await uidIn(destination.folder)) === runIdOf(this.#run) ? destination.folder : undefined;
   }
 
   /** For a run that can no longer be followed. Resolves with the folder that has what it measured, if there is one. */
@@ -109,7 +118,7 @@ export class RunSaver {
   }
 
   #entry(): Undownloaded | undefined {
-    return this.#isLocal ? entryFile(this.source.stateDir, this.#run.metadata.uid).read() : undefined;
+    return this.#isLocal ? entryFile(this.source.stateDir, runIdOf(this.#run)).read() : undefined;
   }
 }
 

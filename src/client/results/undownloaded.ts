@@ -8,7 +8,7 @@ import { removeIfEmpty } from '../../results/folder-files.ts';
 import { RecordFile, unlessAbsent } from '../../system/files.ts';
 import { identify, isAlive } from '../../system/process-identity.ts';
 import type { Followed } from '../run/followed.ts';
-import { type Destination, folderInState, resultsFolder, type RunIdentity, uidIn } from './destination.ts';
+import { type Destination, folderInState, identityOf, resultsFolder, type RunIdentity, uidIn } from './destination.ts';
 
 export type Undownloaded = Destination &
   RunIdentity & {
@@ -22,9 +22,9 @@ export type Undownloaded = Destination &
     command?: { pid: number; started?: string };
   };
 
-export function entryFor({ kind, metadata }: Followed, destination: Destination): Undownloaded {
-  const { name, namespace, uid, creationTimestamp, labels } = metadata;
-  const run = { kind, name, namespace, uid, creationTimestamp, schedule: labels?.[scheduleKeys.schedule] };
+export function entryFor(followed: Followed, destination: Destination): Undownloaded {
+  const { namespace, labels } = followed.metadata;
+  const run = { kind: followed.kind, namespace, ...identityOf(followed), schedule: labels?.[scheduleKeys.schedule] };
   return { ...run, ...destination, folder: resolve(destination.folder) };
 }
 

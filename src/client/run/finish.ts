@@ -1,7 +1,7 @@
 // The end of a run, for `run`, `deploy`, `test` and `teardown` alike: its results, the hub's release, and the receipt.
 import type { Gate } from '../../analysis/gate.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type Experiment, runIdOf } from '../../api/experiment/experiment.ts';
 import { areTargetsRemoved, isHeld, type Verdict } from '../../api/experiment/status.ts';
 import { annotations } from '../../api/names.ts';
 import type { HubConnection } from '../hub.ts';
@@ -11,7 +11,7 @@ import { RunSaver, type SaveOptions } from '../results/run-saver.ts';
 import { type ServiceAddress, serviceAddresses } from '../services.ts';
 import { flagsFor, isRemote, type Session, settingsFor } from '../session.ts';
 import { gatedVerdict, gateOf } from './comparison-gate.ts';
-import { followOrEnd } from './follow.ts';
+import { followOrEnd, Superseded } from './follow.ts';
 import type { Followed } from './followed.ts';
 import { releaseHub } from './receipt.ts';
 
@@ -32,7 +32,11 @@ export type FinishedComparison = {
 };
 
 /** `isTeardown` is for a run that has been asked to end: it is followed past any hold, and saved wherever that works. */
-export type FinishOptions = SaveOptions & { isTeardown?: boolean };
+export type FinishOptions = SaveOptions & {
+  isTeardown?: boolean;
+  /** Stops the following, and leaves the run as it is. Its reason must be a Superseded. */
+  superseded?: AbortSignal;
+};
 
 /** Follows an Experiment until its outcome is known, saves its results, and releases the hub. */
 export async function waitForExperiment(
@@ -43,6 +47,8 @@ export async function waitForExperiment(
 ): Promise<FinishedExperiment> {
   const { saver, seen } = await followAndSave(session, hub, started, options, (latest) => {
     const { metadata, spec, status } = latest;
+    if (runIdOf(latest) !== runIdOf(started) && !options.isTeardown)
+      throw new Superseded(`Another command has updated or tested ${metadata.name} meanwhile.`);
     const paused = metadata.annotations?.[annotations.pauseAfter] === 'deploy' || !spec.workflow;
     return (
       areTargetsRemoved(status) || (staysUp(session, latest, options) && (paused || status?.verdict !== undefined))
@@ -99,7 +105,17 @@ async function followAndSave<T extends Followed>(
         : `The results go to ${saver.destination.folder} either way`,
     );
   try {
-    const following = followOrEnd(session, hub, run, (latest) => (saver.observe(latest), done(latest)));
+    const following = followOrEnd(
+      session,
+      hub,
+      run,
+      (latest) => {
+        const isDone = done(latest);
+        saver.observe(latest);
+        return isDone;
+      },
+      options.superseded,
+    );
     session.signal?.addEventListener('abort', sayWhere);
     const seen = await following;
     await saver.catchUp();

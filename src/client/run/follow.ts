@@ -13,6 +13,11 @@ import { missOperator, unconfirmed } from './unconfirmed.ts';
 
 export type Watcher = Pick<Session, 'progress' | 'wantsDetail' | 'signal'>;
 
+/** The round that was being followed has given way to a later one. The deployment goes on. */
+export class Superseded extends Error {
+  override readonly name = 'Superseded';
+}
+
 /**
  * Shows a run's progress until `done`, or until it is deleted. Gives the last state seen. If the hub or its
  * operator is lost, it rejects, and names what the run may still have.
@@ -45,6 +50,7 @@ export async function follow<T extends Followed>(
     // The local hub's operator cannot go without `lost` firing.
     return await (hub.credentials ? watching : Promise.race([watching, missOperator(hub, () => last, over.signal)]));
   } catch (error) {
+    if (error instanceof Superseded) throw error;
     // Releasing a hub that has died removes the run's namespaces on `existing` clusters, or names them.
     const isCleared = hub.lost.aborted && (await hub.close()).stopped;
     const left = unconfirmed(last, hub.lost.aborted).filter(({ kind }) => !isCleared || kind !== 'Namespaces');
@@ -80,6 +86,7 @@ export async function followOrEnd<T extends Followed>(
   hub: HubConnection,
   run: T,
   done: (latest: T) => boolean,
+  superseded?: AbortSignal,
 ): Promise<T> {
   const { progress, signal: interrupted } = session;
   const refused = new AbortController();
@@ -90,7 +97,13 @@ export async function followOrEnd<T extends Followed>(
   if (interrupted?.aborted) end();
   interrupted?.addEventListener('abort', end);
   try {
-    return await follow(hub, run, session, done, refused.signal);
+    return await follow(
+      hub,
+      run,
+      session,
+      done,
+      AbortSignal.any([refused.signal, ...(superseded ? [superseded] : [])]),
+    );
   } finally {
     interrupted?.removeEventListener('abort', end);
   }

@@ -1,19 +1,37 @@
 import type { Comparison } from '../../api/comparison/comparison.ts';
+import type { OperatorConfig } from '../../api/config/config.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { annotations } from '../../api/names.ts';
+import { builtImagesIn, isBuiltImage } from '../../api/revision.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
+import { Kube } from '../../kube/client.ts';
+import type { BuiltImages, ImageBuild } from '../../manifests/local/image-builds.ts';
 import { InputError, LeftoverError } from '../../system/errors.ts';
 import { type HubConnection, startHub, withHubContext } from '../hub.ts';
 import type { LoadedProject } from '../load.ts';
-import { checkDestination, type SaveOptions } from '../results/run-saver.ts';
-import { readSecrets } from '../secrets/workflow-secrets.ts';
+import { checkDestination } from '../results/run-saver.ts';
+import { readSecrets, sendSecrets } from '../secrets/workflow-secrets.ts';
 import { type Session, settingsFor } from '../session.ts';
 import { gateRules } from './comparison-gate.ts';
-import { type FinishedComparison, type FinishedExperiment, waitForComparison, waitForExperiment } from './finish.ts';
+import {
+  type FinishedComparison,
+  type FinishedExperiment,
+  type FinishOptions,
+  waitForComparison,
+  waitForExperiment,
+} from './finish.ts';
+import { deploymentOf, updateDeployment } from './rounds.ts';
 import { type InstalledSchedule, installSchedule } from './schedule.ts';
 import { submit } from './submit.ts';
 
-export type RunOptions = SaveOptions & { pauseAfter?: 'deploy' };
+export type RunOptions = Omit<FinishOptions, 'isTeardown'> & {
+  pauseAfter?: 'deploy';
+  /** With `pauseAfter`: whether a deployment of the same name is updated. Otherwise the new one gets another name. */
+  updates?: boolean;
+  /** Sees the manifest that is about to be sent. What it throws stops the run from being created. */
+  beforeSubmit?: (manifest: RunManifest) => void;
+  onSubmitted?: (experiment: Experiment) => void;
+};
 
 /**
  * Creates the run and follows it to its end, or with `pauseAfter` until it is deployed. A Schedule is only put on
@@ -27,19 +45,34 @@ export async function runProject(
   const { manifest } = project;
   const { progress, signal = new AbortController().signal } = session;
   await checkOptions(project, options);
-  await withHubContext(session, manifest.metadata.namespace ?? 'default', (context) => project.check(context, session));
+  const deploymentOn = async (kube: Kube | undefined): Promise<Experiment | undefined> =>
+    options.updates && manifest.kind === 'Experiment' ? deploymentOf(session, kube, manifest) : undefined;
+  const { config, isUpdate } = await withHubContext(
+    session,
+    manifest.metadata.namespace ?? 'default',
+    async (context, kube) => {
+      await project.check(context, session);
+      return { config: context.config, isUpdate: (await deploymentOn(kube)) !== undefined };
+    },
+  );
   const secrets = await readSecrets(session, manifest);
 
   // Ctrl-C also reaches the installers and Git, whose failure is then no error of its own.
   const unlessInterrupted = (error: unknown): never => {
     throw signal.aborted ? signal.reason : error;
   };
-  const { images, hubImages } = project;
-  const start = { images, hubImages, clusters: localClusters(manifest), signal, progress };
+  const built = await buildImages(session, project.builds, config).catch(unlessInterrupted);
+  const { images } = project;
+  const isOnHub = experimentSpecOf(manifest).targets.some(({ cluster }) => cluster.type === 'hub');
+  const hubImages = [...(project.hubImages ?? images), ...(isOnHub ? built.values() : [])];
+  const start = { images, hubImages, clusters: isUpdate ? 0 : localClusters(manifest), signal, progress };
   signal.throwIfAborted();
   const hub = await startHub(session, start).catch(unlessInterrupted);
   try {
-    const prepared = await prepare(session, hub, project, options).catch(unlessInterrupted);
+    const deployed = await deploymentOn(hub.kube);
+    hub.snapshots?.use(manifest.metadata.namespace ?? 'default', deployed);
+    const prepared = await prepare(session, hub, project, built, options).catch(unlessInterrupted);
+    options.beforeSubmit?.(prepared);
     if (prepared.kind === 'Schedule') return await installSchedule(hub, prepared, secrets);
     if (prepared.kind === 'Comparison')
       return await waitForComparison(
@@ -48,18 +81,25 @@ export async function runProject(
         await submit<Comparison>(hub, prepared, progress, signal, secrets),
         options,
       );
-    return await waitForExperiment(
-      session,
-      hub,
-      await submit<Experiment>(hub, prepared, progress, signal, secrets),
-      options,
-    );
+    if (deployed) {
+      progress(`Updating ${deployed.metadata.name}`);
+      await sendSecrets(hub.kube, deployed, secrets);
+    }
+    const started = await (deployed
+      ? updateDeployment(session, hub, deployed, prepared)
+      : submit<Experiment>(hub, prepared, progress, signal, secrets));
+    options.onSubmitted?.(started);
+    return await waitForExperiment(session, hub, started, options);
   } catch (error) {
     const isHubsFault = hub.lost.aborted && error !== signal.reason && !(error instanceof LeftoverError);
     throw isHubsFault ? hub.lost.reason : error;
   } finally {
     await hub.close();
   }
+}
+
+async function buildImages(session: Session, builds: ImageBuild[], config: OperatorConfig): Promise<BuiltImages> {
+  return builds.length > 0 ? (await import('../images/build.ts')).buildImages(session, builds, config) : new Map();
 }
 
 async function checkOptions(
@@ -81,11 +121,13 @@ async function prepare(
   session: Session,
   hub: HubConnection,
   project: LoadedProject,
+  built: BuiltImages,
   { pauseAfter }: RunOptions,
 ): Promise<RunManifest> {
   const { progress, signal } = session;
-  hub.snapshots?.use(project.manifest.metadata.namespace ?? 'default');
-  const prepared = await project.prepare(hub.snapshot);
+  const prepared = await project.prepare(hub.snapshot, built);
+  const ownImages = builtImagesIn(experimentSpecOf(prepared).bundle).map((each) => each.built);
+  const images = [...new Set([...project.images, ...ownImages.filter(isBuiltImage)])];
   if (hub.credentials) {
     const { buildNeededAddons } = await import('./needed-addons.ts');
     await buildNeededAddons({ settings: settingsFor(session), progress, signal }, prepared);
@@ -93,7 +135,8 @@ async function prepare(
   prepared.metadata.annotations = {
     ...prepared.metadata.annotations,
     ...hub.snapshots?.annotations(),
-    ...(project.images.length > 0 && { [annotations.images]: project.images.join(',') }),
+    ...(images.length > 0 && { [annotations.images]: images.join(',') }),
+    ...(project.revision && { [annotations.revision]: JSON.stringify({ ...project.revision, images: undefined }) }),
     ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
   };
   return prepared;

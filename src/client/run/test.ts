@@ -1,26 +1,22 @@
-import { annotations } from '../../api/names.ts';
-import { experiments } from '../../api/resources.ts';
 import { InputError } from '../../system/errors.ts';
 import { withHub } from '../hub.ts';
 import { findExperiment } from '../records.ts';
 import { checkDestination, type SaveOptions } from '../results/run-saver.ts';
 import type { Session } from '../session.ts';
 import { type FinishedExperiment, waitForExperiment } from './finish.ts';
+import { isDeployment, startTest } from './rounds.ts';
 
-/** Runs the workflow of a deployed Experiment, and leaves it up. A run has one Workflow, so a second call repeats its outcome. */
+/** Runs the workflow of a deployed Experiment, and leaves it up. Each call measures anew. */
 export function runWorkflow(session: Session, name: string, options: SaveOptions): Promise<FinishedExperiment> {
   return withHub(session, async (hub) => {
-    let experiment = await findExperiment(hub, name, session);
+    const experiment = await findExperiment(hub, name, session);
     hub.snapshots?.use(experiment.metadata.namespace, experiment);
-    const { metadata, spec, status } = experiment;
-    if (!spec.workflow) throw new InputError(`${name} has no workflow to run.`);
+    if (!experiment.spec.workflow) throw new InputError(`${name} has no workflow to run.`);
+    if (!isDeployment(experiment))
+      throw new InputError(
+        `${name} is not a deployment that stays up. Make one with petri deploy. For its results: petri results ${name}`,
+      );
     await checkDestination('Experiment', options.results);
-    if (status?.timeline?.ended) {
-      session.notify(`${name} has had its run, and this is its outcome. To run it afresh, deploy it again.`);
-    } else if (metadata.annotations?.[annotations.pauseAfter] === 'deploy') {
-      const patch = { metadata: { uid: metadata.uid, annotations: { [annotations.pauseAfter]: 'workflow' } } };
-      experiment = await hub.kube.patch(experiments, metadata, patch);
-    }
-    return waitForExperiment(session, hub, experiment, options);
+    return waitForExperiment(session, hub, await startTest(session, hub, experiment), options);
   });
 }

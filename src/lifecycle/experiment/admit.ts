@@ -21,7 +21,7 @@ export function admit(draft: Draft): Ending | undefined {
       draft.reach('admitted');
       draft.condition('Admitted', true, 'Admitted', 'Components and templates are resolved and frozen.');
       draft.condition('CleanedUp', false, 'InUse', 'The run is under way.');
-      draft.waiting('Provisioned', 'Provisioning', 'Waiting for the providers.');
+      if (!draft.reached('provisioned')) draft.waiting('Provisioned', 'Provisioning', 'Waiting for the providers.');
       return undefined;
     }
   }

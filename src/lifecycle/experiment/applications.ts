@@ -61,11 +61,17 @@ function deployInOrder(draft: Draft, parts: Child[], since: number): Progress {
 }
 
 function deployOne(draft: Draft, child: Child): Progress {
-  if (child.state !== 'present') return ensure(draft, [child]);
+  if (child.state === 'present' && child.outdated && child.sync?.busy) {
+    if (child.sync.running) draft.attempt({ type: 'terminateSync', child });
+    return { state: 'waiting', message: 'ending the sync of the last round' };
+  }
+  if (child.state !== 'present' || child.outdated) return ensure(draft, [child]);
   const { state = 'waiting', message = 'waiting for Argo CD', stall } = child.readiness ?? {};
   if (child.sync?.jobsVersion) draft.accomplish({ type: 'keepJobs', child, cause: child.sync.jobsVersion });
-  if (state === 'ready') return ready;
+  const isUpdate = draft.reached('restarted') && !draft.reached('deployed');
+  if (state === 'ready') return isUpdate ? finishRollout(draft, child) : ready;
   if (state === 'failed') return { state, message };
+  if (isUpdate && !stall) draft.attempt({ type: 'replacePods', child, cause: 'rollout' });
   if (!stall || stall.refreshing) return { state: 'waiting', message };
 
   const refresh = { type: 'refresh', child, cause: stall.cause } as const;
@@ -73,6 +79,13 @@ function deployOne(draft: Draft, child: Child): Progress {
     return { state: stall.cause === 'source' ? 'unreachable' : 'failed', message };
   draft.attempt(refresh);
   return { state: 'waiting', message };
+}
+
+/** To Argo CD an update is done while the last round's pods still run, and a workflow would then measure those too. */
+function finishRollout(draft: Draft, child: Child): Progress {
+  const action = { type: 'replacePods', child, cause: 'finish' } as const;
+  if (draft.accomplish(action)) return ready;
+  return { state: 'waiting', message: draft.lastAttempt(action)?.error ?? 'replacing the pods of the last round' };
 }
 
 /** Deletes an Application. `awaits` says what Argo CD gets to do first: run its delete hooks too, or not, or nothing. */

@@ -1,11 +1,12 @@
 import { clip } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { timeoutOf } from '../../api/experiment/experiment.ts';
+import { type Ending, sentence } from '../ending.ts';
 import { deployApplications } from './applications.ts';
 import type { Draft } from './draft.ts';
-import { type Ending, sentence } from '../ending.ts';
 import type { TargetView } from './observed.ts';
 import { ensure, type Progress, ready, worstOf } from './progress.ts';
+import { removeObsolete } from './round.ts';
 
 const endings = {
   failed: { verdict: 'failed', reason: 'DeploymentFailed' },
@@ -21,11 +22,12 @@ export function deploy(draft: Draft): Ending | undefined {
 
   const namespaces = ensure(draft, draft.children('namespace'));
   const projects = ensure(draft, draft.children('project'));
+  const groundwork = worstOf([namespaces, projects, removeObsolete(draft)]);
   const progress = new Map<string, Progress>();
   for (const target of inDependencyOrder(draft)) {
     const depends = draft.experiment.spec.targets.find(({ name }) => name === target.name)?.depends ?? [];
     const blockers = depends.filter((name) => progress.get(name)?.state !== 'ready');
-    const result = deployTarget(draft, target, worstOf([namespaces, projects]), blockers);
+    const result = deployTarget(draft, target, groundwork, blockers);
     progress.set(target.name, result);
     if (target.cluster.kind === 'ready') report(draft, target, result);
   }
@@ -45,14 +47,17 @@ export function deploy(draft: Draft): Ending | undefined {
 
 export function keepCredentialsFresh(draft: Draft): void {
   for (const child of draft.observed.children)
-    if (child.outdated && child.state === 'present') draft.attempt({ type: 'update', child });
+    if (child.kind === 'Secret' && child.outdated && child.state === 'present')
+      draft.attempt({ type: 'update', child });
 }
 
 function wait(draft: Draft, message: string): Ending | undefined {
   if (!draft.reached('provisioned')) return undefined;
   const timeout = timeoutOf(draft.experiment.spec, 'deploy');
   // Separate Applications start again from nothing, so they get the whole time.
-  const began = Math.max(draft.reach('provisioned'), ...(draft.status.separated ?? []).map(({ at }) => Date.parse(at)));
+  const { separated = [], timeline } = draft.status;
+  const restarts = [...separated.map(({ at }) => at), timeline.restarted ?? []].flat().map((time) => Date.parse(time));
+  const began = Math.max(draft.reach('provisioned'), ...restarts);
   if (!draft.reached('deployed') && draft.due(began + timeout + (draft.observed.addonBuildMs ?? 0))) {
     const refused = draft.observed.children.some(
       (child) => child.state === 'absent' && draft.lastAttempt({ type: 'create', child })?.error !== undefined,

@@ -38,6 +38,8 @@ export type Sync = {
   automated: boolean;
   /** Whether a sync is under way that nobody has asked to end. */
   running: boolean;
+  /** Whether a sync is asked for, under way or ending. */
+  busy: boolean;
   /** Set while a pre-sync hook holds up the sync. */
   preSync?: { since: number; failed: boolean };
   /** Set where the Application has Jobs. It changes whenever the Application does. */
@@ -53,7 +55,7 @@ export type Child = ChildId & {
   state: 'absent' | 'present' | 'deleting';
   /** What holds up its deletion. */
   blocker?: string;
-  /** A Secret whose credentials have since been rotated. */
+  /** A Secret whose credentials have since been rotated, or a project or an Application as an earlier round had it. */
   outdated?: boolean;
   readiness?: Readiness;
   sync?: Sync;
@@ -100,10 +102,11 @@ export type Action =
   /** `abandon` saves a write later, where the workloads will go with their cluster. */
   | { type: 'stopAutomatedSync'; child: ChildId; abandon: boolean }
   | { type: 'refresh'; child: ChildId; cause: Stall['cause'] }
+  | { type: 'replacePods'; child: ChildId; cause: 'rollout' | 'finish' }
   | { type: 'keepJobs'; child: ChildId; cause: string }
   | { type: 'createCluster' | 'drainCluster' | 'deleteCluster' | 'recordInventory' | 'shortenGrace'; target: string }
   | { type: 'collect'; deadline: number }
-  | { type: 'record'; stage: 'leftovers' | 'final' };
+  | { type: 'record'; stage: 'round' | 'leftovers' | 'final' };
 
 /** What the targets showed when the workflow had ended. */
 export type Inspection = {
@@ -119,6 +122,8 @@ export type Observed = {
   hasStore: boolean;
   targets: TargetView[];
   children: Child[];
+  /** The Workflows and Applications that only earlier rounds had. Once the run has ended, these are among `children`. */
+  obsolete?: Child[];
   workflow?: WorkflowView;
   findings?: Findings;
   inspection?: Inspection;

@@ -53,8 +53,9 @@ describe('on the way up', () => {
   test('a hub that cannot check a run has as long as provisioning would, counted from its first failure', () => {
     const observed = { admission: { kind: 'unchecked', message: 'components is forbidden' } } as const;
     const { status, wakeAt } = planned({ observed, now: hour });
-    expect([status.phase, wakeAt]).toEqual(['Pending', hour + 20 * minute]);
-    expect(planned({ observed, status, now: wakeAt }).status).toMatchObject({
+    expect([status.phase, wakeAt]).toEqual(['Pending', hour + 2000]);
+    expect(planned({ observed, status, now: hour + 19 * minute }).status.verdict).toBeUndefined();
+    expect(planned({ observed, status, now: hour + 20 * minute }).status).toMatchObject({
       verdict: 'error',
       message: expect.stringContaining('components is forbidden'),
     });

@@ -1,18 +1,19 @@
 // The whole lifecycle of an Experiment, as a pure function. Start reading here.
-import { clip, conditionOf } from '../../api/conditions.ts';
+import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { hasFinalizer } from '../../api/names.ts';
 import { type ExperimentStatus, isHeld, type Phase } from '../../api/experiment/status.ts';
+import { hasFinalizer } from '../../api/names.ts';
 import type { Plan } from '../actions.ts';
+import type { Ending } from '../ending.ts';
+import { type Interruption, interruptionOf, trackExpiry } from '../lifetime.ts';
 import { admit } from './admit.ts';
 import { collect } from './collect.ts';
 import { deploy, keepCredentialsFresh } from './deploy.ts';
 import { Draft } from './draft.ts';
-import type { Ending } from '../ending.ts';
-import { type Interruption, interruptionOf, trackExpiry } from '../lifetime.ts';
 import { hold, isBudgetSpent } from './lifetime.ts';
 import type { Action, Observed } from './observed.ts';
 import { provision } from './provision.ts';
+import { beginRound, wantsNewRound } from './round.ts';
 import { closeRecord, tearDown } from './teardown.ts';
 import { runWorkflow, workflowEnding } from './workflow.ts';
 
@@ -22,7 +23,9 @@ export function planExperiment(experiment: Experiment, observed: Observed, now: 
   const draft = new Draft(experiment, observed, now);
   const expired = trackExpiry(draft, experiment, { maxTtl: observed.maxTtl, cleanedUp: draft.reached('cleanedUp') });
 
-  if (!draft.reached('cleanedUp')) {
+  if (!expired && wantsNewRound(experiment)) {
+    beginRound(draft);
+  } else if (!draft.reached('cleanedUp')) {
     const interruption = interruptionOf(draft, experiment, expired, (budget) => isBudgetSpent(draft, budget));
     if (!draft.reached('ended')) advance(draft, interruption);
     // What was observed before the end came from caches. Collection and teardown wait for an observation with live reads.
@@ -56,6 +59,8 @@ export function mustWriteFirst(stored: ExperimentStatus | undefined, { status, a
   const commitments = ['admitted', 'ended', 'collected', 'teardown', 'cleanedUp'] as const;
   return (
     commitments.some((milestone) => stored?.timeline?.[milestone] !== status.timeline?.[milestone]) ||
+    stored?.round !== status.round ||
+    isTrue(stored, 'Admitted') !== isTrue(status, 'Admitted') ||
     stored?.separated?.length !== status.separated?.length ||
     abandonedCount(stored) !== abandonedCount(status) ||
     actions.some(({ type }) => type === 'removeFinalizer' || type === 'expire' || type === 'record')
@@ -85,7 +90,7 @@ function recordInspection({ status, observed: { inspection } }: Draft): void {
 
 function build(draft: Draft): Ending | undefined {
   if (!hasFinalizer(draft)) return void draft.attempt({ type: 'addFinalizer' });
-  if (!draft.reached('admitted')) return admit(draft);
+  if (!isTrue(draft.status, 'Admitted')) return admit(draft);
   draft.condition('CleanedUp', false, 'InUse', 'The run is under way.');
   return provision(draft) ?? deploy(draft) ?? runWorkflow(draft);
 }

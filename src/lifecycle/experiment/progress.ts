@@ -9,17 +9,19 @@ export type Progress = { state: 'ready' } | { state: (typeof setbacks)[number]; 
 
 export const ready: Progress = { state: 'ready' };
 
-/** Creates those of the children that are absent. */
+/** Creates those of the children that are absent, and updates those that an earlier round made. */
 export function ensure(draft: Draft, children: Child[]): Progress {
   return worstOf(
     children.map((child): Progress => {
       const what = `${child.kind} ${child.name}`;
-      if (child.state === 'present') return ready;
+      if (child.state === 'present' && (!child.outdated || child.kind === 'Secret')) return ready;
       if (child.state === 'deleting')
         return { state: 'refused', message: `${what} is being deleted by something else` };
-      const last = draft.attempt({ type: 'create', child });
-      if (last?.error === undefined) return { state: 'waiting', message: `creating ${what}` };
-      return { state: last.terminal ? 'refused' : 'waiting', message: `${what} could not be created: ${last.error}` };
+      const type = child.state === 'absent' ? 'create' : 'update';
+      const last = draft.attempt({ type, child });
+      if (last?.error === undefined)
+        return { state: 'waiting', message: `${type === 'create' ? 'creating' : 'updating'} ${what}` };
+      return { state: last.terminal ? 'refused' : 'waiting', message: `${what} could not be ${type}d: ${last.error}` };
     }),
   );
 }

@@ -1,5 +1,5 @@
 // Applications with their workloads; then the Secrets, the project and the namespaces; then the clusters.
-// A cluster that owns nothing outside itself skips the queue, and takes its workloads with it.
+// A cluster that owns nothing outside itself is deleted at once, and takes its workloads with it.
 import { isTrial } from '../../api/comparison/trials.ts';
 import { clip, conditionOf } from '../../api/conditions.ts';
 import { formatDuration, hour, minute } from '../../api/duration.ts';
@@ -139,21 +139,21 @@ function clearTarget(draft: Draft, target: TargetView, began: number, grace: num
     const cause = applications[0]?.blocker ?? draft.lastAttempt(drain)?.error ?? 'its Application was not deleted';
     taint(draft, target, `its objects did not go in time (${cause})`);
   }
-  const vacated =
+  const isEmpty =
     applications.length === 0 &&
     (!undrained || isTainted(draft, target) || (reachable ? draft.accomplish(drain) : draft.accomplished(drain)));
   if (cluster.kind === 'ready' && applications.some(({ state }) => state === 'deleting') && !draft.due(waitEnds))
     draft.attempt({ type: 'shortenGrace', target: name });
 
-  draft.target(name, { phase: isGone(target) && vacated ? 'Deleted' : 'Deleting', message: undefined });
-  if (!vacated && reachable && !draft.due(waitEnds)) return [];
+  draft.target(name, { phase: isGone(target) && isEmpty ? 'Deleted' : 'Deleting', message: undefined });
+  if (!isEmpty && reachable && !draft.due(waitEnds)) return [];
 
-  // Without the registration, Argo CD lets go of an Application that it cannot delete.
+  // Without the registration, Argo CD drops its finalizer from an Application that it cannot delete.
   remove(draft, registered);
   if (!isGone(target) && (registered.length === 0 || draft.due(waitEnds + grace)))
     draft.attempt({ type: 'deleteCluster', target: name });
 
-  if (vacated || !target.leaksResources) return [];
+  if (isEmpty || !target.leaksResources) return [];
   const cause =
     applications.length > 0
       ? (applications[0]?.blocker ?? 'their Application was not deleted')

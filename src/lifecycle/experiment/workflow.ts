@@ -1,12 +1,13 @@
 import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { timeoutOf } from '../../api/experiment/experiment.ts';
+import { deniedPullGraceMs, isHopelessPull } from '../../api/image-pulls.ts';
 import { annotations } from '../../api/names.ts';
-import type { Draft } from './draft.ts';
-import { type Ending, sentence } from '../ending.ts';
-import { holdUntil } from './lifetime.ts';
-import { type Child, goesWithCluster, type WorkflowView } from './observed.ts';
 import type { Attempt } from '../actions.ts';
+import { type Ending, sentence } from '../ending.ts';
+import type { Draft } from './draft.ts';
+import { holdUntil, mayStayUp } from './lifetime.ts';
+import { type Child, goesWithCluster, type WorkflowView } from './observed.ts';
 
 export function isFinal({ phase }: { phase?: string }): boolean {
   return phase === 'Succeeded' || phase === 'Failed' || phase === 'Error';
@@ -75,6 +76,12 @@ export function runWorkflow(draft: Draft): Ending | undefined {
 
   const timeout = timeoutOf(spec, 'workflow');
   const started = Boolean(draft.status.workflowStatus?.phase);
+  const trouble = draft.status.workflowStatus?.message ?? '';
+  if (isHopelessPull(trouble, draft.now - draft.reach('submitted'))) {
+    const message = `The workflow failed: ${sentence(trouble)}`;
+    return { verdict: 'failed', reason: 'WorkflowFailed', message, condition: 'WorkflowSucceeded' };
+  }
+  if (isHopelessPull(trouble, Infinity)) draft.wakeBy(draft.reach('submitted') + deniedPullGraceMs);
   if (draft.due(draft.reach('submitted') + timeout)) {
     const cause = started
       ? sentence(draft.status.workflowStatus?.message || 'It was still running')
@@ -111,8 +118,10 @@ function submit(draft: Draft, child: Child): Ending | undefined {
 
 /** Argo CD would undo the workflow's changes, or deploy a new commit under it. Gives a try that failed, if any did. */
 function stopAutomatedSync(draft: Draft, applications: Child[]): Attempt | undefined {
+  const isLastRound = !mayStayUp(draft.experiment) && draft.experiment.spec.keepOnFailure === undefined;
   const tries = applications.map((child) => {
-    const abandon = draft.observed.targets.some((target) => target.name === child.target && goesWithCluster(target));
+    const abandon =
+      isLastRound && draft.observed.targets.some((target) => target.name === child.target && goesWithCluster(target));
     return draft.attempt({ type: 'stopAutomatedSync', child, abandon });
   });
   return tries.find((last) => last?.error !== undefined);

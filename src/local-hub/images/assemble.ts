@@ -12,6 +12,8 @@ import { argoexecLayer, baseLayer, runtimeLayer } from './system-layers.ts';
 
 export const manifestType = 'application/vnd.oci.image.manifest.v1+json';
 
+export const architecture = process.arch === 'arm64' ? 'arm64' : 'amd64';
+
 export type Image = { manifest: Buffer; config: Buffer; layers: Layer[] };
 
 // Waits, reaps orphans and ends on a signal, which is all that a pod's sandbox has to do.
@@ -45,13 +47,15 @@ function configOf(layers: Layer[]): Buffer {
   ];
   const packages = layers.flatMap((layer) => Object.entries(layer.packages ?? {}));
   return json({
-    architecture: process.arch === 'arm64' ? 'arm64' : 'amd64',
+    architecture,
     os: 'linux',
     config: {
       Env: env.map((pair) => pair.join('=')),
       Cmd: idleCommand,
       Labels: Object.fromEntries(packages.map(([name, version]) => [`local.petri.package.${name}`, version])),
     },
+    // buildah caches no step on top of an image without a history.
+    history: layers.map(() => ({ created: '2000-01-01T00:00:00Z', created_by: 'petri' })),
     rootfs: { type: 'layers', diff_ids: layers.map(({ digest }) => digest) },
   });
 }

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
+import { isBuiltImage } from '../../api/revision.ts';
 import { kindRelease } from '../../providers/kind/command.ts';
 import type { KindHost } from '../../providers/kind/provider.ts';
 import { findProgram, pathFolders } from '../../system/programs.ts';
 import { saveImageArchive } from '../images/assemble.ts';
+import { builtImageArchive } from '../images/built/archives.ts';
 import type { LabSettings } from '../settings.ts';
 import { hasApt } from '../tools/debian.ts';
 import { ensureGoProgram } from '../tools/go.ts';
@@ -20,6 +22,9 @@ export function kindHost(settings: LabSettings, progress: Progress, type: 'kind'
     folder: join(settings.stateDir, 'kind', `${type}-clusters`),
     program: async () => findProgram('kind', folders) ?? ensureGoProgram(settings, kindRelease, progress),
     // Assembling an image takes Debian's programs. Any other system has its container engine build it.
-    imageArchive: (image) => (hasApt(settings) ? saveImageArchive : buildImageArchive)(settings, image, progress),
+    imageArchive: (image) =>
+      isBuiltImage(image)
+        ? builtImageArchive({ settings, progress }, image)
+        : (hasApt(settings) ? saveImageArchive : buildImageArchive)(settings, image, progress),
   };
 }

@@ -40,3 +40,6 @@ export const imagePackages: Readonly<Record<string, string>> = {
   postgresql: '18.6',
   opensearch: '3.5.0',
 };
+
+/** Installed only for a run that builds an image. */
+export const buildahPackage = 'buildah=1.43.0';

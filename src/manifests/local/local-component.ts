@@ -9,8 +9,12 @@ import { type Diagnostic, diagnosticOf } from '../../system/diagnostics.ts';
 import type { ComponentCharts } from '../charts/chart-parameters.ts';
 import { nullDefaults } from '../charts/null-parameters.ts';
 import { type Entry, placed } from '../objects.ts';
+import type { Commit } from './git.ts';
+import { type BuiltImages, type ImageBuild, imageBuildsOf } from './image-builds.ts';
+import { withBuiltImages } from './image-replacement.ts';
 import type { Kustomize } from './kustomize-build.ts';
 import { type LocalSource, readLocalSource } from './local-source.ts';
+import { isOwnRepository, readOwnRevision } from './own-repository.ts';
 import { type SnapshotFile, withFiles } from './snapshot-files.ts';
 
 /** Commits all that is in a folder to a repository that Argo CD can read. The folder is gone afterwards. */
@@ -25,6 +29,10 @@ export type LocalComponent = {
   origins: string[];
   /** The lines of those files that name a `petri.local` image. */
   imageLines: string;
+  /** One for each of `spec.images`. */
+  builds: ImageBuild[];
+  /** What its sources with `repoURL: .` resolved to. */
+  commits: { targetRevision: string; commit: string }[];
   diagnostics: Diagnostic[];
   /** Present if a local source is a chart. */
   charts?: ComponentCharts;
@@ -36,26 +44,34 @@ export type LocalComponent = {
 
 export const pendingRepository = 'snapshot://local';
 
+/** Stands for an image until it is built. */
+export function pendingImage(index: number): string {
+  return `pending.petri.local/image-${index + 1}@sha256:${'0'.repeat(64)}`;
+}
+
+function isLocal({ repoURL }: Source): boolean {
+  return repoURL === pendingRepository;
+}
+
 /** Stands in for a Component whose own errors are reported. It takes any parameter, so that no others follow from them. */
 function permissive(name: string): ComponentSpec {
   return { type: 'app', sources: [{ repoURL: pendingRepository, path: name, helm: {} }] };
 }
 
-/** `uses` are the parameters that a run gives the Component. */
-export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: Params[] = []): Promise<LocalComponent> {
-  const empty = { entry, files: new Map(), origins: [], imageLines: '' };
-  if (entry.manifest?.kind !== 'Component') return { ...empty, spec: permissive(entry.name), diagnostics: [] };
-  const { spec } = entry.manifest;
+type Read = { locals: Map<number, LocalSource & { commit?: Commit }>; builds: ImageBuild[]; errors: Diagnostic[] };
+
+/** Reads the sources that are on this machine, by their positions, and finds what the images are built from. */
+async function readFiles(entry: Entry, spec: ComponentSpec, uses: Params[], kustomize?: Kustomize): Promise<Read> {
   const sources = withImpliedRef(spec.sources);
   const valuesFiles = sources.flatMap(({ helm }) => helm?.valuesFiles ?? []);
   const defaults = (spec.parameters ?? []).flatMap((parameter) => parameter.default ?? []);
   const values = [...new Set([...defaults, ...uses.flatMap((use) => Object.values(use))])];
-  const locals = new Map<number, LocalSource>();
-  const errors: Diagnostic[] = [];
+  const read: Read = { locals: new Map(), builds: [], errors: [] };
   for (const [index, source] of sources.entries()) {
     // A source that is neither remote nor a well-formed folder is left for the Component's checks to explain.
-    if (source.repoURL !== undefined || !source.path || source.chart || source.targetRevision) continue;
-    await readLocalSource(source, {
+    const isFolder = source.repoURL === undefined && source.path && !source.targetRevision;
+    if (source.chart || !(isFolder || isOwnRepository(source))) continue;
+    await (isFolder ? readLocalSource : readOwnRevision)(source, {
       folder: entry.folder,
       parameters: spec.parameters ?? [],
       values,
@@ -63,18 +79,38 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: P
       locate: (path) => entry.document.locate(['spec', 'sources', index, ...path]),
       kustomize,
     }).then(
-      (local) => locals.set(index, local),
-      (error: unknown) => errors.push(diagnosticOf(error)),
+      (local) => read.locals.set(index, local),
+      (error: unknown) => read.errors.push(diagnosticOf(error)),
     );
   }
+  try {
+    read.builds = imageBuildsOf(
+      entry,
+      spec.images ?? [],
+      [...read.locals.values()].find(({ commit }) => commit)?.commit,
+    );
+  } catch (error) {
+    if (read.errors.length === 0) read.errors.push(diagnosticOf(error));
+  }
+  return read;
+}
+
+/** `uses` are the parameters that a run gives the Component. */
+export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: Params[] = []): Promise<LocalComponent> {
+  const empty = { entry, files: new Map(), origins: [], imageLines: '', builds: [], commits: [] };
+  if (entry.manifest?.kind !== 'Component') return { ...empty, spec: permissive(entry.name), diagnostics: [] };
+  const images = entry.manifest.spec.images?.map((image, index) => ({ ...image, built: pendingImage(index) }));
+  const spec = { ...entry.manifest.spec, ...(images && { images }) };
+  const sources = withImpliedRef(spec.sources);
+  const { locals, builds, errors } = await readFiles(entry, spec, uses, kustomize);
   if (errors.length) return { ...empty, spec: permissive(entry.name), diagnostics: errors };
   const nullsIn = (each: ComponentSpec): Diagnostic[] =>
     nullDefaults(each, entry).map((problem) => placed(entry.document, problem));
-  if (!locals.size) return { ...empty, spec, diagnostics: nullsIn(spec) };
+  if (!locals.size) return { ...empty, spec, builds, diagnostics: nullsIn(spec) };
 
   const files = new Map<string, SnapshotFile>();
   for (const [index, local] of locals)
-    for (const [path, file] of local.files) files.set(`${shelf(index)}/${path}`, file);
+    for (const [path, file] of local.files) files.set(`${sourceFolder(index)}/${path}`, file);
   const origins = [...locals.values()].flatMap((local) => local.origins);
   const secretParameters = [...new Set([...(spec.secretParameters ?? []), ...secretParametersOf(files)])].slice(0, 500);
   const relocated = {
@@ -88,6 +124,10 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: P
     files,
     origins,
     imageLines: [...locals.values()].map((local) => local.imageLines).join('\n'),
+    builds,
+    commits: [...locals].flatMap(([index, { commit }]) =>
+      commit ? { targetRevision: sources[index]?.targetRevision ?? 'HEAD', commit: commit.commit } : [],
+    ),
     diagnostics: [...nullsIn(relocated), ...[...locals.values()].flatMap(({ warnings }) => warnings)],
     charts: await chartsOf(relocated, files),
     dependsOnValues: [...locals.values()].some((local) => local.dependsOnValues),
@@ -101,7 +141,6 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: P
 }
 
 async function chartsOf(spec: ComponentSpec, files: Map<string, SnapshotFile>): Promise<ComponentCharts | undefined> {
-  const isLocal = ({ repoURL }: Source): boolean => repoURL === pendingRepository;
   if (!spec.sources.some((source) => source.helm && isLocal(source))) return undefined;
   const { ComponentCharts: Charts } = await import('../charts/chart-parameters.ts');
   return Charts.of(spec, new Map([...files].map(([path, { content }]) => [path, content])), isLocal);
@@ -112,12 +151,14 @@ function withoutRef(valuesFile: string): string {
 }
 
 /** One commit holds all of a Component's folders, since Argo CD lends files only within one revision of a repository. */
-function shelf(index: number): string {
+function sourceFolder(index: number): string {
   return `source-${index + 1}`;
 }
 
 function relocate(sources: Source[], locals: Map<number, LocalSource>, targetRevision: string): Source[] {
-  const lenders = new Map([...locals].map(([index, { source, home }]) => [source.ref, posix.join(shelf(index), home)]));
+  const lenders = new Map(
+    [...locals].map(([index, { source, home }]) => [source.ref, posix.join(sourceFolder(index), home)]),
+  );
   const moved = (file: string): string => {
     const ref = refOf(file);
     const home = ref && lenders.get(ref);
@@ -130,7 +171,7 @@ function relocate(sources: Source[], locals: Map<number, LocalSource>, targetRev
           ...local,
           repoURL: pendingRepository,
           targetRevision,
-          path: local.path && posix.join(shelf(index), local.path),
+          path: local.path && posix.join(sourceFolder(index), local.path),
         }
       : original;
     const valuesFiles = source.helm?.valuesFiles?.map(moved);
@@ -144,12 +185,26 @@ function digestOf(files: Map<string, SnapshotFile>): string {
   return hash.digest('hex').slice(0, 12);
 }
 
+/** The spec and the files, with the images in place. Without `built`, each image is its `pendingImage`. */
+export function withImages(
+  { spec, files, builds }: LocalComponent,
+  built: BuiltImages = new Map(),
+): Pick<LocalComponent, 'spec' | 'files'> {
+  const images = builds.map((build, index) => ({ ...build.image, built: built.get(build) ?? pendingImage(index) }));
+  return withBuiltImages({ ...spec, ...(images.length > 0 && { images }) }, files, isLocal);
+}
+
 /** The spec as a hub can use it. */
-export async function publish({ spec, files }: LocalComponent, snapshot: Snapshot): Promise<ComponentSpec> {
+export async function publish(
+  component: LocalComponent,
+  snapshot: Snapshot,
+  built?: BuiltImages,
+): Promise<ComponentSpec> {
+  const { spec, files } = withImages(component, built);
   if (!files.size) return spec;
   const { repoURL, revision } = await withFiles(files, snapshot);
   const sources = spec.sources.map((source) =>
-    source.repoURL === pendingRepository ? { ...source, repoURL, targetRevision: revision } : source,
+    isLocal(source) ? { ...source, repoURL, targetRevision: revision } : source,
   );
   return { ...spec, sources };
 }

@@ -16,5 +16,7 @@ export function localImagesIn(data: unknown): string[] {
 export function componentImages(spec: ComponentSpec, params: Params = {}, folderLines = ''): string[] {
   const values = valuesOf(spec, params);
   const filled = mapStrings([spec.sources, folderLines], (text) => fillText(text, values));
-  return localImagesIn([filled, [...values.values()]]);
+  const isReplaced = (image: string): boolean =>
+    spec.images?.some(({ name }) => image === name || image.startsWith(`${name}:`)) ?? false;
+  return localImagesIn([filled, [...values.values()]]).filter((image) => !isReplaced(image));
 }

@@ -51,7 +51,8 @@ export class ActiveExperiments {
    * turns in the slot of the clusters' owner.
    */
   hasSlot(experiment: Experiment, limit: number | undefined): boolean {
-    if (limit === undefined || this.#granted.has(experiment.metadata.uid)) return true;
+    if (limit === undefined || experiment.status?.timeline?.admitted || this.#granted.has(experiment.metadata.uid))
+      return true;
     const others = this.in(experiment.metadata.namespace);
     const ahead = others.filter(
       (other) =>

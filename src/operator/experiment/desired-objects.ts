@@ -1,12 +1,14 @@
 // Which objects a run has, and what they are called. It follows from the Experiment alone, so a restart finds the same.
-import { isShared } from '../../api/experiment/cluster.ts';
+import { isTrue } from '../../api/conditions.ts';
 import type { OperatorConfig } from '../../api/config/config.ts';
+import { isShared } from '../../api/experiment/cluster.ts';
 import { bundleOf, type Experiment, ownerFor } from '../../api/experiment/experiment.ts';
-import { annotations, childName, type Owner, runNamespace } from '../../api/names.ts';
 import type { Target } from '../../api/experiment/target.ts';
+import { annotations, childName, type Owner, runNamespace } from '../../api/names.ts';
 import { type Components, deliveriesOf, type Delivery, separateDeliveries } from '../../delivery/deliveries.ts';
 import { pinned } from '../../delivery/pins.ts';
 import type { ChildId } from '../../lifecycle/experiment/observed.ts';
+import { workflowName } from '../../workflows/render.ts';
 
 export type ApplicationPlan = {
   name: string;
@@ -33,7 +35,12 @@ const applicationNameLimit = 53;
 export function desiredObjectsOf(experiment: Experiment, config: OperatorConfig): DesiredObjects {
   const owner = ownerFor(experiment);
   const namespace = runNamespace(owner);
-  const { components } = bundleOf(experiment);
+  const { status } = experiment;
+  // Until a new round has been admitted, its sources may be such that nothing can be made of them.
+  const isUnchecked = status?.timeline?.restarted !== undefined && !isTrue(status, 'Admitted');
+  const components = bundleOf(experiment).components.map((each) =>
+    isUnchecked ? { ...each, spec: { ...each.spec, sources: [] } } : each,
+  );
   const separated = experiment.status?.separated?.map(({ application }) => application) ?? [];
   const pins = experiment.metadata.annotations?.[annotations.pins];
   const targets = experiment.spec.targets.map((spec) => planTarget(owner, spec, { components, separated, pins }));
@@ -66,7 +73,7 @@ export function desiredObjectsOf(experiment: Experiment, config: OperatorConfig)
       children.push({ role: 'application', kind: 'Application', name, namespace: argocd, target });
   }
   if (experiment.spec.workflow)
-    children.push({ role: 'workflow', kind: 'Workflow', name: childName(owner), namespace });
+    children.push({ role: 'workflow', kind: 'Workflow', name: workflowName(experiment), namespace });
   return { owner, namespace, targets, children };
 }
 

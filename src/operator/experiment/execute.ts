@@ -1,26 +1,27 @@
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { type ClusterAccess, TerminalError } from '../../providers/provider.ts';
 import {
   isArgoFinalizer,
   isDeleteHookFinalizer,
   manualSyncPatch,
   refreshPatch,
   terminatePatch,
+  updatePatch,
 } from '../../delivery/application.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, ChildId } from '../../lifecycle/experiment/observed.ts';
+import { type ClusterAccess, TerminalError } from '../../providers/provider.ts';
 import { within } from '../../system/wait.ts';
 import { stopPatch } from '../../workflows/view.ts';
-import { type TargetPlan, targetPlan } from './desired-objects.ts';
+import { runSecrets } from '../workflow-secrets.ts';
 import { belongsTo } from './children.ts';
 import { requestFor } from './clusters.ts';
+import type { ExperimentContext } from './context.ts';
+import { type TargetPlan, targetPlan } from './desired-objects.ts';
 import { InsideTargets } from './inside-targets.ts';
 import { renderChild, type Scene } from './render.ts';
-import type { ExperimentContext } from './context.ts';
 import type { ExperimentState } from './state.ts';
-import { runSecrets } from '../workflow-secrets.ts';
 
 const timeoutMs = 30_000;
 const handOverMs = 5000;
@@ -43,7 +44,7 @@ export class Executor {
       case 'create':
         return this.#create(action.child);
       case 'update':
-        return this.#patch(action.child, renderChild(this.#scene(), action.child).object);
+        return this.#update(action.child);
       case 'refresh':
         return this.#patch(action.child, refreshPatch(action.cause === 'drift' ? 'normal' : 'hard'));
       case 'stopAutomatedSync':
@@ -72,6 +73,7 @@ export class Executor {
       case 'recordInventory':
       case 'shortenGrace':
       case 'keepJobs':
+      case 'replacePods':
       case 'emptyNamespaces':
         return within(
           timeoutMs,
@@ -97,7 +99,9 @@ export class Executor {
   async #create(child: ChildId): Promise<void> {
     const { hub, children } = this.#context;
     const { results } = this.#state;
-    const { object, support } = renderChild(this.#scene(), child);
+    const inside = new InsideTargets(this.#context, this.#state, this.#experiment);
+    const services = child.role === 'workflow' ? await within(timeoutMs, 'the cluster', inside.exposeServices()) : {};
+    const { object, support } = renderChild({ ...this.#scene(), services }, child);
     if (child.role === 'workflow')
       support.push(
         ...(await results.support(this.#experiment, AbortSignal.timeout(timeoutMs))),
@@ -118,11 +122,24 @@ export class Executor {
     }
   }
 
+  async #update(child: ChildId): Promise<void> {
+    const { object, support } = renderChild(this.#scene(), child);
+    if (child.role !== 'application') return this.#patch(child, object);
+    await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
+    const patch = updatePatch(object);
+    // The patch fails if a sync has begun since the Application was seen to be idle.
+    const { resourceVersion } = this.#context.children.find(this.#experiment.metadata.uid, child)?.metadata ?? {};
+    await this.#patch(child, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
+  }
+
   async #createSupport(object: KubeObject): Promise<void> {
+    const { hub } = this.#context;
     const key = `${object.kind} ${object.metadata.name}`;
     if (this.#state.supportMade.has(key)) return;
-    await this.#context.hub.create(object).catch((error: unknown) => {
+    await hub.create(object).catch(async (error: unknown) => {
       if (!hasStatus(error, 409)) throw error;
+      const hasContent = object.data !== undefined || object.binaryData !== undefined;
+      if (hasContent && this.#experiment.status?.timeline?.restarted) await hub.replace(object);
     });
     this.#state.supportMade.add(key);
   }

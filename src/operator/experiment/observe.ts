@@ -1,8 +1,9 @@
 import { isTrial } from '../../api/comparison/trials.ts';
+import { isTrue } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { ComponentStatus } from '../../api/experiment/status.ts';
 import { redactor } from '../../api/masking/redact.ts';
-import { hasFinalizer } from '../../api/names.ts';
+import { annotations, hasFinalizer } from '../../api/names.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
 import type {
   Admission,
@@ -10,6 +11,7 @@ import type {
   ChildId,
   ClusterView,
   Observed,
+  Readiness,
   TargetView,
 } from '../../lifecycle/experiment/observed.ts';
 import { diagnose } from '../../providers/diagnose.ts';
@@ -22,7 +24,7 @@ import { belongsTo, type Digest, digest, idOf } from './children.ts';
 import { featureOptions, requestFor } from './clusters.ts';
 import type { ExperimentContext } from './context.ts';
 import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
-import { credentialsAnnotation } from './render.ts';
+import { credentialsAnnotation, inputsAnnotation, inputsOf } from './render.ts';
 import type { ExperimentState } from './state.ts';
 
 const redact = redactor();
@@ -47,8 +49,10 @@ export class Observer {
   }
 
   async observe(): Promise<Observed> {
+    this.#state.enterRound(this.#experiment);
     const { results, attempts, findings, inspection } = this.#state;
-    const timeline = this.#experiment.status?.timeline ?? {};
+    const { status } = this.#experiment;
+    const timeline = status?.timeline ?? {};
     const observed: Observed = {
       maxTtl: maxTtlOf(this.#context.config),
       hasStore: results.hasStore,
@@ -62,17 +66,19 @@ export class Observer {
     if (timeline.admitted && !timeline.cleanedUp) {
       const { targets, children } = this.#state.desiredObjects(this.#experiment);
       const [found, views] = await Promise.all([
-        this.#children(),
+        Promise.all(children.map(async (id) => ({ id, object: await this.#find(id) }))),
         Promise.all(targets.map((target) => this.#target(target))),
       ]);
       observed.targets = views;
-      observed.children = found.map((each) => this.#child(each));
+      const strays = timeline.ended || timeline.restarted ? this.#strays().map((each) => this.#child(each)) : [];
+      observed.children = [...found.map((each) => this.#child(each)), ...(timeline.ended ? strays : [])];
+      if (!timeline.ended)
+        observed.obsolete = strays.filter(({ role }) => role === 'workflow' || role === 'application');
       observed.workflow = found.find(({ id }) => id === children.find(({ role }) => role === 'workflow'))?.object
         ?.workflow;
       if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#state);
-    } else if (!timeline.ended) {
-      observed.admission = await this.#admission();
     }
+    if (!timeline.ended && !isTrue(status, 'Admitted')) observed.admission = await this.#admission();
     observed.addonBuildMs = this.#state.addonBuildMs;
     observed.lookAgainAt = this.#lookAgainAt;
     return observed;
@@ -88,13 +94,10 @@ export class Observer {
     return orUnchecked(this.#context.admit(experiment));
   }
 
-  /** The children that the run should have, and once teardown has begun, any others that carry its label. */
-  async #children(): Promise<ObservedChild[]> {
-    const { metadata, status } = this.#experiment;
+  /** What carries the run's label, and is none of the children that the run should have. */
+  #strays(): ObservedChild[] {
     const expected = this.#state.desiredObjects(this.#experiment).children;
-    const found = await Promise.all(expected.map(async (id) => ({ id, object: await this.#find(id) })));
-    if (!status?.timeline?.ended) return found;
-    const strays = this.#context.children.of(metadata.uid).flatMap((object) => {
+    return this.#context.children.of(this.#experiment.metadata.uid).flatMap((object) => {
       // Any workflow can make a Secret with this run's labels, but not in Argo CD's namespace.
       if (object.kind === 'Secret' && object.metadata.namespace !== this.#context.config.namespaces.argocd) return [];
       const id = idOf(object);
@@ -103,7 +106,6 @@ export class Observer {
       );
       return id && !isExpected ? [{ id, object }] : [];
     });
-    return [...found, ...strays];
   }
 
   /** A cache can lag behind a write whose reply was lost, so where an absence has consequences it is read live. */
@@ -127,8 +129,7 @@ export class Observer {
 
   #child({ id: { role, kind, name, namespace, target }, object }: ObservedChild): Child {
     const state: Child['state'] = !object ? 'absent' : object.metadata.deletionTimestamp ? 'deleting' : 'present';
-    const fingerprint = object && kind === 'Secret' ? this.#state.fingerprint(target ?? '') : undefined;
-    const outdated = fingerprint !== undefined && object?.metadata.annotations?.[credentialsAnnotation] !== fingerprint;
+    const outdated = object !== undefined && this.#isOutdated({ role, kind, name, namespace, target }, object);
     const view = object?.application;
     const child = { role, kind, name, namespace, target, state, blocker: object?.blocker, outdated } as const;
     if (role !== 'application') return child;
@@ -136,11 +137,24 @@ export class Observer {
     const plan = targets.flatMap(({ applications }) => applications).find((each) => each.name === name);
     return {
       ...child,
-      readiness: view && { state: view.state, message: this.#explain(name, view), stall: view.stall },
+      readiness: view && this.#readiness(name, view),
       sync: view?.sync,
       components: plan?.delivery.components.length,
       replaces: plan?.replaces,
     };
+  }
+
+  #isOutdated(id: ChildId, { metadata, application }: Digest): boolean {
+    const { status, metadata: own } = this.#experiment;
+    if (id.kind === 'Secret') {
+      const fingerprint = this.#state.fingerprint(id.target ?? '');
+      return fingerprint !== undefined && metadata.annotations?.[credentialsAnnotation] !== fingerprint;
+    }
+    if (!status?.timeline?.restarted) return false;
+    // A deployment also undoes what the last workflow changed. A test leaves the cluster as it finds it.
+    const isDeployment = own.annotations?.[annotations.pauseAfter] === 'deploy' && !status.timeline.submitted;
+    if (isDeployment && application?.sync.automated === false) return true;
+    return metadata.annotations?.[inputsAnnotation] !== inputsOf(this.#state.desiredObjects(this.#experiment), id);
   }
 
   async #target(target: TargetPlan): Promise<TargetView> {
@@ -214,7 +228,7 @@ export class Observer {
       name: component.name,
       namespace,
       health: view?.health ?? 'Missing',
-      message: view && view.state !== 'ready' ? this.#explain(name, view) : undefined,
+      message: view && view.state !== 'ready' ? this.#readiness(name, view).message : undefined,
       revisions: view?.revisions.length ? component.sources.map((index) => view.revisions[index] ?? '') : undefined,
     }));
   }
@@ -225,18 +239,19 @@ export class Observer {
     const diagnosis = this.#state.diagnoses.get(name) ?? { nextAt: now + diagnoseEveryMs, looks: 0 };
     this.#state.diagnoses.set(name, diagnosis);
     if (now >= diagnosis.nextAt) {
-      diagnosis.nextAt = now + diagnoseEveryMs * Math.min(++diagnosis.looks, 15);
+      diagnosis.nextAt = now + diagnoseEveryMs * Math.min(Math.ceil(++diagnosis.looks / 3), 10);
       const cluster = this.#state.cluster(target);
-      if (cluster)
-        diagnosis.cause = await within(retryMs, 'the cluster', diagnose(cluster, namespace)).catch(
-          () => diagnosis.cause,
-        );
+      const { restarted } = this.#experiment.status?.timeline ?? {};
+      const times = { now, updatedAt: restarted ? Date.parse(restarted) : undefined };
+      const found = cluster && within(retryMs, 'the cluster', diagnose(cluster, namespace, times));
+      Object.assign(diagnosis, await found?.catch(() => undefined));
     }
     this.#lookAgainIn(diagnosis.nextAt - now);
   }
 
-  #explain(application: string, { state, message }: ApplicationView): string {
-    const cause = state === 'waiting' ? this.#state.diagnoses.get(application)?.cause : undefined;
-    return cause ? `${message}: ${redact(cause)}` : message;
+  #readiness(application: string, { state, message, stall }: ApplicationView): Readiness {
+    const { cause, hopeless } = (state === 'waiting' && this.#state.diagnoses.get(application)) || {};
+    if (hopeless) return { state: 'failed', message: redact(hopeless) };
+    return { state, stall, message: cause ? `${message}: ${redact(cause)}` : message };
   }
 }

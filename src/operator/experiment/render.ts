@@ -1,7 +1,7 @@
 // The objects that a run creates on the hub. `petri plan` prints the very same.
 import { type OperatorConfig, workflowRole } from '../../api/config/config.ts';
 import { bundleOf, type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
-import { group, labels, labelValue, ownerMetadata, type Owner, shortHash } from '../../api/names.ts';
+import { group, labels, labelValue, type Owner, ownerMetadata, shortHash } from '../../api/names.ts';
 import { type Destination, hubServer, renderApplication } from '../../delivery/application.ts';
 import { renderClusterSecret } from '../../delivery/cluster-secret.ts';
 import { renderProject } from '../../delivery/project.ts';
@@ -10,6 +10,7 @@ import type { KubeObject, ObjectMeta } from '../../kube/objects.ts';
 import type { ChildId } from '../../lifecycle/experiment/observed.ts';
 import { type ClusterAccess, type Provider, TerminalError } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
+import type { ServiceAddresses } from '../../workflows/k6/services.ts';
 import { renderWorkflow } from '../../workflows/render.ts';
 import {
   type DesiredObjects,
@@ -22,10 +23,15 @@ import {
 
 export const credentialsAnnotation = `${group}/credentials`;
 
+/** On a project and an Application: a hash of what the object was made from, by which a later round sees a change. */
+export const inputsAnnotation = `${group}/inputs`;
+
 export type Scene = {
   experiment: Experiment;
   desired: DesiredObjects;
   config: OperatorConfig;
+  /** The address of each Service that the workflow's k6 steps name. */
+  services?: ServiceAddresses;
   /** Throws while the cluster is not ready. */
   access(target: string): ClusterAccess;
   provider(target: TargetPlan): Provider;
@@ -44,6 +50,8 @@ export function renderChild(scene: Scene, child: ChildId): Rendered {
     ...ofOwner,
     labels: { ...ofOwner.labels, [labels.role]: child.role },
   };
+  const inputs = inputsOf(scene.desired, child);
+  if (inputs) metadata.annotations[inputsAnnotation] = inputs;
   switch (child.role) {
     case 'namespace':
       return { object: namespace(scene, metadata), support: [] };
@@ -58,6 +66,15 @@ export function renderChild(scene: Scene, child: ChildId): Rendered {
     case 'workflow':
       return workflow(scene, metadata);
   }
+}
+
+/** The value of `inputsAnnotation`, for the children that have one. */
+export function inputsOf({ targets }: DesiredObjects, { role, name, target }: ChildId): string | undefined {
+  if (role === 'project')
+    return shortHash(JSON.stringify([repositoriesOf(targets), targets.map(({ namespaces }) => namespaces)]));
+  if (role !== 'application') return undefined;
+  const { spec, applications } = targets.find((each) => each.spec.name === target) ?? {};
+  return shortHash(JSON.stringify([spec?.selfHeal, applications?.find((each) => each.name === name)]));
 }
 
 /** Changes when the credentials do, and tells nothing of them. */
@@ -153,7 +170,12 @@ function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
       namespace: target.namespaces[0],
     };
   });
-  const { workflow: object, support } = renderWorkflow({ experiment: scene.experiment, config: scene.config, targets });
+  const { workflow: object, support } = renderWorkflow({
+    experiment: scene.experiment,
+    config: scene.config,
+    targets,
+    services: scene.services,
+  });
   object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
   return { object, support: [...support, ...configMaps(scene)] };
 }

@@ -1,14 +1,16 @@
-import type { Experiment } from '../../api/experiment/experiment.ts';
-import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts';
+import { isTrue } from '../../api/conditions.ts';
+import { type Experiment, roundOf } from '../../api/experiment/experiment.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
-import type { ClusterAccess } from '../../providers/provider.ts';
+import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts';
+import type { Diagnosis } from '../../providers/diagnose.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { ChildId, Inspection } from '../../lifecycle/experiment/observed.ts';
+import type { ClusterAccess } from '../../providers/provider.ts';
 import { ReconcileState } from '../kind.ts';
-import { type ApplicationPlan, type DesiredObjects, desiredObjectsOf, type TargetPlan } from './desired-objects.ts';
 import type { ExperimentContext } from './context.ts';
+import { type ApplicationPlan, type DesiredObjects, desiredObjectsOf, type TargetPlan } from './desired-objects.ts';
 import { fingerprintOf } from './render.ts';
 
 /** Measures a run, and puts its results in the store. */
@@ -31,7 +33,7 @@ export class ExperimentState extends ReconcileState {
   readonly creating = new Set<string>();
   readonly maskStatus: MaskStatus = statusMasker();
   readonly supportMade = new Set<string>();
-  readonly diagnoses = new Map<string, { nextAt: number; looks: number; cause?: string }>();
+  readonly diagnoses = new Map<string, Diagnosis & { nextAt: number; looks: number }>();
   /** Targets whose clusters were found to do what the deployed objects ask for. */
   readonly featuresReady = new Set<string>();
   /** By target, why its borrowed cluster could not be reset. */
@@ -47,7 +49,8 @@ export class ExperimentState extends ReconcileState {
     string,
     { access: ClusterAccess; signIn: string; fingerprint: string; cluster?: Kube }
   >();
-  #desired: { separated: number; value: DesiredObjects } | undefined;
+  #desired: { key: string; value: DesiredObjects } | undefined;
+  #round = 1;
 
   constructor(context: ExperimentContext, results: Results, uid: string) {
     super();
@@ -56,11 +59,22 @@ export class ExperimentState extends ReconcileState {
     this.#uid = uid;
   }
 
+  /** Forgets all that belongs to another round than the one that the Experiment's status describes. */
+  enterRound({ status }: Experiment): void {
+    if (this.#round === roundOf(status)) return;
+    this.#round = roundOf(status);
+    for (const each of [this.attempts, this.confirmedGone, this.supportMade, this.diagnoses, this.featuresReady])
+      each.clear();
+    this.addonBuildMs = 0;
+    this.findings = this.inspection = undefined;
+    this.results.forget(this.#uid);
+  }
+
   /** Only for a run that has been admitted, whose components are frozen. */
   desiredObjects(experiment: Experiment): DesiredObjects {
-    const separated = experiment.status?.separated?.length ?? 0;
-    if (this.#desired?.separated !== separated)
-      this.#desired = { separated, value: desiredObjectsOf(experiment, this.#context.config) };
+    const { status } = experiment;
+    const key = [status?.separated?.length, status?.round, isTrue(status, 'Admitted')].join();
+    if (this.#desired?.key !== key) this.#desired = { key, value: desiredObjectsOf(experiment, this.#context.config) };
     return this.#desired.value;
   }
 

@@ -4,7 +4,7 @@ import { resource } from '../../kube/objects.ts';
 const name = 'petri-loaded-images';
 
 function pullPolicies(list: 'containers' | 'initContainers'): object {
-  const local = `object.spec.?${list}.orValue([]).filter(c, has(c.image) && c.image.startsWith('petri.local/'))`;
+  const local = `object.spec.?${list}.orValue([]).filter(c, has(c.image) && c.image.matches('^(built[.])?petri[.]local/'))`;
   const changed = `${local}.map(c, Object.spec.${list}{name: c.name, imagePullPolicy: 'IfNotPresent'})`;
   return {
     patchType: 'ApplyConfiguration',

@@ -29,12 +29,17 @@ export type KindHost = {
   folder: string;
   /** The path of `kind`, installed if need be. */
   program(): Promise<string>;
-  /** The path of an archive of a `petri.local/...` image. */
+  /** The path of an archive of a `petri.local/...` image, or of one that was built on this machine. */
   imageArchive(image: string): Promise<string>;
 };
 
 /** Kind's containers take no labels of ours. This file is written before them, and removed after them. */
-type Entry = ClusterId & { engine: Engine; stage: 'creating' | 'created' | 'failed' | 'deleting'; message?: string };
+type Entry = ClusterId & {
+  engine: Engine;
+  stage: 'creating' | 'created' | 'failed' | 'deleting';
+  message?: string;
+  loaded?: string[];
+};
 
 export class KindProvider implements Provider {
   readonly ownsCluster = true;
@@ -82,14 +87,25 @@ export class KindProvider implements Provider {
       if (taken) throw new TerminalError(`a Kind cluster named ${name} exists, and is not this run's`);
       await this.#write(name, entry);
     }
+    this.#startJob(request, entry, (signal) => this.#build(request, kind, earlier !== undefined, signal));
+  }
+
+  /** After `work`, the cluster exists and has the request's images. */
+  #startJob(request: ClusterRequest, entry: Entry, work: (signal: AbortSignal) => Promise<void>): void {
+    const name = this.clusterName(request);
     if (this.#jobs.has(name)) return;
     const stop = new AbortController();
-    const done = this.#build(request, kind, earlier !== undefined, stop.signal)
+    const done = work(stop.signal)
       .then(
-        () => this.#write(name, { ...entry, stage: 'created' }),
+        () =>
+          this.#write(name, {
+            ...entry,
+            stage: 'created',
+            loaded: [...new Set([...(entry.loaded ?? []), ...request.images])],
+          }),
         (error: unknown) => this.#write(name, { ...entry, stage: 'failed', message: messageOf(error) }),
       )
-      // With the entry still at `creating` and no job, the next look asks for another attempt.
+      // With the entry as it was and no job, the next look asks for another attempt.
       .catch(() => undefined)
       .finally(() => {
         this.#jobs.delete(name);
@@ -111,13 +127,23 @@ export class KindProvider implements Provider {
         return { kind: 'failed', message: entry.message ?? '' };
       case 'deleting':
         return { kind: 'deleting', waitingFor: `kind to delete ${name}` };
-      case 'created':
+      case 'created': {
+        // A new round of the run may have new images.
+        const lacking = request.images.filter((image) => !entry.loaded?.includes(image));
+        if (lacking.length > 0) {
+          if (!busy)
+            this.#startJob(request, entry, async (signal) =>
+              this.#load(await this.#command(name, entry.engine), lacking, signal),
+            );
+          return { kind: 'creating', waitingFor: `kind to load ${lacking.join(', ')}` };
+        }
         try {
           return { kind: 'ready', access: this.#known.get(name) ?? (await this.#signIn(name, request)) };
         } catch (error) {
           this.#changes.reportSoon(request);
           return { kind: 'creating', waitingFor: `cluster ${name}: ${messageOf(error)}` };
         }
+      }
     }
   }
 
@@ -157,7 +183,11 @@ export class KindProvider implements Provider {
     const file = join(this.#folder(this.clusterName(request)), 'kind.yaml');
     await writeFile(file, this.#configuration(request));
     await kind.create(file, signal);
-    for (const image of request.images) await kind.load(await this.#machine.imageArchive(image), signal);
+    await this.#load(kind, request.images, signal);
+  }
+
+  async #load(kind: KindCommand, images: readonly string[], signal: AbortSignal): Promise<void> {
+    for (const image of images) await kind.load(await this.#machine.imageArchive(image), signal);
   }
 
   async #signIn(name: string, { cluster, images }: ClusterRequest): Promise<ClusterAccess> {

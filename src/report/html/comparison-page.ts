@@ -1,6 +1,5 @@
 import type { ComparisonResult, TrialResult } from '../../analysis/result.ts';
 import type { Result } from '../../results/format.ts';
-import { intervalChart, metricCharts, trialsLegend } from './comparison-charts.ts';
 import {
   changeSentence,
   changeText,
@@ -18,11 +17,12 @@ import {
 } from '../comparison-facts.ts';
 import { counted, formatElapsed, formatP, formatTime, formatValue } from '../figures.ts';
 import { type Content, html, type Markup } from '../markup.ts';
-import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
-import { loadPlotter } from './plot.ts';
-import { manifestText, provenanceDifferences, targetFacts } from '../provenance.ts';
+import { manifestText, provenanceDifferences, revisionFacts, targetFacts } from '../provenance.ts';
 import { receiptSection } from '../receipt.ts';
 import { cleanupOf, verdictOf } from '../run-facts.ts';
+import { intervalChart, metricCharts, trialsLegend } from './comparison-charts.ts';
+import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
+import { loadPlotter } from './plot.ts';
 
 /** The trials' own results, by trial number, where they were saved. */
 export type TrialRuns = ReadonlyMap<number, Result>;
@@ -162,6 +162,7 @@ function provenanceSection(result: ComparisonResult, runs: TrialRuns): Section {
     body: [
       definitions([
         ['Comparison', html`<code>${result.uid}</code>`],
+        ...revisionFacts(result.revision),
         ['Order', result.seed !== undefined && `Shuffled within rounds, with seed ${result.seed}`],
         [
           'Isolation',

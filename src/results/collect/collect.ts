@@ -1,6 +1,6 @@
 import pRetry from 'p-retry';
 import { resultPrefix } from '../../api/config/store.ts';
-import { type Experiment, ownerFor } from '../../api/experiment/experiment.ts';
+import { type Experiment, ownerFor, runIdOf } from '../../api/experiment/experiment.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
 import { manifestRedactor } from '../../api/masking/mask-manifest.ts';
 import { redactAll } from '../../api/masking/redact.ts';
@@ -72,7 +72,7 @@ export async function collect(request: CollectRequest): Promise<Findings> {
   if (!store) return findings;
 
   async function attempt(to: Store): Promise<Findings> {
-    const before = await storedResult(to, experiment.metadata.uid, signal);
+    const before = await storedResult(to, runIdOf(experiment), signal);
     if (before?.collectedAt) {
       // The last collection may have been cut off between writing the result and tidying up.
       if (!before.missing.length) await removeArtifacts(to, before.uid, signal).catch(() => undefined);
@@ -125,7 +125,7 @@ async function measure({
   const window = startedAt ? { start: Math.min(Date.parse(startedAt) / 1000, end), end } : undefined;
   const [used, ...fetched] = await Promise.all([
     usageOfLoad({ experiment, hub, usage, signal }, workflow),
-    workflow && store ? summaryArtifacts(patient(store), experiment.metadata.uid, workflow, signal) : { metrics: [] },
+    workflow && store ? summaryArtifacts(patient(store), runIdOf(experiment), workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
@@ -246,7 +246,7 @@ async function keep(
 
 /** Writes the verdict and the receipt into result.json, or the whole file where there is none. Rejects if the store fails. */
 export async function finish(store: Store, experiment: Experiment, signal?: AbortSignal): Promise<void> {
-  const { uid } = experiment.metadata;
+  const uid = runIdOf(experiment);
   const stored = await storedResult(store, uid, signal);
   const result = stored ? withStatus(stored, experiment) : resultOf(experiment);
   await store.put(resultPrefix(uid) + resultFile, formatResult({ ...result, resultsURL: store.urlOf(uid) }), signal);

@@ -1,18 +1,13 @@
 // The logs of a Workflow that is still on the hub, read from its pods.
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { redactor } from '../../api/masking/redact.ts';
 import type { Kube } from '../../kube/client.ts';
-import { hasStatus } from '../../kube/errors.ts';
-import { pathOf, type Ref } from '../../kube/objects.ts';
+import type { Ref } from '../../kube/objects.ts';
 import { hasEnded, nodesOf, stepName, workflows } from '../../workflows/workflow.ts';
-import { secretValuesIn } from './credentials.ts';
 import { maskItem } from '../mask-result.ts';
+import { secretValuesIn } from './credentials.ts';
+import { containerLines, mergedLines, type StepLine, type WriteLine } from './log-lines.ts';
 import { listSome, type Pod, pods, workflowLabel } from './target.ts';
-
-export type StepLine = { step: string; line: string };
 
 export type StepLogOptions = {
   follow?: boolean;
@@ -25,21 +20,8 @@ export type StepLogOptions = {
 const pollMs = 500;
 
 /** Step by step in the order that they began. With `follow`, as the lines come, until the Workflow ends. */
-export async function* stepLogs(hub: Kube, workflow: Ref, options: StepLogOptions = {}): AsyncGenerator<StepLine> {
-  const done = new AbortController();
-  const signal = options.signal ? AbortSignal.any([options.signal, done.signal]) : done.signal;
-  const lines = new PassThrough({ objectMode: true });
-  // Each step that is followed may wait for the reader.
-  lines.setMaxListeners(0);
-  pump(hub, workflow, { ...options, signal }, lines).then(
-    () => lines.end(),
-    (error: Error) => (signal.aborted ? lines.end() : lines.destroy(error)),
-  );
-  try {
-    yield* lines as AsyncIterable<StepLine>;
-  } finally {
-    done.abort();
-  }
+export function stepLogs(hub: Kube, workflow: Ref, options: StepLogOptions = {}): AsyncGenerator<StepLine> {
+  return mergedLines((write, signal) => pump(hub, workflow, { ...options, signal }, write), options.signal);
 }
 
 /** Each pod with the name of its step. */
@@ -57,7 +39,7 @@ async function pump(
   hub: Kube,
   ref: Ref,
   options: StepLogOptions & { signal: AbortSignal },
-  lines: PassThrough,
+  write: WriteLine,
 ): Promise<void> {
   const { follow, failedOnly, signal } = options;
   const known = new Set<string>();
@@ -78,21 +60,10 @@ async function pump(
 
   async function copy(pod: Pod, container: string, name: string): Promise<void> {
     const step = container === 'main' ? name : `${name} (${container})`;
-    const request = {
-      path: `${pathOf(pods, pod.metadata)}/log`,
-      query: { container, follow },
-      stream: true,
-      idleMs: 0,
-      signal,
-    };
-    const input = await hub.transport.open(request).catch((error: unknown) => {
-      if (!hasStatus(error, 400, 404)) throw error;
-    });
-    if (!input) return;
-    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+    for await (const line of containerLines(hub, pod, { container, follow }, signal)) {
       // Argo's executor shares the container, and writes these.
       if (/^time=.* argo=true\b|^Error: exit status \d+$/.test(line)) continue;
-      if (!lines.write({ step: maskItem(step, redact), line: redact(line) })) await once(lines, 'drain', { signal });
+      await write({ step: maskItem(step, redact), line: redact(line) });
     }
   }
 

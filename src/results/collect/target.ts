@@ -21,6 +21,7 @@ export type ContainerStatus = {
   ready?: boolean;
   restartCount?: number;
   state?: { running?: object; terminated?: { exitCode?: number }; waiting?: object };
+  lastState?: { terminated?: object };
 };
 
 export type Pod = KubeObject & {

@@ -4,7 +4,7 @@ import pRetry from 'p-retry';
 import type { OperatorConfig } from '../../api/config/config.ts';
 import { artifactPrefix, artifactsName, resultPrefix, type StoreConfig } from '../../api/config/store.ts';
 import { minute, parseDuration, second } from '../../api/duration.ts';
-import { type Experiment, ownerFor, timeoutOf } from '../../api/experiment/experiment.ts';
+import { type Experiment, ownerFor, runIdOf, timeoutOf } from '../../api/experiment/experiment.ts';
 import { ownerMetadata, runNamespace } from '../../api/names.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, type Secret, secrets, secretValue } from '../../kube/objects.ts';
@@ -117,7 +117,8 @@ export class Store {
     return { apiVersion: 'v1', kind: 'Secret', metadata, data: Object.fromEntries(entries) };
   }
 
-  async #assumeRole({ metadata: { uid }, spec }: Experiment, signal?: AbortSignal): Promise<Keys> {
+  async #assumeRole(experiment: Experiment, signal?: AbortSignal): Promise<Keys> {
+    const [uid, { spec }] = [runIdOf(experiment), experiment];
     const { endpoint, region, bucket, artifacts } = this.config;
     const needed = timeoutOf(spec, 'workflow') + timeoutOf(spec, 'teardown');
     const lifetime = Math.max(15 * minute, Math.min(needed, parseDuration(artifacts.maxSession)));

@@ -17,6 +17,10 @@ const time = { pattern: durationPattern, expected: 'a duration such as 30s or 5m
 export const k6Settings: Record<string, Setting> = {
   url: { pattern: /^https?:\/\/[^\s/]+\S*$/, expected: 'an http or https URL' },
   target: {},
+  service: {
+    pattern: /^([a-z0-9][-a-z0-9]*\/)?[a-z][-a-z0-9]*(:[a-z0-9][-a-z0-9]*)?$/,
+    expected: 'the name of a Service, such as web, web:8080 or shop/web:http',
+  },
   port: { pattern: /^[1-9][0-9]{0,4}$/, expected: 'a port number' },
   path: { default: '/', pattern: /^\/\S*$/, expected: 'a path that starts with "/"' },
   method: { default: 'GET', pattern: /^[A-Z]+$/, expected: 'an HTTP method in capitals' },
@@ -30,6 +34,7 @@ export const k6Settings: Record<string, Setting> = {
   thresholds: {},
   script: {},
   file: {},
+  urlVariable: { pattern: /^[A-Za-z_]\w*( +[A-Za-z_]\w*)*$/, expected: 'names of variables, with spaces between them' },
   output: { default: 'k6-summary', pattern: /^[A-Za-z][-\w]*$/, expected: 'letters, digits, "-" and "_"' },
 };
 
@@ -53,6 +58,8 @@ function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean,
   if (!Object.hasOwn(k6Settings, name))
     return [`k6-http has no parameter "${name}".${didYouMean(name, Object.keys(k6Settings))}`];
   if (name === 'file') return isSet('script') ? ['set script or file, not both'] : fileMistakes(value, spec);
+  if (isDynamic(value) && (name === 'service' || (isSet('service') && ['target', 'port'].includes(name))))
+    return [`a Service is looked up before the workflow starts, so ${name} cannot be "${value}"`];
   if (isDynamic(value)) return secretMistakes(name, value, spec);
   const { pattern, expected, default: unset } = k6Settings[name] ?? {};
   const targets = spec.targets.map((target) => target.name);
@@ -60,8 +67,10 @@ function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean,
   if (name === 'port' && Number(value) > 65_535) return ['port must be at most 65535'];
   if (name === 'target' && !targets.includes(value))
     return [`"${value}" is not a target.${didYouMean(value, targets)}`];
-  if (isSet('url') && ['target', 'port', 'path'].includes(name) && value !== unset)
+  if (isSet('url') && ['target', 'service', 'port', 'path'].includes(name) && value !== unset)
     return [`${name} has no effect beside url; set one or the other`];
+  if (name === 'service' && value.includes(':') && isSet('port'))
+    return ['give the port in service or in port, not both'];
   return name === 'thresholds' ? thresholdMistakes(value) : [];
 }
 

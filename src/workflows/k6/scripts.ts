@@ -24,8 +24,12 @@ fi
 
 entry=$(run --log-format=raw wait.js 2>wait.log) || fail 1 "$(sed -n 's/.*petri: //p' wait.log | sed 's/ :petri.*//' | grep . || tail -n 3 wait.log)"
 : >errors.log
+# Where the step names no address, a script's own fallback stands. So does a variable that the workflow has set.
+grep -rqE 'BASE_URL *(\|\||\?\?)' test || echo ' BASE_URL' >>variables
+set -- --env "URL=$(cat url)"
+for name in $(cat variables); do env | grep -q "^$name=" || set -- "$@" --env "$name=$(cat origin)"; done
 (
-  cd "$(dirname "$entry")" && run --env "URL=$(cat "$work/url")" --summary-export="$work/export.json" "./$(basename "$entry")" 2>&1
+  cd "$(dirname "$entry")" && run "$@" --summary-export="$work/export.json" "./$(basename "$entry")" 2>&1
   echo $? >"$work/code"
 ) | awk '{ print; fflush() } /^time="[^"]*" level=error / && !/ source=console$/ && errors++ < 200 { print >"errors.log" }'
 
@@ -63,13 +67,19 @@ function pathOf(file) {
   return 'test/' + path;
 }
 
+function addressOf({ target, service, port }) {
+  const { address, problem } = JSON.parse(input('services.json'))[[target, service, port].join(' ')] ?? {};
+  if (!address) throw new Error(problem ?? 'the Service "' + service + '" was not known when the workflow started');
+  return address;
+}
+
 function read() {
   const given = Object.fromEntries(JSON.parse(input('parameters.json')).map(({ name, value }) =>
     [name, value?.startsWith(stored) ? input(value.slice(stored.length)) : value ?? '']));
   if (given.script && given.file) throw new Error('script and file are both set');
   const host = JSON.parse(input('addresses.json'))[given.target || 'target'] ?? '';
   if (given.target && !host) throw new Error('"' + given.target + '" is not a target');
-  const origin = 'http://' + (host.includes(':') ? '[' + host + ']' : host) + ':' + (given.port || 30080);
+  const origin = 'http://' + (given.service ? addressOf(given) : (host.includes(':') ? '[' + host + ']' : host) + ':' + (given.port || 30080));
   const headers = given.headers.split('\n').filter((line) => line.trim()).map((line) =>
     [line.slice(0, line.indexOf(':')).trim(), withSecrets(line.slice(line.indexOf(':') + 1)).trim()]);
   const scripted = Boolean(given.script || given.file);
@@ -82,7 +92,7 @@ function read() {
     main: given.file ? pathOf(given.file) : 'test/script.js',
     scripted,
     // A script need not call any one URL, so the step does not wait for a guess.
-    hasUrl: !scripted || Boolean(given.url || given.target || given.port),
+    hasUrl: !scripted || Boolean(given.url || given.target || given.service || given.port),
   };
 }
 
@@ -186,6 +196,8 @@ export function handleSummary({ setup_data }) {
   return {
     stdout: entry,
     url,
+    origin: url.replace(/^(\w+:\/\/[^/?#]*).*/, '$1'),
+    variables: (settings.urlVariable ?? '') + (hasUrl ? ' BASE_URL' : ''),
     'settings.json': JSON.stringify({ ...settings, script: undefined, latency: setup_data?.latency }),
     ...(settings.script && { [main]: settings.script }),
     [entry]: [

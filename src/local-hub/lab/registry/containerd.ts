@@ -1,7 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { LabSettings } from '../../settings.ts';
+import { builtRegistry } from '../../../api/revision.ts';
 import { argoexecImage, localRegistry, pauseImage } from '../../images/names.ts';
+import type { LabSettings } from '../../settings.ts';
 
 /** Pulled while a node starts, so that its first pod waits for none of them. The pause image is busybox. */
 export const nodeImages: readonly string[] = [pauseImage];
@@ -14,7 +15,7 @@ export async function writeRegistryHosts(folder: string, registryUrl: string, { 
   const mirror = `[host."${registryUrl}"]\n  capabilities = ["pull", "resolve"]\n`;
   const only = `server = "${registryUrl}"\n[host]\n`;
   // With no `server`, containerd falls back on the image's own registry, and there a pod's pull secret counts.
-  const hosts = { [localRegistry]: only, _default: offline ? only : mirror };
+  const hosts = { [localRegistry]: only, [builtRegistry]: only, _default: offline ? only : mirror };
   for (const [host, text] of Object.entries(hosts)) {
     await mkdir(join(folder, host), { recursive: true });
     await writeFile(join(folder, host, 'hosts.toml'), text);

@@ -1,11 +1,14 @@
 import { once } from 'node:events';
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { builtRegistry } from '../../../api/revision.ts';
 import { messageOf } from '../../../system/errors.ts';
+import { unlessAbsent } from '../../../system/files.ts';
 import { ensureImage, manifestType } from '../../images/assemble.ts';
+import { ImageStore } from '../../images/built/store.ts';
 import { digestOf } from '../../images/layer.ts';
 import { BadImageName, localRegistry } from '../../images/names.ts';
 import { readLabConfig } from '../../lab-config.ts';
@@ -31,7 +34,7 @@ const routePattern =
   /^\/v2\/([a-z0-9][\w.-]*(?:\/[a-z0-9][\w.-]*)*)\/(manifests|blobs)\/(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})$/;
 const hostPattern = /^[a-z0-9][a-z0-9.-]*(?::\d{1,5})?$/i;
 
-/** A read-only OCI registry for every cluster of the lab: it assembles `petri.local` images, and caches all others. */
+/** A read-only OCI registry for every cluster of the lab: it assembles `petri.local` images, serves those that were built here, and caches all others. */
 export async function startRegistry(options: RegistryOptions): Promise<Registry> {
   const { settings, host, log, prepare = [...nodeImages, ...hubImages] } = options;
   const closing = new AbortController();
@@ -42,13 +45,15 @@ export async function startRegistry(options: RegistryOptions): Promise<Registry>
     settings.offline ? undefined : new Upstream(settings, config, closing.signal),
     log,
   );
+  const find = (wanted: Wanted): Promise<Content> =>
+    wanted.host === builtRegistry
+      ? findBuilt(new ImageStore(settings), wanted)
+      : (wanted.host === localRegistry ? local : remote).find(wanted);
   const server = createServer((request, response) => {
-    serve(request, response, (wanted) => (wanted.host === localRegistry ? local : remote).find(wanted)).catch(
-      (error: unknown) => {
-        log(`${request.method} ${request.url}: ${messageOf(error)}`);
-        refuse(response, error);
-      },
-    );
+    serve(request, response, find).catch((error: unknown) => {
+      log(`${request.method} ${request.url}: ${messageOf(error)}`);
+      refuse(response, error);
+    });
   });
   await once(server.listen(0, host), 'listening');
   const prepared = prepare.map((name) =>
@@ -93,6 +98,15 @@ class LocalImages {
     for (const content of [top, ...parts]) this.#byDigest.set(content.digest, content);
     return top;
   }
+}
+
+async function findBuilt(store: ImageStore, { repository, kind, reference }: Wanted): Promise<Content> {
+  const file = store.blob(reference);
+  const found = isDigest(reference) && unlessAbsent(() => statSync(file));
+  if (!found) throw new PullRefused(400, "This machine's cache does not have that built image. Run its manifest again");
+  if (kind === 'manifests') await store.use(repository, reference);
+  const mediaType = kind === 'manifests' ? manifestType : 'application/octet-stream';
+  return { digest: reference, size: found.size, mediaType, source: { file } };
 }
 
 async function serve(

@@ -1,12 +1,12 @@
 import { basename, join } from 'node:path';
-import { didYouMean } from '../api/problems.ts';
-import { listFolder, maxSourceFileBytes, readBytes, statOf } from '../manifests/files.ts';
-import { filesBelow, pathWithin } from '../manifests/local/folder-files.ts';
-import type { SnapshotFile } from '../manifests/local/snapshot-files.ts';
-import { filesUsedBy } from '../manifests/project.ts';
-import { InputError } from '../system/errors.ts';
-import { packagePath } from '../system/package.ts';
-import { writeNewFiles } from './new-files.ts';
+import { didYouMean } from '../../api/problems.ts';
+import { listFolder, maxSourceFileBytes, readBytes, statOf } from '../../manifests/files.ts';
+import { filesBelow, pathWithin } from '../../manifests/local/folder-files.ts';
+import type { SnapshotFile } from '../../manifests/local/snapshot-files.ts';
+import { filesUsedBy } from '../../manifests/project.ts';
+import { InputError } from '../../system/errors.ts';
+import { packagePath } from '../../system/package.ts';
+import { writeNewFiles } from '../new-files.ts';
 
 /** Copies an example, with the Components that it uses, into `folder`. Resolves with the paths that it wrote. */
 export async function copyExample(from: string, folder: string): Promise<string[]> {
