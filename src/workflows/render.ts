@@ -163,7 +163,7 @@ function flatSpec(experiment: Experiment, config: OperatorConfig): TemplateSpec 
   function adopt(template: Template, from: Library): void {
     adoptSettings(template);
     for (const values of [template.inputs, template.outputs]) confine(values?.artifacts, keyPrefix);
-    if (template.data) confineListing(template.data, keyPrefix);
+    if (template.data && config.store) confineListing(template.data, keyPrefix, s3Of(config.store));
     for (const { step } of stepsOf(template)) {
       if (step.inline) adopt(step.inline, from);
       if (step.onExit) step.onExit = flatName(from, step.onExit);
@@ -194,27 +194,28 @@ function confine(artifacts: Artifact[] | undefined, keyPrefix: string): void {
 }
 
 /** A `data` template lists keys, which its author must see, and pass on, without the run's prefix. */
-function confineListing(data: NonNullable<Template['data']>, keyPrefix: string): void {
+function confineListing(data: NonNullable<Template['data']>, keyPrefix: string, s3: object): void {
   const { artifactPaths } = data.source;
-  if (!keyPrefix || !artifactPaths.s3 || artifactPaths.s3.bucket) return;
-  artifactPaths.s3.key = keyPrefix + (artifactPaths.s3.key ?? '');
+  if (!artifactPaths.s3 || artifactPaths.s3.bucket) return;
+  // Argo fills in the repository for an artifact that gives only a key, but not for a listing.
+  artifactPaths.s3 = { ...s3, key: keyPrefix + (artifactPaths.s3.key ?? '') };
   data.transformation = [{ expression: `map(data, trimPrefix(#, '${keyPrefix}'))` }, ...(data.transformation ?? [])];
 }
 
-function repositoryOf({ endpoint, bucket, region, artifacts }: StoreConfig, uid: string): object {
+function repositoryOf(store: StoreConfig, uid: string): object {
+  return { archiveLogs: true, s3: { ...s3Of(store), keyFormat: `${artifactPrefix(uid)}{{pod.name}}` } };
+}
+
+function s3Of({ endpoint, bucket, region, artifacts }: StoreConfig): object {
   const { host, protocol } = new URL(endpoint);
   return {
-    archiveLogs: true,
-    s3: {
-      endpoint: host,
-      insecure: protocol === 'http:',
-      bucket,
-      region,
-      keyFormat: `${artifactPrefix(uid)}{{pod.name}}`,
-      accessKeySecret: { name: artifactsName, key: 'accessKey' },
-      secretKeySecret: { name: artifactsName, key: 'secretKey' },
-      ...(!artifacts.secret && { sessionTokenSecret: { name: artifactsName, key: 'sessionToken' } }),
-    },
+    endpoint: host,
+    insecure: protocol === 'http:',
+    bucket,
+    region,
+    accessKeySecret: { name: artifactsName, key: 'accessKey' },
+    secretKeySecret: { name: artifactsName, key: 'secretKey' },
+    ...(!artifacts.secret && { sessionTokenSecret: { name: artifactsName, key: 'sessionToken' } }),
   };
 }
 

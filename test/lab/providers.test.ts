@@ -40,7 +40,7 @@ beforeAll(async () => {
   clusters = new Driver(lab.provider);
   const config = { ...lab.config, providers: providersConfig.parse(configured) };
   const virtual = { ...config, hub: { ...config.hub } };
-  let googleToken = '';
+  let googleToken = 'for-no-cluster';
   const google = await startGoogle(lab.folder, () => googleToken, 1);
   for (const each of providerConfigs) await lab.kube.create(each);
 

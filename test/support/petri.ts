@@ -12,6 +12,8 @@ export type Started = {
   finished: Promise<Finished>;
   /** Resolves once either stream has shown this. */
   says(pattern: RegExp): Promise<void>;
+  /** What it has printed so far. */
+  output: { stdout: string; stderr: string };
 };
 
 export class Workspace {
@@ -27,9 +29,9 @@ export class Workspace {
     return file;
   }
 
-  start(args: string[], program = [process.execPath, packagePath('bin', 'petri.js')]): Started {
+  start(args: string[], program = [process.execPath, packagePath('bin', 'petri.js')], cwd = this.dir): Started {
     const child = spawn(program[0]!, [...program.slice(1), ...args], {
-      cwd: this.dir,
+      cwd,
       env: this.env,
       stdio: ['ignore', 'pipe', 'pipe'],
     });
@@ -51,7 +53,7 @@ export class Workspace {
           reject(new Error(`It ended without saying ${pattern}:\n${output.stderr}${output.stdout}`)),
         );
       });
-    return { child, finished, says };
+    return { child, finished, says, output };
   }
 
   petri(...args: string[]) {

@@ -184,8 +184,8 @@ function yamlOf(manifests: object[]): string {
   const texts = manifests.map((manifest) => {
     const document = new Document(manifest, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
     visit(document, {
-      Map(_, map) {
-        map.flow = map.items.length === 1 && map.items.every(({ value }) => isScalar(value));
+      Map(key, map) {
+        map.flow = typeof key !== 'number' && map.items.length === 1 && map.items.every(({ value }) => isScalar(value));
       },
     });
     return document.toString({ flowCollectionPadding: false, lineWidth: 0 });

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import type { Environment } from '../../../system/environment.ts';
 import { execute } from '../../../system/process.ts';
 import { systemFolders } from '../../../system/programs.ts';
 import { ensureCondaPackages } from '../../tools/conda.ts';
@@ -86,18 +87,23 @@ export class Buildah implements Builder {
     const { settings, signal } = this.#installer;
     const prefix = await (this.#prefix ??= this.#install());
     const own = (path: string): string => join(this.#folder, path);
+    const isRoot = process.getuid?.() === 0;
     const env = {
       ...settings.hostEnv,
       PATH: [join(prefix, 'bin'), ...systemFolders(settings.hostEnv)].join(':'),
       TMPDIR: own('tmp'),
       XDG_DATA_HOME: own('data'),
+      XDG_RUNTIME_DIR: own('tmp'),
+      // Taken for root, buildah would keep files in /var/lib/containers and /run/containers.
+      ...(isRoot && { _CONTAINERS_ROOTLESS_UID: '1' }),
+      REGISTRY_AUTH_FILE: settings.hostEnv.REGISTRY_AUTH_FILE ?? loginFile(settings.hostEnv),
       BUILDAH_ISOLATION: 'chroot',
       CONTAINERS_CONF: own('containers.conf'),
       CONTAINERS_STORAGE_CONF: own('storage.conf'),
       CONTAINERS_REGISTRIES_CONF: settings.hostEnv.CONTAINERS_REGISTRIES_CONF ?? own('registries.conf'),
     };
     // Mounts and processes of the build end with these namespaces. For a user other than root, buildah makes its own.
-    const isolated = process.getuid?.() === 0 ? ['unshare', '--mount', '--pid', '--mount-proc', '--kill-child'] : [];
+    const isolated = isRoot ? ['unshare', '--mount', '--pid', '--mount-proc', '--kill-child'] : [];
     const argv = [...isolated, join(prefix, 'bin/buildah'), ...args];
     return execute(argv, { env, signal, onLine, label: 'buildah', stopsChildren: true });
   }
@@ -122,4 +128,10 @@ export class Buildah implements Builder {
     for (const [name, text] of Object.entries(files)) await writeFile(own(name), text);
     return prefix;
   }
+}
+
+/** Where `podman login` keeps credentials, if it has any. buildah reads Docker's by itself. */
+function loginFile({ XDG_RUNTIME_DIR }: Environment): string | undefined {
+  const file = join(XDG_RUNTIME_DIR ?? '/run', 'containers/auth.json');
+  return existsSync(file) ? file : undefined;
 }
