@@ -46,3 +46,9 @@ export function revisionOf(metadata: { annotations?: Record<string, string> }, b
 export function describeRevision({ commit, branch, dirty }: Revision = {}): string | undefined {
   return commit && `${branch ? `${branch} at ` : ''}${commit.slice(0, 8)}${dirty ? ', with uncommitted changes' : ''}`;
 }
+
+/** Matches an image's name with any tag or digest, as JavaScript and Go both read it. */
+export function imagePattern(name: string): string {
+  const short = name.replace(/^docker\.io\/(library\/)?/, '').replaceAll('.', '\\.');
+  return String.raw`(?:docker\.io/(?:library/)?)?${short}(?::[-\w.]*)?(?:@sha256:\w+)?`;
+}

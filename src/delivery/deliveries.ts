@@ -1,6 +1,7 @@
+import type { ComponentImage, ComponentSpec } from '../api/component.ts';
 import type { Bundle } from '../api/experiment/bundle.ts';
-import type { ComponentSpec } from '../api/component.ts';
 import { componentName, type ComponentRef, type Target } from '../api/experiment/target.ts';
+import { imagePattern } from '../api/revision.ts';
 import { type ArgoSource, sourcesOf } from './sources.ts';
 
 /** What one Application deploys. */
@@ -8,7 +9,7 @@ export type Delivery = {
   /** Undefined is the target's default namespace. */
   namespace: string | undefined;
   /** In the order of the target's list. `sources` are indexes into the Delivery's. */
-  components: { name: string; sources: number[]; podLabels?: Record<string, string> }[];
+  components: { name: string; sources: number[]; podLabels?: Record<string, string>; images?: ComponentImage[] }[];
   sources: ArgoSource[];
   /** The whole list: Petri's own, as the Components changed and extended it. */
   syncOptions: string[];
@@ -46,7 +47,7 @@ export function deliveryOf(namespace: string | undefined, uses: Use[]): Delivery
   const components = uses.map(({ name, ref, spec }) => {
     const indexes = sourcesOf(name, spec, ref.params ?? {}, refs).map((source) => sources.push(source) - 1);
     const podLabels = spec.observability?.podLabels;
-    return { name, sources: indexes, ...(podLabels && { podLabels }) };
+    return { name, sources: indexes, ...(podLabels && { podLabels }), ...(spec.images && { images: spec.images }) };
   });
   const options = [...ownSyncOptions, ...uses.flatMap(({ spec }) => spec.syncOptions ?? [])];
   return {
@@ -68,4 +69,14 @@ export function deliveriesOf(target: Target, components: Components): Delivery[]
   return [...usesByNamespace(target, components)]
     .sort(([a], [b]) => Number(a !== undefined) - Number(b !== undefined))
     .map(([namespace, uses]) => deliveryOf(namespace, uses));
+}
+
+/** Says which built image the pods should have, and do not. `running` are the images that they have. */
+export function unreplacedImage({ components }: Delivery, running: string[]): string | undefined {
+  for (const { name, built = '' } of components.flatMap(({ images = [] }) => images)) {
+    const original = running.find((image) => new RegExp(`^${imagePattern(name)}$`).test(image));
+    if (original && !running.includes(built))
+      return `the pods run ${original}, and not the image that was built to replace it. Its source names it in a way that Petri cannot change`;
+  }
+  return undefined;
 }

@@ -14,6 +14,7 @@ export type Application = KubeObject & {
     health?: Health;
     sync?: { status?: string; revisions?: string[]; comparedTo?: Placement };
     reconciledAt?: string;
+    summary?: { images?: string[] };
     operationState?: {
       phase?: string;
       message?: string;

@@ -10,6 +10,8 @@ export type ApplicationView = Readiness & {
   health: string;
   /** The commit or chart version of each source. */
   revisions: string[];
+  /** The images of its pods. */
+  images: string[];
   /** Why the Application is not going, while it is being deleted. */
   blocker?: string;
   /** The deployed objects that run pods, hooks left out. */
@@ -44,6 +46,7 @@ export function applicationView(object: KubeObject): ApplicationView {
     message: redact(readiness.message),
     health: status.health?.status ?? 'Unknown',
     revisions: status.sync?.revisions ?? [],
+    images: status.summary?.images ?? [],
     blocker: blocker && redact(blocker),
     workloads,
     sync: {

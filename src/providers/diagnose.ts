@@ -73,7 +73,7 @@ function hopelessPullOf({ metadata, status = {} }: Pod, { now, updatedAt = 0 }: 
 /** The kubelet and containerd each put the image's name, or the request, before the registry's answer. */
 function pullCauseIn(message: string): string {
   return message.replace(
-    /^.*(failed to resolve reference "[^"]*": (unexpected status from \w+ request to \S+ \d+ )?)/,
+    /^.*failed to resolve reference "[^"]*": (.*?(status code \[.*?\]|request to \S+):? \d{3} )?/,
     '',
   );
 }

@@ -2,6 +2,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { packagePath } from '../../src/system/package.ts';
 import { Workspace } from '../support/petri.ts';
 import {
   chartRepository,
@@ -19,14 +20,12 @@ afterAll(() => workspace.remove());
 function repository(name: string, files: Record<string, string>) {
   const root = join(workspace.dir, name);
   for (const [path, content] of Object.entries(files)) workspace.write(join(name, path), content);
-  const start = (...args: string[]) => workspace.start(args, undefined, root);
   const read = (path: string) => readFileSync(join(root, path), 'utf8');
   return {
     root,
-    start,
     read,
     async petri(...args: string[]) {
-      const { code, stdout, stderr } = await start(...args).finished;
+      const { code, stdout, stderr } = await workspace.start(args, undefined, root).finished;
       return { code, text: stderr + stdout };
     },
     edit: (path: string, from: string, to: string) => writeFileSync(join(root, path), read(path).replace(from, to)),
@@ -42,7 +41,9 @@ test.concurrent(
     await createChart(root, 'deploy/shop', 'example.com/acme/shop');
     commitAll(root);
     expect(await petri('init')).toEqual(exits(0, 'Loads the Service shop'));
-    const commit = commitAll(root);
+    git(root, 'add', 'petri.yaml');
+    git(root, 'commit', '--message=Add the experiment');
+    const commit = git(root, 'rev-parse', 'HEAD');
 
     expect(await petri('run', '--results', 'results/clean')).toEqual(exits(0, 'Nothing is left behind'));
     const { revision, targets } = JSON.parse(read('results/clean/result.json'));
@@ -66,7 +67,7 @@ test.concurrent(
     });
     expect(git(root, 'status', '--porcelain')).toBe('M petri.yaml\n M www/index.html\n?? results/');
 
-    git(root, 'checkout', 'petri.yaml');
+    git(root, 'checkout', '--quiet', 'petri.yaml');
     appendFileSync(join(root, 'Dockerfile'), 'RUN echo "out of cheese" && false\n');
     const broken = await petri('run');
     expect(broken).toEqual(exits(2, /petri.yaml:\d+:\d+: the image .* could not be built:.*\n\s+out of cheese\n/s));
@@ -100,15 +101,16 @@ test.concurrent('a Kustomize overlay: each test measures anew, and a second depl
 test.concurrent(
   'two services and a database: petri dev follows each save, also a broken one, until Ctrl-C',
   async () => {
-    const { root, petri, start, edit } = repository('pair', twoServiceRepository);
+    const { root, petri, edit } = repository('pair', twoServiceRepository);
     commitAll(root);
     await petri('init');
-    const dev = start('dev');
+    const oneStream = ['sh', '-c', 'exec "$@" 2>&1', 'sh', process.execPath, packagePath('bin', 'petri.js')];
+    const dev = workspace.start(['dev'], oneStream, root);
     let passes = 0;
     const next = async () => {
-      const before = { ...dev.output };
+      const before = dev.output.stdout.length;
       await dev.says(new RegExp(`(Watching for changes[^]*?){${++passes}}`));
-      return dev.output.stderr.slice(before.stderr.length) + dev.output.stdout.slice(before.stdout.length);
+      return dev.output.stdout.slice(before);
     };
     try {
       expect(await next()).toContain('pair: passed');
@@ -117,12 +119,12 @@ test.concurrent(
       expect(await next()).toMatch(/pair: failed.*checks +0% +was 100%/s);
       edit('services/web/Dockerfile', 'RUN ', 'RUN false && ');
       expect(await next()).toContain('"acme/shop-web" could not be built');
-      git(root, 'checkout', 'services', 'k8s');
+      git(root, 'checkout', '--quiet', 'services', 'k8s');
       edit('k8s/db.yaml', 'petri.local/redis-server', 'redis:7');
       expect(await next()).toMatch(
         /pair: failed\n +Target "app": the image \S*redis:7 cannot be pulled.*The lab is offline/,
       );
-      git(root, 'checkout', 'k8s');
+      git(root, 'checkout', '--quiet', 'k8s');
       expect(await next()).toMatch(/pair: passed.*checks +100% +was 0%/s);
       writeFileSync(join(root, 'README.md'), 'A shop.');
       expect(await next()).toContain('Nothing that is deployed or tested has changed');

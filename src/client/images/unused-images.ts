@@ -26,19 +26,11 @@ export async function unusedImages(
     ).catch(() => undefined);
     if (!objects) return [];
     const found = [...new Set(imageFieldsIn(objects))];
-    const settings = JSON.stringify(replaced.spec.sources.map(({ helm }) => helm));
-    const overrides = replaced.spec.sources.flatMap(({ kustomize, repoURL = '' }) =>
-      (kustomize?.images ?? []).map((override) => ({ override, isRemote: !repoURL.startsWith('snapshot:') })),
-    );
+    // What a remote source makes of its settings shows only once it is deployed.
+    const settings = JSON.stringify(replaced.spec.sources);
     return component.builds.flatMap(({ image, place }, index) => {
       const pending = pendingImage(index);
-      // Kustomize's overrides are applied by Argo CD, so a rendered overlay still has the old name.
-      const isOverridden = overrides.some(
-        ({ override, isRemote }) =>
-          override.endsWith(pending) &&
-          (isRemote || found.some((each) => new RegExp(`^${image.name}([:@]|$)`).test(each))),
-      );
-      if (found.includes(pending) || isOverridden || settings.includes(pending.replace(/@.*/, '@'))) return [];
+      if (found.includes(pending) || settings.includes(pending.replace(/@.*/, '@'))) return [];
       const others = found.filter((each) => !each.startsWith('pending.'));
       const hint =
         others.length > 0

@@ -1,6 +1,7 @@
 // Puts a Component's built images in the place of the names that its sources give them.
 import { posix } from 'node:path';
 import type { ComponentSpec, Source } from '../../api/component.ts';
+import { imagePattern } from '../../api/revision.ts';
 import { isChart } from '../../delivery/parameters.ts';
 import { kustomizationNames } from './kustomization-files.ts';
 import type { SnapshotFile } from './snapshot-files.ts';
@@ -34,15 +35,9 @@ export function withBuiltImages(
       else if (/\.(ya?ml|json)$/.test(name) && !source.helm)
         changed.set(name, { ...file, content: replaced(String(file.content), isOverlay ? [] : images) });
     }
-    return isOverlay && !source.helm ? withOverrides({ kustomize: {}, ...source }, images) : source;
+    return isOverlay && !source.helm ? wrapOverlay(changed, source, images) : source;
   });
   return { spec: { ...spec, sources }, files: changed };
-}
-
-/** Matches the name with any tag or digest, as JavaScript and Go both read it. */
-function namePattern(name: string): string {
-  const short = name.replace(/^docker\.io\/(library\/)?/, '').replaceAll('.', '\\.');
-  return String.raw`(?:docker\.io/(?:library/)?)?${short}(?::[-\w.]*)?(?:@sha256:\w+)?`;
 }
 
 /** Each pattern has two groups, for the text that stays before and after the match. */
@@ -51,7 +46,7 @@ function substitutionsFor(images: Replacement[]): [pattern: string, text: string
   return [
     // A manifest for Minikube or Kind forbids pulls, since its image was loaded by hand.
     [field('imagePullPolicy', 'Never'), 'IfNotPresent'],
-    ...images.map(({ name, built }): [string, string] => [field('image', namePattern(name)), built]),
+    ...images.map(({ name, built }): [string, string] => [field('image', imagePattern(name)), built]),
   ];
 }
 
@@ -84,6 +79,22 @@ function wrapTemplate(files: Files, name: string, templates: string, images: Rep
   files.set(partial, file).set(name, { content: `{{ ${expression} }}` });
 }
 
+/** An overlay may rename an image, and Kustomize applies its renames in no useful order. So a further overlay goes on top. */
+function wrapOverlay(files: Files, source: Source, images: Replacement[]): Source {
+  const { path = '', kustomize } = source;
+  const wrapper = `${path.split('/')[0]}-images`;
+  const entries = images.map(({ name, built }) => ({
+    name,
+    newName: built.split('@')[0],
+    digest: built.split('@')[1],
+  }));
+  files.set(`${wrapper}/kustomization.yaml`, {
+    content: JSON.stringify({ resources: [`../${path}`], images: entries }),
+  });
+  const components = kustomize?.components?.map((each) => posix.join('..', path, each));
+  return { ...source, path: wrapper, ...(components && { kustomize: { ...kustomize, components } }) };
+}
+
 function withOverrides(source: Source, images: Replacement[]): Source {
   if (!source.kustomize) return source;
   const overrides = [...(source.kustomize.images ?? []), ...images.map(({ name, built }) => `${name}=${built}`)];
@@ -97,7 +108,7 @@ function withOverrides(source: Source, images: Replacement[]): Source {
 function withImageValues(source: Source, images: Replacement[]): Source {
   function entriesFor(key: string, value: unknown): [string, unknown][] {
     const image = images.find(
-      ({ name }) => typeof value === 'string' && new RegExp(`^${namePattern(name)}$`).test(value),
+      ({ name }) => typeof value === 'string' && new RegExp(`^${imagePattern(name)}$`).test(value),
     );
     if (!image) return [];
     if (!/(^|\.)repository$/.test(key)) return /image$/i.test(key) ? [[key, image.built]] : [];

@@ -4,6 +4,7 @@ import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { ComponentStatus } from '../../api/experiment/status.ts';
 import { redactor } from '../../api/masking/redact.ts';
 import { annotations, hasFinalizer } from '../../api/names.ts';
+import { unreplacedImage } from '../../delivery/deliveries.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
 import type {
   Admission,
@@ -137,7 +138,7 @@ export class Observer {
     const plan = targets.flatMap(({ applications }) => applications).find((each) => each.name === name);
     return {
       ...child,
-      readiness: view && this.#readiness(name, view),
+      readiness: view && plan && this.#readiness(plan, view),
       sync: view?.sync,
       components: plan?.delivery.components.length,
       replaces: plan?.replaces,
@@ -220,7 +221,7 @@ export class Observer {
   }
 
   async #components(target: TargetPlan, planned: ApplicationPlan, view?: ApplicationView): Promise<ComponentStatus[]> {
-    const { name, namespace, delivery } = planned;
+    const { namespace, delivery } = planned;
     const timeline = this.#experiment.status?.timeline ?? {};
     if (view?.state === 'waiting' && !timeline.ended && !this.#experiment.status?.workflowStatus)
       await this.#diagnose(target, planned);
@@ -228,7 +229,7 @@ export class Observer {
       name: component.name,
       namespace,
       health: view?.health ?? 'Missing',
-      message: view && view.state !== 'ready' ? this.#readiness(name, view).message : undefined,
+      message: view && view.state !== 'ready' ? this.#readiness(planned, view).message : undefined,
       revisions: view?.revisions.length ? component.sources.map((index) => view.revisions[index] ?? '') : undefined,
     }));
   }
@@ -249,9 +250,10 @@ export class Observer {
     this.#lookAgainIn(diagnosis.nextAt - now);
   }
 
-  #readiness(application: string, { state, message, stall }: ApplicationView): Readiness {
-    const { cause, hopeless } = (state === 'waiting' && this.#state.diagnoses.get(application)) || {};
-    if (hopeless) return { state: 'failed', message: redact(hopeless) };
+  #readiness({ name, delivery }: ApplicationPlan, { state, message, stall, images }: ApplicationView): Readiness {
+    const { cause, hopeless } = (state === 'waiting' && this.#state.diagnoses.get(name)) || {};
+    const failure = hopeless ?? (state === 'ready' ? unreplacedImage(delivery, images) : undefined);
+    if (failure) return { state: 'failed', message: redact(failure) };
     return { state, stall, message: cause ? `${message}: ${redact(cause)}` : message };
   }
 }
