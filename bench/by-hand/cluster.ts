@@ -63,5 +63,6 @@ export async function startCluster(machine: Machine, slot: number, archives: str
   await kubectl('create -f -', programs.nodeRights());
   const isReady = async (): Promise<boolean> => Boolean(await kubectl(`wait --for=condition=Ready node/${name}`));
   await until(`${name} to be Ready`, isReady, { everyMs: 200 });
-  return { facts, sandbox, keys, kube, kubectl };
+  const reach = (port: number): Promise<string> => network.reach(facts.address, port);
+  return { connection: keys.admin, reach, facts, sandbox, keys, kube, kubectl };
 }

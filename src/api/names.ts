@@ -27,6 +27,8 @@ export const annotations = {
   pins: `${group}/pins`,
   /** As JSON: the state of the Git repository that the manifest came from. */
   revision: `${group}/revision`,
+  /** A random mark, by which a command knows its own object after a reply was lost. */
+  submission: `${group}/submission`,
   /** The Experiment's whole name, which may be too long for a label. */
   owner: `${group}/owner`,
 } as const;

@@ -1,4 +1,5 @@
 import { configMap, localDefaults, type OperatorConfig, operatorConfig } from '../api/config/config.ts';
+import { minute } from '../api/duration.ts';
 import { experiments } from '../api/resources.ts';
 import { Kube } from '../kube/client.ts';
 import { userConnection } from '../kube/connect.ts';
@@ -22,6 +23,8 @@ export type HubConnection = {
   kube: Kube;
   /** Of the local hub only. */
   credentials?: Credentials;
+  /** Of the local hub only: how this machine reaches one of its clusters, where pods reach that at another address. */
+  credentialsFor?: AttachedHub['credentialsFor'];
   config(): Promise<OperatorConfig>;
   snapshot: AttachedHub['snapshot'];
   /** Of a shared hub only. */
@@ -92,7 +95,7 @@ export async function noHub(session: Session): Promise<NotFoundError> {
 }
 
 function localHub(session: Session, attached: AttachedHub): HubConnection {
-  const kube = new Kube(attached.credentials);
+  const kube = new Kube(attached.credentials, { retryMs: 10 * minute });
   const lost = new AbortController();
   void attached.failure.then((cause) => {
     kube.close();
@@ -110,6 +113,7 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
   return {
     kube,
     credentials: attached.credentials,
+    credentialsFor: (cluster) => attached.credentialsFor(cluster),
     config: configReader(kube, session),
     snapshot: (folder) => attached.snapshot(folder),
     lost: lost.signal,
@@ -128,7 +132,7 @@ export function remoteConnection(options: HubOptions): Promise<Connection> {
 
 async function remoteHub(session: Session): Promise<HubConnection> {
   const connection = await remoteConnection(session);
-  const kube = new Kube(connection);
+  const kube = new Kube(connection, { retryMs: minute });
   const config = configReader(kube, session);
   const installed = await kube.serves(experiments).catch((error: unknown) => {
     throw new Error(`Cannot reach the hub at ${connection.server}: ${messageOf(error)}`);

@@ -1,6 +1,7 @@
 // Reads what `run`, `deploy` and `plan` are given: manifests, or the folder of an earlier result.
 import type { Revision } from '../api/revision.ts';
 import { type RunManifest, runSpecOf } from '../api/run-manifest.ts';
+import { chooseHub } from '../local-hub/choice.ts';
 import { workingRevision } from '../manifests/local/git.ts';
 import type { ImageBuild } from '../manifests/local/image-builds.ts';
 import { filesOf, loadProject } from '../manifests/project.ts';
@@ -10,7 +11,7 @@ import { InputError } from '../system/errors.ts';
 import { unusedImages } from './images/unused-images.ts';
 import { kustomizeFor } from './render-programs.ts';
 import { isResultFolder } from './results/saved-result.ts';
-import type { Session } from './session.ts';
+import { isRemote, type Session, settingsFor } from './session.ts';
 
 export type LoadedProject = Pick<Project, 'manifest' | 'images' | 'prepare'> & {
   /** As the user gave it. */
@@ -48,7 +49,12 @@ export async function loadManifests(session: Session, path: string, overrides: O
 
   warn(session, diagnostics);
   if (!project) throw inputErrorOf(diagnostics);
-  const { manifest, images, hubImages, gathered } = project;
+  const { manifest, gathered, builtInImages } = project;
+  const unused =
+    builtInImages.length > 0 && !isRemote(session) && chooseHub(settingsFor(session)) === 'kind' ? builtInImages : [];
+  const [images = [], hubImages] = [project.images, project.hubImages].map((list) =>
+    list.filter((image) => !unused.includes(image)),
+  );
   const builds = gathered.components.flatMap((each) => each.builds);
   const sources = gathered.components.flatMap(({ entry, commits }) =>
     commits.map((each) => ({ component: entry.name, ...each })),

@@ -33,9 +33,11 @@ export function serviceAddresses(hub: HubConnection, experiment: Experiment, fla
             };
           const [ingress] = service?.status?.loadBalancer?.ingress ?? [];
           const node = status?.targets?.find((each) => each.name === access.name)?.address;
-          if (ingress) return { name, url: `http://${ingress.ip ?? ingress.hostname}:${exposed.port}` };
+          if (ingress && access.isRouted)
+            return { name, url: `http://${ingress.ip ?? ingress.hostname}:${exposed.port}` };
           // Only in the lab are nodes within the user's reach.
-          if (exposed.nodePort && node && hub.credentials) return { name, url: `http://${node}:${exposed.nodePort}` };
+          if (exposed.nodePort && node && hub.credentials && access.isRouted)
+            return { name, url: `http://${node}:${exposed.nodePort}` };
           const kubeconfig = `<(petri kubeconfig ${metadata.name} ${access.name}${flags})`;
           return {
             name,

@@ -3,13 +3,21 @@ import { didYouMean } from '../api/problems.ts';
 import { type Credentials, formatKubeconfig, parseKubeconfig } from '../kube/kubeconfig.ts';
 import { secrets, secretValue } from '../kube/objects.ts';
 import { kubeconfigName } from '../operator/experiment/desired-objects.ts';
+import { isLoopback } from '../providers/inside.ts';
 import { InputError } from '../system/errors.ts';
 import { type HubConnection, withHub } from './hub.ts';
 import { findExperiment } from './records.ts';
 import type { Session } from './session.ts';
 
 /** For a `hub` target this is the user's own way to the hub, so `credentials` may be unknown. */
-export type TargetAccess = { name: string; onHub: boolean; credentials?: Credentials; namespace: string };
+export type TargetAccess = {
+  name: string;
+  onHub: boolean;
+  credentials?: Credentials;
+  namespace: string;
+  /** Whether this machine reaches the addresses of the target's nodes and load balancers. */
+  isRouted: boolean;
+};
 
 export async function targetAccess(
   hub: HubConnection,
@@ -32,7 +40,11 @@ export async function targetAccess(
     throw new InputError(`The cluster of target "${name}" ${status?.timeline?.ended ? 'is gone' : 'is not up yet'}.`);
   const namespace = /^\s*namespace: ["']?([a-z0-9-]+)/m.exec(text)?.[1] ?? 'default';
   const onHub = cluster.type === 'hub';
-  return { name, onHub, namespace, credentials: onHub ? hub.credentials : parseKubeconfig(text) };
+  const forPods = onHub ? undefined : parseKubeconfig(text);
+  const clusterName = status?.targets?.find((each) => each.name === name)?.clusterName ?? '';
+  const credentials = onHub ? hub.credentials : (hub.credentialsFor?.(clusterName) ?? forPods);
+  const isRouted = !credentials || !isLoopback(credentials.server);
+  return { name, onHub, namespace, credentials, isRouted };
 }
 
 /** A kubeconfig for a run's target or, with no `name`, for the local hub. */

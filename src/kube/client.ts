@@ -1,6 +1,6 @@
 import { hasStatus } from './errors.ts';
 import { type KubeObject, pathOf, type Ref, type Resource, resourceOf } from './objects.ts';
-import { type Connection, Transport } from './transport.ts';
+import { type Connection, Transport, type TransportOptions } from './transport.ts';
 
 export type Selection = { namespace?: string; labelSelector?: string; fieldSelector?: string };
 
@@ -17,8 +17,8 @@ const pageSize = 250;
 export class Kube {
   readonly transport: Transport;
 
-  constructor(connection: Connection) {
-    this.transport = new Transport(connection);
+  constructor(connection: Connection, options?: TransportOptions) {
+    this.transport = new Transport(connection, options);
   }
 
   /** A live read; undefined where the server says 404. */

@@ -1,7 +1,8 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { ApiError } from './errors.ts';
+import pRetry from 'p-retry';
+import { ApiError, hasStatus } from './errors.ts';
 
 /** How to reach and sign in to an API server. Certificates and keys are PEM text. */
 export type Connection = {
@@ -29,7 +30,19 @@ export type Request = {
   idleMs?: number;
   /** Takes a connection of its own, so that a watch or a log never holds one of the pool's. */
   stream?: boolean;
+  /** For a probe, whose caller wants the first answer. */
+  once?: boolean;
 };
+
+/** `retryMs` is how long to go on with a request whose failure may pass. A caller with its own retries leaves it out. */
+export type TransportOptions = { retryMs?: number };
+
+class Silence extends Error {}
+
+/** Whether the server may well answer otherwise in a moment. */
+export function mayPass(error: unknown): boolean {
+  return error instanceof Silence || hasStatus(error, 429, 500, 503, 504);
+}
 
 const poolSize = 16;
 const defaultIdleMs = 30_000;
@@ -40,9 +53,11 @@ export class Transport {
   readonly #base: URL;
   readonly #pool: http.Agent;
   readonly #streams: http.Agent;
+  readonly #retryMs: number;
   #closed = false;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, { retryMs = 0 }: TransportOptions = {}) {
+    this.#retryMs = retryMs;
     const { server, ca, cert, key, serverName, insecure } = connection;
     this.#connection = connection;
     this.#base = new URL(server);
@@ -68,15 +83,33 @@ export class Transport {
   }
 
   /** Resolves with a successful response, still unread. */
-  async open(request: Request): Promise<IncomingMessage> {
+  open(request: Request): Promise<IncomingMessage> {
+    return this.#retried(request, () => this.#open(request));
+  }
+
+  json<T>(request: Request): Promise<T> {
+    return this.#retried(request, async () => JSON.parse(await readText(await this.#open(request))) as T);
+  }
+
+  /** A POST that failed in any way but a 429 may have made its object, so only its caller can tell whether to repeat it. */
+  #retried<T>({ method, stream, once, signal }: Request, send: () => Promise<T>): Promise<T> {
+    if (this.#retryMs === 0 || stream || once) return send();
+    return pRetry(send, {
+      retries: Infinity,
+      maxRetryTime: this.#retryMs,
+      minTimeout: 100,
+      maxTimeout: 3000,
+      randomize: true,
+      signal,
+      shouldRetry: ({ error }) => !this.#closed && (method === 'POST' ? hasStatus(error, 429) : mayPass(error)),
+    });
+  }
+
+  async #open(request: Request): Promise<IncomingMessage> {
     const response = await this.#send(request);
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
     throw ApiError.fromResponse(status, await readText(response));
-  }
-
-  async json<T>(request: Request): Promise<T> {
-    return JSON.parse(await readText(await this.open(request))) as T;
   }
 
   /** Ends every request in flight, and refuses new ones. */
@@ -117,7 +150,7 @@ export class Transport {
         resolve((response = answer)),
       );
       outgoing.on('timeout', () =>
-        (response ?? outgoing).destroy(new Error(`${this.#base.origin} did not answer in time`)),
+        (response ?? outgoing).destroy(new Silence(`${this.#base.origin} did not answer in time`)),
       );
       outgoing.on('error', reject);
       outgoing.end(body);

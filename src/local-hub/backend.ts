@@ -64,6 +64,10 @@ export type Backend = {
   resumable(): string | undefined;
   /** In the client's process, before a supervisor starts: checks the machine, and installs programs and images. */
   install(images: string[], installer: Omit<Installer, 'settings'>): Promise<void>;
+  /** The command that a supervisor is started under. It may be empty. */
+  launcher(): string[];
+  /** How this machine reaches the cluster of this name, if the backend has made it. */
+  credentialsFor(cluster: string): Credentials | undefined;
   /** In the supervisor's process. */
   start(hooks: Hooks, events: HubEvents): Promise<RunningHub>;
   /** Puts a folder where the hub's Argo CD can read it. */

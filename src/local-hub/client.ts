@@ -6,7 +6,7 @@ import { logTail } from '../system/daemon.ts';
 import { messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { packagePath } from '../system/package.ts';
-import { type HubType, LocalHubError, type Removal } from './backend.ts';
+import { type Backend, LocalHubError, type Removal } from './backend.ts';
 import { backendOf, chooseHub } from './choice.ts';
 import { dial } from './protocol.ts';
 import type { LabSettings } from './settings.ts';
@@ -44,7 +44,7 @@ export async function attach(settings: LabSettings, options: AttachOptions): Pro
       // A hub can fail and go before this command has connected, and then only its log says why.
       if (starts === mostStarts)
         throw new LocalHubError(`The local hub did not start:\n${logTail(state.supervisorLog)}`);
-      spawned = spawnUnlessOwned(settings, state, options.supervisor ?? ownSupervisor(backend.type));
+      spawned = spawnUnlessOwned(settings, state, options.supervisor ?? ownSupervisor(backend));
       if (spawned && starts++ === 0) progress('Starting the local hub');
     }
     await sleep(retryMs);
@@ -80,7 +80,7 @@ function openState({ stateDir }: LabSettings): StateFolder {
     accessSync(state.root, constants.R_OK | constants.W_OK);
   } catch (error) {
     throw new LocalHubError(
-      `Cannot use the local hub's folder (${messageOf(error)}). Run this as root, or set PETRI_HOME to another.`,
+      `Cannot use the local hub's folder (${messageOf(error)}). Run this as its owner, or set PETRI_HOME to another.`,
     );
   }
   // Root acts on what the folder's records say.
@@ -92,8 +92,8 @@ function openState({ stateDir }: LabSettings): StateFolder {
   return state;
 }
 
-function ownSupervisor(type: HubType): string[] {
-  return [process.execPath, packagePath('dist', 'supervisor.js'), type];
+function ownSupervisor(backend: Backend): string[] {
+  return [...backend.launcher(), process.execPath, packagePath('dist', 'supervisor.js'), backend.type];
 }
 
 function spawnUnlessOwned(

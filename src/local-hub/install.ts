@@ -20,8 +20,11 @@ export async function install(kube: Kube, objects: KubeObject[], signal: AbortSi
 async function establish(kube: Kube, definition: Definition, signal: AbortSignal): Promise<void> {
   const { group, names, versions } = definition.spec;
   const what = `${definition.metadata.name} to be served`;
-  await until(what, () => backdate(kube, definition), { signal });
-  await until(what, () => kube.serves(resource(`${group}/${versions[0]?.name}`, names.kind, names.plural)), { signal });
+  await until(what, () => backdate(kube, definition), { signal, timeoutMs: Infinity });
+  await until(what, () => kube.serves(resource(`${group}/${versions[0]?.name}`, names.kind, names.plural)), {
+    signal,
+    timeoutMs: Infinity,
+  });
 }
 
 /**

@@ -11,6 +11,8 @@ export type LabConfig = {
   registries: { host: string; plainHttp?: boolean; login?: Login }[];
   repositories: { url: string; type: 'git' | 'helm' | 'oci'; plainHttp?: boolean; login?: Login }[];
   caFiles: string[];
+  /** The image of MinIO, for a Kind hub. */
+  storeImage: string;
 };
 
 class LabConfigError extends Error {
@@ -39,6 +41,7 @@ const schema = z.strictObject({
     .array(z.strictObject({ url: z.string().min(1), type: z.enum(['git', 'helm', 'oci']).default('git'), ...access }))
     .default([]),
   caFiles: z.array(z.string().min(1)).default([]),
+  storeImage: z.string().min(1).default('petri.local/minio-server'),
 });
 
 type Access = z.infer<z.ZodObject<typeof access>>;
@@ -86,8 +89,9 @@ export async function readLabConfig({ configFile, hostEnv }: LabSettings): Promi
         password ?? (hostEnv[passwordEnv ?? ''] || refuse([...path, 'passwordEnv'], 'that variable is not set')),
     };
   };
-  const { registries, repositories, caFiles } = parsed.data;
+  const { registries, repositories, caFiles, storeImage } = parsed.data;
   return {
+    storeImage,
     registries: registries.map((entry, index) => ({
       host: entry.host,
       plainHttp: entry.plainHttp,

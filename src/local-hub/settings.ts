@@ -9,6 +9,10 @@ export type LabSettings = {
   stateDir: string;
   /** The lab has no route out. Installs run on the host, and still work. */
   offline: boolean;
+  /** Set in the supervisor of a lab that an ordinary user has started. */
+  rootless?: boolean;
+  /** The registry path, such as a mirror's, that has Argo Workflows' release images. */
+  argoImages: string;
   /** A folder with ready `workflow-controller` and `argoexec` programs, which saves building them. */
   argoWorkflowsDir?: string;
   /** Credentials for registries and repositories. The file need not exist. */
@@ -25,6 +29,8 @@ export function labSettings(env: Environment): LabSettings {
     // Not under XDG_STATE_HOME: a Unix socket's whole path must fit in 107 bytes.
     stateDir: resolve(env.PETRI_HOME || join(home, '.petri')),
     offline: !['', '0', 'false', 'no', 'off'].includes((env.PETRI_OFFLINE ?? '').toLowerCase()),
+    rootless: env.PETRI_ROOTLESS === '1',
+    argoImages: env.PETRI_ARGO_IMAGES || 'quay.io/argoproj',
     ...(env.PETRI_ARGO_WORKFLOWS ? { argoWorkflowsDir: resolve(env.PETRI_ARGO_WORKFLOWS) } : {}),
     configFile: resolve(env.PETRI_LAB_CONFIG || join(xdg('XDG_CONFIG_HOME', '.config'), 'lab.yaml')),
     hostEnv: env,

@@ -1,8 +1,9 @@
 // The state folder, which has at most one local hub and one supervisor.
-import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { type Credentials, parseKubeconfig } from '../kube/kubeconfig.ts';
 import type { Environment } from '../system/environment.ts';
-import { RecordFile } from '../system/files.ts';
+import { RecordFile, unlessAbsent } from '../system/files.ts';
 import { tryLock } from '../system/lock.ts';
 import type { ProcessIdentity } from '../system/process-identity.ts';
 
@@ -41,4 +42,9 @@ export async function removeIfUnowned<T>(
   } finally {
     lock.release();
   }
+}
+
+/** Undefined where the kubeconfig does not exist. */
+export function credentialsIn(kubeconfig: string): Credentials | undefined {
+  return unlessAbsent(() => parseKubeconfig(readFileSync(kubeconfig, 'utf8')));
 }

@@ -1,12 +1,14 @@
 // A command's connection to the supervisor, from attaching to the local hub to seeing the hub go.
+import { formatDuration, minute } from '../api/duration.ts';
 import { isBuiltImage } from '../api/revision.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { Snapshot } from '../packaging/snapshot.ts';
 import { logTail } from '../system/daemon.ts';
-import { ended, kill, ownNetworkNamespace } from '../system/process-identity.ts';
+import { cpuTicksOf, ended, kill, ownNetworkNamespace } from '../system/process-identity.ts';
 import { within } from '../system/wait.ts';
 import { type Backend, type HubType, LocalHubError, type Removal } from './backend.ts';
 import { isLocalImage } from './images/names.ts';
+import { KindFolder } from './kind/folder.ts';
 import type { SupervisorMessage, ToSupervisor } from './protocol.ts';
 import type { LabSettings } from './settings.ts';
 import { removeIfUnowned, type StateFolder } from './state.ts';
@@ -27,6 +29,8 @@ export type AttachOptions = {
   hubImages?: string[];
   /** How many target clusters to begin booting beside the hub. */
   clusters?: number;
+  /** How long the hub may take to start. Installs do not count. */
+  timeoutMs?: number;
   /** The command that runs `supervise`; by default the package's own. */
   supervisor?: string[];
 };
@@ -34,6 +38,8 @@ export type AttachOptions = {
 /** Close every connection to the hub before `release`, and once `failure` resolves. */
 export type AttachedHub = {
   credentials: Credentials;
+  /** How this machine reaches one of the hub's local or Kind clusters. Pods may use another address. */
+  credentialsFor(cluster: string): Credentials | undefined;
   snapshot(folder: string): Promise<Snapshot>;
   /** Resolves with the cause if the hub fails, or is removed before `release`. */
   failure: Promise<string>;
@@ -48,6 +54,7 @@ type Message<K extends Kind> = Extract<SupervisorMessage, { type: K }>;
 
 // How long a supervisor has to greet a client, and to exit, before it is taken for stuck.
 const greetingMs = 20_000;
+const mostGreetings = 15;
 const exitMs = 2000;
 
 export class SupervisorConnection {
@@ -71,8 +78,9 @@ export class SupervisorConnection {
 
   /** Undefined where the supervisor was already shutting down. */
   async attach(options: AttachOptions): Promise<AttachedHub | undefined> {
-    const { keep = false, clusters = 0, images = [], hubImages = images, signal } = options;
-    this.#progress = (text) => options.progress(text);
+    const { keep = false, clusters = 0, images = [], hubImages = images, signal, timeoutMs = 20 * minute } = options;
+    let latest = 'It reported no progress';
+    this.#progress = (text) => options.progress((latest = text));
     const interrupt = (): void => void this.#leave();
     signal?.addEventListener('abort', interrupt);
     try {
@@ -84,7 +92,13 @@ export class SupervisorConnection {
         images: hubImages.filter((image) => isLocalImage(image) || isBuiltImage(image)),
       });
       if (signal?.aborted) interrupt();
-      const answer = await this.#next('ready', 'failure', 'removed');
+      const answer = await within(timeoutMs, 'the hub', this.#next('ready', 'failure', 'removed')).catch(
+        () =>
+          ({
+            type: 'failure',
+            message: `The local hub did not start within ${formatDuration(timeoutMs)}. ${latest}.`,
+          }) as const,
+      );
       if (answer?.type === 'ready' && !signal?.aborted) return this.#session(answer.credentials);
       await this.#leave();
       signal?.throwIfAborted();
@@ -97,7 +111,7 @@ export class SupervisorConnection {
 
   async end(request: 'release' | 'down'): Promise<Release> {
     this.#channel.send({ type: request });
-    const hello = await answerWithin(greetingMs, this.#next('hello'));
+    const hello = await this.#hello();
     const answer = hello && (await answerWithin(this.#backend.removalMs, this.#next('released', 'removed')));
     // A supervisor that is stuck still has the lock, so the record names that process.
     const supervisor = hello?.supervisor ?? (this.#closed ? undefined : this.#state.supervisor.read());
@@ -112,12 +126,22 @@ export class SupervisorConnection {
     return { stopped: true, removed: [], leftovers: [], ...receipt };
   }
 
+  /** A supervisor that is silent but uses the CPU is on a busy machine, and is waited for. */
+  async #hello(): Promise<Message<'hello'> | undefined> {
+    const ticks = (): number | undefined => cpuTicksOf(this.#state.supervisor.read());
+    for (let waits = 0, before = ticks(); waits < mostGreetings; waits++, before = ticks()) {
+      const hello = await answerWithin(greetingMs, this.#next('hello'));
+      if (hello || this.#closed || ticks() === before) return hello;
+    }
+    return undefined;
+  }
+
   #leave(): Promise<Release> {
     return (this.#left ??= this.end('release'));
   }
 
   async #greet({ start }: AttachOptions): Promise<void> {
-    const hello = await answerWithin(greetingMs, this.#next('hello'));
+    const hello = await this.#hello();
     const refusal = hello
       ? this.#refusalOf(hello, start)
       : !this.#closed && "The local hub's supervisor does not answer.";
@@ -149,6 +173,8 @@ export class SupervisorConnection {
     return {
       credentials,
       failure,
+      credentialsFor: (cluster) =>
+        this.#backend.credentialsFor(cluster) ?? new KindFolder(this.#settings).credentialsFor(cluster),
       snapshot: (folder) => this.#backend.snapshot(folder),
       release: () => this.#leave(),
     };

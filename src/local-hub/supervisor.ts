@@ -75,10 +75,13 @@ class Supervisor {
     });
     this.ended = once(this.#ending.signal, 'abort').then(() => this.#remove());
     this.#watchOperator().catch((error: unknown) => this.fail(`The local hub did not start: ${messageOf(error)}`));
-    setTimeout(() => {
-      this.#expectsClient = false;
+    // On a busy machine the time may pass before this process has looked at its socket.
+    const giveUp = (): void => {
+      this.#expectsClient &&= this.#connected.size > 0;
+      if (this.#expectsClient) setTimeout(giveUp, firstClientMs).unref();
       this.#endIfIdle();
-    }, firstClientMs).unref();
+    };
+    setTimeout(() => setTimeout(giveUp, settleMs).unref(), firstClientMs).unref();
   }
 
   async serve(client: ToClient): Promise<void> {

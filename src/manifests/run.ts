@@ -31,6 +31,8 @@ export type Project = {
   images: string[];
   /** Those that run on the hub: the workflow's, and those of `hub` targets. */
   hubImages: string[];
+  /** Those of `images` that only the built-in templates name. A Kind hub has public images for those. */
+  builtInImages: string[];
   /** What was found in the files that it uses, without following references to a hub. */
   diagnostics: Diagnostic[];
   gathered: Gathered;
@@ -92,9 +94,9 @@ export async function projectOf(
   const imageLines = new Map(components.map((each) => [each.entry.name, each.imageLines]));
   const variants = variantsOf(manifest);
   const mistakes = (await ownProblems(manifest)).flatMap((problem) => locate(problem, entry));
-  const imagesOn = (wanted: (target: Target) => boolean): string[] => {
+  const imagesOn = (wanted: (target: Target) => boolean, withBuiltIn = true): string[] => {
     const specs = variants.map(({ spec }) => ({ ...spec, targets: spec.targets.filter(wanted) }));
-    return [...new Set(specs.flatMap((spec) => imagesOf(spec, imageLines)))].sort();
+    return [...new Set(specs.flatMap((spec) => imagesOf(spec, imageLines, withBuiltIn)))].sort();
   };
 
   return {
@@ -103,6 +105,7 @@ export async function projectOf(
     folder: entry.folder,
     k6Files: k6.files,
     images: imagesOn(() => true),
+    builtInImages: imagesOn(() => false).filter((image) => !imagesOn(() => true, false).includes(image)),
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
     diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...mistakes],
     async diagnose({ lookup, config, preview }) {
@@ -183,7 +186,11 @@ function locateWithin(problem: Problem, pathOf: Variant['pathOf'], run: Entry, u
   return [placed(run.document, { ...problem, path: start, message: formatProblem({ within, path, message }) })];
 }
 
-function imagesOf({ targets, workflow, bundle }: ExperimentSpec, imageLines: Map<string, string>): string[] {
+function imagesOf(
+  { targets, workflow, bundle }: ExperimentSpec,
+  imageLines: Map<string, string>,
+  withBuiltIn: boolean,
+): string[] {
   const deployed = targets
     .flatMap(({ components = [] }) => components)
     .flatMap((ref) => {
@@ -194,7 +201,7 @@ function imagesOf({ targets, workflow, bundle }: ExperimentSpec, imageLines: Map
   const run = [workflow, bundle?.workflowTemplates];
   const words = wordsIn(JSON.stringify(run));
   const builtIn = builtInNames
-    .filter((name) => words.has(name))
+    .filter((name) => withBuiltIn && words.has(name))
     .map((name) => builtInTemplate(name, { images: { local: true } }));
   return [...deployed, ...localImagesIn([run, builtIn])];
 }

@@ -6,3 +6,11 @@ export async function inParallel<T>(items: T[], concurrency: number, work: (item
     Promise.reject(first as Error),
   );
 }
+
+/** Like `Promise.all`, but leaves nothing still running when it rejects. */
+export async function allSettledOrThrow<const T extends readonly unknown[]>(
+  work: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -1,11 +1,9 @@
+import { type OperatorConfig, publicImages } from '../api/config/config.ts';
 import type { BundledTemplate } from '../api/experiment/bundle.ts';
-import type { OperatorConfig } from '../api/config/config.ts';
 import { k6Template } from './k6/k6.ts';
 import type { Template } from './template.ts';
 
 export const builtInNames = ['noop', 'k6-http'] as const;
-
-const publicImages = { busybox: 'busybox:1.37.0', k6: 'grafana/k6:1.2.3' };
 
 // Argo's executor looks for the program's end once a second, and its `wait` container looks for the executor's once a
 // second. Started first, as Argo has it, `wait` always looks just too early and loses that second.

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ensureImage, saveImageArchive } from '../../src/local-hub/images/assemble.ts';
+import { directAccess } from '../../src/local-hub/lab/network/host-access.ts';
 import { startRegistry } from '../../src/local-hub/lab/registry/registry.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 
@@ -27,7 +28,7 @@ describe.runIf(process.platform === 'linux')('an assembled image', () => {
   });
 
   it("names a misspelt package in the status line, which is all that reaches a pod's events", async () => {
-    const registry = await startRegistry({ settings, host: '127.0.0.1', prepare: [], log: progress });
+    const registry = await startRegistry({ settings, access: directAccess('127.0.0.1'), prepare: [], log: progress });
     onTestFinished(() => registry.close());
     const { status, statusText } = await fetch(`${registry.url}/v2/jq/ngnix/manifests/latest`, { method: 'HEAD' });
     expect([status, statusText]).toEqual([400, 'conda-forge has no package named ngnix. Did you mean "nginx"?']);

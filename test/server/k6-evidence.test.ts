@@ -1,15 +1,13 @@
 // `k6-http` under the real k6 passes only on evidence, and does not fail a healthy app.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { labSettings } from '../../src/local-hub/settings.ts';
-import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
-import { runK6Step } from '../support/k6-pod.ts';
+import { k6Environment, runK6Step } from '../support/k6-pod.ts';
 import { type K6Target, k6Target } from '../support/k6-target.ts';
 
 let env: Record<string, string>;
 let target: K6Target;
 
 beforeAll(async () => {
-  ({ env } = await ensureServerTools(labSettings(process.env), () => undefined));
+  env = await k6Environment();
   target = await k6Target();
 });
 

@@ -1,16 +1,14 @@
 // The programs of `k6-http` under the real k6, against a server on loopback: what a test means, and what it measures.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { labSettings } from '../../src/local-hub/settings.ts';
-import { ensureServerTools } from '../../src/local-hub/tools/toolbox.ts';
 import { k6LoadWindows } from '../../src/results/metrics/k6-load-window.ts';
-import { type K6Step, runK6Step } from '../support/k6-pod.ts';
+import { k6Environment, type K6Step, runK6Step } from '../support/k6-pod.ts';
 import { type K6Target, k6Target } from '../support/k6-target.ts';
 
 let env: Record<string, string>;
 let target: K6Target;
 
 beforeAll(async () => {
-  ({ env } = await ensureServerTools(labSettings(process.env), () => undefined));
+  env = await k6Environment();
   target = await k6Target();
 });
 

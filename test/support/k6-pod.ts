@@ -4,6 +4,9 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { experimentSpecOf } from '../../src/api/run-manifest.ts';
+import { labSettings } from '../../src/local-hub/settings.ts';
+import { ensureCondaPackages } from '../../src/local-hub/tools/conda.ts';
+import { imagePackages } from '../../src/local-hub/tools/pins.ts';
 import { loadProject } from '../../src/manifests/project.ts';
 import { readingsOf } from '../../src/results/metrics/outputs.ts';
 import { mergeReadings } from '../../src/results/metrics/readings.ts';
@@ -85,4 +88,11 @@ async function runIn(root: string, { params, files, env }: K6Step): Promise<K6Ou
   const { metrics, breaches, gaps } = mergeReadings([readingsOf(params.output ?? 'k6-summary', summary)]);
   const values = Object.fromEntries(metrics.map(({ name, value }) => [name, value]));
   return { code, message: read('termination-log').trim(), log, summary, metrics: values, breaches, gaps };
+}
+
+/** An environment in which `k6` is the one that `petri.local/k6` has. */
+export async function k6Environment() {
+  const installer = { settings: labSettings(process.env), progress: (text: string) => console.error(text) };
+  const prefix = await ensureCondaPackages(installer, 'k6', [`k6=${imagePackages.k6}`]);
+  return { PATH: `${prefix}/bin:${process.env.PATH}`, K6_NO_USAGE_REPORT: 'true' };
 }

@@ -113,3 +113,6 @@ export function localDefaults(): OperatorConfig {
     images: { local: true },
   });
 }
+
+/** The built-in templates' images, on a hub that does not use `petri.local` ones for them. */
+export const publicImages = { busybox: 'busybox:1.37.0', k6: 'grafana/k6:1.2.3' };

@@ -28,6 +28,16 @@ export const hubs: Group = (program, context, finish) => {
       finish(await (await import('../commands/down.ts')).down(context, options)),
     );
 
+  program
+    .command('cache')
+    .description("show the size of this machine's cache of programs and images")
+    .option('--prune', 'remove what no current pin uses')
+    .option('--clear', 'remove all of it')
+    .addOption(jsonFlag())
+    .action(async (options: { json?: boolean }) =>
+      finish(await (await import('../commands/cache.ts')).cache(context, options)),
+    );
+
   withHubFlags(program.command('doctor'))
     .description('check this machine, or the hub that --context names')
     .addOption(jsonFlag())

@@ -1,26 +1,29 @@
-// Whether this machine can run a hub of its own. It installs nothing, and starts nothing.
+// Whether this machine can run a hub of its own. It installs nothing, and starts no hub.
 import { existsSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { dirname } from 'node:path';
-import { findEngine } from '../../providers/kind/command.ts';
 import { prerequisites } from '../../local-hub/lab/prerequisites.ts';
 import type { LabSettings } from '../../local-hub/settings.ts';
-import { requireMicromamba } from '../../local-hub/tools/conda.ts';
 import { pendingInstalls } from '../../local-hub/tools/toolbox.ts';
+import { engineProblem, findEngine } from '../../providers/kind/command.ts';
 import { type Diagnosis, examine, type Finding, note, ok, problem } from './finding.ts';
 
 const gb = 2 ** 30;
 
-export function examineMachine(settings: LabSettings, obstacles = prerequisites(settings)): Promise<Finding[]> {
+export async function examineMachine(settings: LabSettings, obstacles = prerequisites(settings)): Promise<Finding[]> {
   const engine = findEngine(settings.hostEnv);
+  const silent = engine && (await engineProblem(engine, settings.hostEnv));
   const labRuns = obstacles.length === 0;
   const pending = labRuns ? pendingInstalls(settings) : [];
   return Promise.all([
-    examine('local lab', () => (labRuns ? ok('can run here') : (engine ? note : problem)(obstacles.join(' ')))),
+    examine('local lab', () =>
+      labRuns ? ok('can run here') : (engine && !silent ? note : problem)(obstacles.join(' ')),
+    ),
     examine('Kind', () => {
       if (!engine) return note('needs docker or podman on PATH');
-      return ok(`${engine} is on PATH${labRuns ? '' : ', so the hub and its targets will be Kind clusters'}`);
+      if (silent) return note(`${engine} is on PATH, but does not answer: ${silent}`);
+      return ok(`${engine} answers${labRuns ? '' : ', so the hub and its targets will be Kind clusters'}`);
     }),
     ...(labRuns ? [examine('programs', () => programs(settings, pending))] : []),
     examine('memory', memory),
@@ -30,8 +33,7 @@ export function examineMachine(settings: LabSettings, obstacles = prerequisites(
 
 function programs(settings: LabSettings, pending: string[]): Diagnosis {
   if (pending.length === 0) return ok(`installed in ${settings.cacheDir}`);
-  requireMicromamba(settings);
-  return note(`the first run installs ${pending.join(' and ')} into ${settings.cacheDir}, which takes some minutes`);
+  return note(`the first run installs ${pending.join(' and ')} into ${settings.cacheDir}`);
 }
 
 function memory(): Diagnosis {

@@ -1,6 +1,6 @@
 import type { Comparison } from '../../api/comparison/comparison.ts';
 import type { OperatorConfig } from '../../api/config/config.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import { type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
 import { annotations } from '../../api/names.ts';
 import { builtImagesIn, isBuiltImage } from '../../api/revision.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
@@ -65,7 +65,14 @@ export async function runProject(
   const { images } = project;
   const isOnHub = experimentSpecOf(manifest).targets.some(({ cluster }) => cluster.type === 'hub');
   const hubImages = [...(project.hubImages ?? images), ...(isOnHub ? built.values() : [])];
-  const start = { images, hubImages, clusters: isUpdate ? 0 : localClusters(manifest), signal, progress };
+  const start = {
+    images,
+    hubImages,
+    clusters: isUpdate ? 0 : localClusters(manifest),
+    timeoutMs: timeoutOf(experimentSpecOf(manifest), 'provision'),
+    signal,
+    progress,
+  };
   signal.throwIfAborted();
   const hub = await startHub(session, start).catch(unlessInterrupted);
   try {

@@ -1,7 +1,11 @@
 import { randomBytes } from 'node:crypto';
+import pRetry from 'p-retry';
 import { type Conditioned, conditionOf } from '../../api/conditions.ts';
+import { annotations } from '../../api/names.ts';
+import { Kube } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { type KubeObject, namespaces, type ObjectMeta, resourceOf } from '../../kube/objects.ts';
+import { mayPass } from '../../kube/transport.ts';
 import { waitFor } from '../../kube/watch.ts';
 import { InputError, messageOf } from '../../system/errors.ts';
 import type { HubConnection } from '../hub.ts';
@@ -45,7 +49,7 @@ async function create<T extends KubeObject>(
     signal.throwIfAborted();
     const object = { ...manifest, metadata: { ...manifest.metadata, name, namespace } } as T;
     try {
-      return await hub.kube.create(object);
+      return await createOnce(hub.kube, object);
     } catch (error) {
       if (hasStatus(error, 400, 403, 404, 413, 422))
         throw new InputError(`The hub refused the ${manifest.kind}: ${messageOf(error)}`);
@@ -60,6 +64,32 @@ async function create<T extends KubeObject>(
     name = `${wanted.slice(0, 240).replace(/[-.]+$/, '')}-${randomBytes(3).toString('hex')}`;
     progress(`${wanted} is still live, so this run is ${name}`);
   }
+}
+
+/** After a failure that may pass, looks whether the object was made all the same, and else sends it again. */
+function createOnce<T extends KubeObject>(kube: Kube, object: T): Promise<T> {
+  const { metadata } = object;
+  const id = randomBytes(8).toString('hex');
+  const marked = {
+    ...object,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [annotations.submission]: id } },
+  };
+  async function send(attempt: number): Promise<T> {
+    try {
+      return await kube.create(marked);
+    } catch (error) {
+      const mayExist = metadata.name && (mayPass(error) || (attempt > 1 && hasStatus(error, 409)));
+      const found = mayExist ? await kube.get(resourceOf(object), metadata) : undefined;
+      if (found?.metadata.annotations?.[annotations.submission] === id) return found as T;
+      throw error;
+    }
+  }
+  return pRetry(send, {
+    retries: 8,
+    minTimeout: 200,
+    maxTimeout: 3000,
+    shouldRetry: ({ error }) => Boolean(metadata.name) && mayPass(error),
+  });
 }
 
 /** Whether the name is free now. An earlier run that is being removed is waited for, so that it leaves nothing. */

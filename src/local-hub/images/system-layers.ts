@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { chmod, cp, mkdir, symlink, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { execute } from '../../system/process.ts';
 import { InstallError } from '../../system/programs.ts';
 import type { Installer } from '../tools/install-once.ts';
@@ -71,9 +71,10 @@ export function runtimeLayer(installer: Installer): Promise<Layer> {
   });
 }
 
-export function argoexecLayer(installer: Installer, argoexec: string): Promise<Layer> {
-  return ensureLayer(installer, 'argoexec', identities([argoexec]), async (root) => {
-    await copyInto(root, argoexec, '/usr/bin/argoexec');
+/** One statically linked program, in /usr/bin. */
+export function programLayer(installer: Installer, program: string): Promise<Layer> {
+  return ensureLayer(installer, basename(program), identities([program]), async (root) => {
+    await copyInto(root, program, `/usr/bin/${basename(program)}`);
     return {};
   });
 }

@@ -1,10 +1,10 @@
 // What a Kind hub runs: Argo's official releases, with a few adjustments, and a store.
 import { randomBytes } from 'node:crypto';
 import { parseAllDocuments } from 'yaml';
-import { type OperatorConfig, operatorConfig } from '../../api/config/config.ts';
+import { type OperatorConfig, operatorConfig, publicImages } from '../../api/config/config.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { argoCdSettings } from '../argo-cd-settings.ts';
 import { snapshotMount } from '../../packaging/snapshot.ts';
+import { argoCdSettings } from '../argo-cd-settings.ts';
 import type { HubRecord } from './folder.ts';
 
 /** The address of each release's manifest, by the namespace that it goes into. */
@@ -17,7 +17,6 @@ export const officialReleases: Releases = {
   argo: 'https://github.com/argoproj/argo-workflows/releases/download/v4.1.2/install.yaml',
 };
 
-const minio = 'quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z';
 const bucket = 'results';
 
 /** Where the hub's node has this machine's snapshots. */
@@ -36,7 +35,8 @@ export function kindHubConfig({ store, ui }: HubRecord['ports']): OperatorConfig
   return operatorConfig.parse({
     policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
     hub: { workflowsUrl: `https://localhost:${ui}` },
-    images: { local: true },
+    // conda-forge has no k6 for Arm, which Apple's machines are.
+    images: { local: true, ...publicImages },
     store: { endpoint: 'http://store.petri-system.svc:9000', operatorEndpoint: `http://127.0.0.1:${store}`, bucket },
   });
 }
@@ -85,7 +85,10 @@ function nodePort(namespace: string, name: string, app: string, port: number, on
   return { apiVersion: 'v1', kind: 'Service', metadata: { name, namespace }, spec };
 }
 
-export function ownObjects({ namespaces: { operator: namespace }, store }: OperatorConfig): KubeObject[] {
+export function ownObjects(
+  { namespaces: { operator: namespace }, store }: OperatorConfig,
+  image: string,
+): KubeObject[] {
   const stringData = { accessKey: randomBytes(10).toString('hex'), secretKey: randomBytes(20).toString('hex') };
   const name = store?.secret ?? '';
   const fromSecret = (variable: string, key: string): object => ({
@@ -94,7 +97,8 @@ export function ownObjects({ namespaces: { operator: namespace }, store }: Opera
   });
   const container = {
     name: 'minio',
-    image: minio,
+    image,
+    imagePullPolicy: 'IfNotPresent',
     // To MinIO on a single drive, a folder is a bucket.
     command: ['sh', '-c', `mkdir -p /data/${bucket} && exec minio server /data`],
     env: [

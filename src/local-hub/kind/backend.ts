@@ -20,6 +20,8 @@ export function kindBackend(settings: LabSettings, releases?: Releases): Backend
       if (settings.offline)
         throw new LocalHubError('A Kind hub cannot be offline. Drop --offline, and unset PETRI_OFFLINE.');
     },
+    launcher: () => [],
+    credentialsFor: () => undefined,
     start: async (hooks, events) => (await import('./running.ts')).startKindHub(settings, hooks, events, releases),
     async snapshot(source) {
       const made = await snapshot(source, folder.snapshots, settings.hostEnv.PATH);

@@ -1,8 +1,10 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { shortHash } from '../../api/names.ts';
+import type { Credentials } from '../../kube/kubeconfig.ts';
 import type { Engine } from '../../providers/kind/command.ts';
 import { RecordFile } from '../../system/files.ts';
 import type { LabSettings } from '../settings.ts';
+import { credentialsIn } from '../state.ts';
 
 /** Written before the hub's container is made, and removed after it. */
 export type HubRecord = {
@@ -27,5 +29,16 @@ export class KindFolder {
     this.hub = join(this.root, 'hub');
     this.snapshots = join(this.hub, 'snapshots');
     this.record = new RecordFile(join(this.hub, 'hub.json'));
+  }
+
+  /** Holds a folder for each target's cluster. `type` is what manifests call those clusters. */
+  clusters(type: 'kind' | 'local'): string {
+    return join(this.root, `${type}-clusters`);
+  }
+
+  /** Kind's own kubeconfig, whose server is on loopback. With Docker Desktop, a node's address is out of reach. */
+  credentialsFor(cluster: string): Credentials | undefined {
+    const types = ['local', 'kind'] as const;
+    return types.map((type) => credentialsIn(join(this.clusters(type), basename(cluster), 'kubeconfig'))).find(Boolean);
   }
 }

@@ -14,7 +14,9 @@ import { freePorts } from '../../system/ports.ts';
 import { until } from '../../system/wait.ts';
 import type { Removal } from '../backend.ts';
 import { repoCredentialSecrets } from '../credentials.ts';
+import { isLocalImage } from '../images/names.ts';
 import { install } from '../install.ts';
+import { readLabConfig } from '../lab-config.ts';
 import type { LabSettings } from '../settings.ts';
 import type { Progress } from '../tools/install-once.ts';
 import {
@@ -57,7 +59,7 @@ export class KindHub {
     const earlier = this.folder.record.read();
     const record = earlier?.addonsInstalled ? earlier : await this.#create(earlier, signal);
     const credentials = parseKubeconfig(await readFile((await this.#kind(record.engine)).kubeconfig, 'utf8'));
-    const kube = new Kube(credentials);
+    const kube = new Kube(credentials, { retryMs: startMs });
     try {
       await until("the hub's API server", async () => !!(await kube.get(namespaces, { name: 'default' })), {
         signal,
@@ -136,16 +138,23 @@ export class KindHub {
     return record;
   }
 
-  async #installAddons(kube: Kube, { ports }: HubRecord, releases: Releases, signal: AbortSignal): Promise<void> {
+  async #installAddons(
+    kube: Kube,
+    { engine, ports }: HubRecord,
+    releases: Releases,
+    signal: AbortSignal,
+  ): Promise<void> {
     this.#progress('Installing Argo CD, Argo Workflows and the result store');
     const config = kindHubConfig(ports);
+    const { storeImage } = await readLabConfig(this.#settings);
+    await this.load(engine, [storeImage].filter(isLocalImage), signal);
     const { operator, argocd } = config.namespaces;
     const data = { [configMap.key]: stringify(config, { compat: 'yaml-1.1' }) };
     const objects = [
       ...(await releaseObjects(releases.argocd, argocd, signal)),
       ...(await releaseObjects(releases.argo, 'argo', signal)),
       ...(await repoCredentialSecrets(this.#settings, argocd)),
-      ...ownObjects(config),
+      ...ownObjects(config, storeImage),
       { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: configMap.name, namespace: operator }, data },
     ];
     await install(

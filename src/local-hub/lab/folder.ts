@@ -9,8 +9,8 @@ import type { ProcessIdentity } from '../../system/process-identity.ts';
 import { StateFolder } from '../state.ts';
 
 export type NetworkRecord = {
-  /** The host's end of the veth. */
-  link: string;
+  /** The host's end of the veth. A lab without root has no link on the host, and no route. */
+  link?: string;
   /** The `unreachable` route. Its metric tells it from another lab's claim to the same range. */
   range: string;
   metric: number;
@@ -43,6 +43,11 @@ export class LabFolder extends StateFolder {
 
   clusterFolder(slot: number): string {
     return join(this.lab, 'clusters', String(slot));
+  }
+
+  /** For this machine's use. */
+  kubeconfig(slot: number): string {
+    return join(this.clusterFolder(slot), 'host.kubeconfig');
   }
 
   /** Beside the cluster's folder, so that it is the last thing to go. */

@@ -1,15 +1,17 @@
 // The lab as a whole: its network, its registry, the hub with its operator, and the provider of targets.
+import { setMaxListeners } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Credentials } from '../../kube/kubeconfig.ts';
 import { messageOf } from '../../system/errors.ts';
+import { executeBriefly } from '../../system/process.ts';
 import { within } from '../../system/wait.ts';
 import type { Hooks, HubEvents, Needs, RunningHub, RunningOperator } from '../backend.ts';
 import type { LabSettings } from '../settings.ts';
 import { ensureTools } from '../tools/toolbox.ts';
 import { AddonBuilds } from './addons/builds.ts';
 import { installAddons } from './addons/hub.ts';
-import { idleControllers } from './cluster/cgroups.ts';
+import { idleControllers, vacateRootScript } from './cluster/cgroups.ts';
 import { Cluster, type LabContext } from './cluster/cluster.ts';
 import type { LabFolder } from './folder.ts';
 import { hubSlot } from './network/addresses.ts';
@@ -22,6 +24,7 @@ import { removeLab } from './removal.ts';
 
 /** For a client to create the Experiment that its spare clusters are for. */
 const spareMs = 30_000;
+const reportMs = 30_000;
 
 export class Lab implements RunningHub {
   /** Resolves as soon as clusters can be started. */
@@ -44,6 +47,7 @@ export class Lab implements RunningHub {
     this.hubCreated = this.#create();
     this.ready = this.#open(hooks);
     this.ready.catch((error: unknown) => this.#fail(`The local hub did not start: ${messageOf(error)}`));
+    setMaxListeners(0, this.#ending.signal);
   }
 
   get operator(): Promise<RunningOperator> {
@@ -67,10 +71,20 @@ export class Lab implements RunningHub {
     // target to boot, the hub's node is the next thing that anyone needs.
     const pull = (): Promise<void> => hub.prepull([...hubImages, ...images]);
     void (clusters > 0 ? this.ready.then(pull, () => undefined) : pull());
-    const { credentials } = await this.ready;
-    if (clusters === 0) await hub.ready;
-    setTimeout(dropSpares, spareMs).unref();
-    return credentials;
+    const began = Date.now();
+    const report = setInterval(
+      () => this.#events.progress(`Still starting the local hub: waiting for ${hub.waitingFor}`),
+      reportMs,
+    );
+    try {
+      const { credentials } = await this.ready;
+      if (clusters === 0) await hub.ready;
+      // A machine that is slow to start a hub is slow to submit a run.
+      setTimeout(dropSpares, Math.max(spareMs, Date.now() - began)).unref();
+      return credentials;
+    } finally {
+      clearInterval(report);
+    }
   }
 
   halt(): Promise<void> {
@@ -92,14 +106,20 @@ export class Lab implements RunningHub {
     mkdirSync(state.snapshots, { recursive: true, mode: 0o700 });
     state.environment.write(tools.env);
     state.idleControllers.write(idleControllers());
-    const network = await createNetwork(state, tools, (message) => this.#fail(`The lab's network failed: ${message}`));
-    const registry = await startRegistry({ settings, host: network.addresses.host, log });
+    await executeBriefly(['/bin/sh', '-c', vacateRootScript], { env: tools.env });
+    const network = await createNetwork(
+      state,
+      tools,
+      (message) => this.#fail(`The lab's network failed: ${message}`),
+      settings.rootless,
+    );
+    this.#services.push(network);
+    const registry = await startRegistry({ settings, access: network, log });
     this.#services.push(registry);
     const egress = await startEgress({
       settings,
       toolbox: tools,
-      netns: `/proc/${network.gateway.init.pid}/ns/net`,
-      labCidr: network.addresses.range,
+      network,
       logFile: join(state.lab, 'egress.log'),
       log: progress,
     });

@@ -1,7 +1,12 @@
 import { childName, type Owner } from '../../api/names.ts';
-import type { Credentials } from '../../kube/kubeconfig.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { type ClusterId, type ClusterState, type Provider, TerminalError } from '../../providers/provider.ts';
+import {
+  type ClusterAccess,
+  type ClusterId,
+  type ClusterState,
+  type Provider,
+  TerminalError,
+} from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
 import { Cluster, type LabContext } from './cluster/cluster.ts';
 import { hubSlot, lastSlot } from './network/addresses.ts';
@@ -10,7 +15,7 @@ type Entry = {
   cluster: Cluster;
   /** Absent while it is a spare. */
   id?: ClusterId;
-  credentials?: Credentials;
+  access?: ClusterAccess;
   failure?: string;
   /** Stays once set, also after a removal that failed. */
   doomed?: { waitingFor: string; removal?: Promise<void> };
@@ -57,11 +62,11 @@ export class LocalProvider implements Provider {
   async observe(id: ClusterId): Promise<ClusterState> {
     const entry = this.#find(id);
     if (!entry) return { kind: 'absent' };
-    const { cluster, credentials, failure, doomed } = entry;
+    const { cluster, access, failure, doomed } = entry;
     if (doomed) return { kind: 'deleting', waitingFor: doomed.waitingFor };
     if (failure) return { kind: 'failed', message: failure };
-    if (!credentials) return { kind: 'creating', waitingFor: cluster.waitingFor };
-    return { kind: 'ready', access: { connection: credentials, credentials, address: cluster.address } };
+    if (!access) return { kind: 'creating', waitingFor: cluster.waitingFor };
+    return { kind: 'ready', access };
   }
 
   async delete(id: ClusterId): Promise<void> {
@@ -109,7 +114,9 @@ export class LocalProvider implements Provider {
     cluster.serving
       .then(() => update({}))
       .then(() => cluster.ready)
-      .then(({ keys }) => update({ credentials: keys.admin }))
+      .then(({ keys, connection }) =>
+        update({ access: { connection, credentials: keys.admin, address: cluster.address } }),
+      )
       .catch(() => undefined);
     return entry;
   }

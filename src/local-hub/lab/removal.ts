@@ -9,8 +9,9 @@ import { executeBriefly } from '../../system/process.ts';
 import { systemFolders } from '../../system/programs.ts';
 import { until } from '../../system/wait.ts';
 import type { Removal } from '../backend.ts';
+import { isRoot, removeAsOwner } from '../rootless.ts';
 import type { LabSettings } from '../settings.ts';
-import { removeCgroupScript, restoreControllersScript } from './cluster/cgroups.ts';
+import { removeCgroupScript, restoreRootScript } from './cluster/cgroups.ts';
 import type { LabFolder, NetworkRecord } from './folder.ts';
 
 /** Removal installs nothing: it uses the programs that made the lab, or else the system's. */
@@ -44,8 +45,8 @@ export async function removeLab(settings: LabSettings, state: LabFolder): Promis
     await attempt(`network ${network.range}`, () => removeNetwork(network, env).then(() => rm(state.network.path)));
   if (receipt.leftovers.length > 0) return receipt;
   await attempt(`folder ${state.lab}`, async () => {
-    const idle = state.idleControllers.read() ?? [];
-    if (idle.length > 0) await executeBriefly(['/bin/sh', '-c', restoreControllersScript(idle)], { env });
+    const idle = state.idleControllers.read();
+    if (idle && isRoot()) await executeBriefly(['/bin/sh', '-c', restoreRootScript(idle)], { env });
     await rm(state.lab, { recursive: true, force: true, maxRetries: 3 });
   });
   return receipt;
@@ -57,9 +58,9 @@ export async function removeCluster(state: LabFolder, slot: number, env: Environ
   // The kernel lets a namespace's first process end only after every other one has. Their mounts go with them.
   if (record?.init) await kill(record.init);
   await Promise.all([
-    record && removeCgroups(record.cgroup, env),
-    // Several times faster than Node's own on an image's worth of files, and it never follows a mount.
-    executeBriefly(['rm', '-rf', '--one-file-system', state.clusterFolder(slot)], { env }),
+    // systemd has removed the scope of a supervisor without root that has died, and the cgroups in it.
+    record && isRoot() && removeCgroups(record.cgroup, env),
+    removeAsOwner(state.clusterFolder(slot), env),
   ]);
   await rm(file.path, { force: true });
 }
@@ -68,18 +69,18 @@ function removeCgroups(name: string, env: Environment): Promise<void> {
   const argv = ['unshare', '--mount', '/bin/sh', '-ec', removeCgroupScript(name)];
   // A cgroup stays busy for a moment after its last process.
   return until(`cgroup ${name} to empty`, () => executeBriefly(argv, { env, label: 'rmdir' }).then(() => true), {
-    timeoutMs: 10_000,
+    timeoutMs: 60_000,
   });
 }
 
 async function removeNetwork(record: NetworkRecord, env: Environment): Promise<void> {
   const { link, range, metric, init } = record;
-  const enter = hostNamespaceOf(record);
+  const enter = link === undefined ? undefined : hostNamespaceOf(record);
   const ip = (...args: string[]): Promise<string> =>
     executeBriefly([...(enter ?? []), 'ip', ...args], { env, label: 'ip' });
   // The kernel may be removing the link too, so what counts is whether it is there afterwards.
   const linkGone = async (): Promise<boolean> => {
-    await ip('link', 'delete', link).catch(() => undefined);
+    await ip('link', 'delete', String(link)).catch(() => undefined);
     return !(await ip('-oneline', 'link', 'show')).includes(`: ${link}@`);
   };
   await Promise.all([init && kill(init), enter && until(`link ${link} to go`, linkGone, { timeoutMs: 10_000 })]);

@@ -29,8 +29,12 @@ function goModule(name: AddonName): GoModule {
   };
 }
 
+export function addonFolder(settings: LabSettings, name: AddonName): string {
+  return goModuleFolder(settings, goModule(name));
+}
+
 export function isAddonBuilt(settings: LabSettings, name: AddonName): boolean {
-  return existsSync(goModuleFolder(settings, goModule(name)));
+  return existsSync(addonFolder(settings, name));
 }
 
 /** The path of the add-on's program, which the first call on a machine builds. */

@@ -1,19 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { execute } from '../../system/process.ts';
-import { findProgram, InstallError, isProgram, systemFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
 import { fingerprint, type Installer, installOnce, withLock } from './install-once.ts';
-
-export function requireMicromamba({ hostEnv }: LabSettings): string {
-  const own = hostEnv.MAMBA_EXE;
-  const found = findProgram('micromamba', systemFolders(hostEnv)) ?? (own && isProgram(own) ? own : undefined);
-  if (found) return found;
-  throw new InstallError(
-    'Petri installs its programs with micromamba, which is not on PATH. Install it ' +
-      '(https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html) and run this again.',
-  );
-}
+import { ensureMicromamba } from './micromamba.ts';
 
 /** Installs conda-forge packages at `prefix`, made to work once they are moved to `finalPrefix`. */
 export async function createCondaPrefix(
@@ -23,7 +13,7 @@ export async function createCondaPrefix(
   finalPrefix: string,
 ): Promise<void> {
   const { settings, signal } = installer;
-  const micromamba = requireMicromamba(settings);
+  const micromamba = await ensureMicromamba(installer);
   const root = join(settings.cacheDir, 'conda-packages');
   const env = {
     ...settings.hostEnv,
@@ -36,8 +26,16 @@ export async function createCondaPrefix(
   };
   const channel = ['--override-channels', '--channel', 'conda-forge'];
   const args = ['create', '--yes', ...channel, '--prefix', prefix, '--relocate-prefix', finalPrefix];
+  let [planned, linked] = [0, 0];
+  function onLine(line: string): void {
+    if (/^\s+\+ /.test(line)) planned++;
+    const fetched = /^([a-z][-\w.]*)\s+(\d[\d.]*\s?MB) @/.exec(line);
+    if (fetched) installer.progress(`Downloaded ${fetched[1]}, ${fetched[2]}`);
+    if (line.startsWith('Linking ') && ++linked % 10 === 0)
+      installer.progress(`Installed ${linked} of ${planned} packages`);
+  }
   // Two micromambas that unpack the same package corrupt each other's copy.
-  await withLock(installer, root, () => execute([micromamba, ...args, ...specs], { env, signal }));
+  await withLock(installer, root, () => execute([micromamba, ...args, ...specs], { env, signal, onLine }));
 }
 
 function userFile({ hostEnv }: LabSettings, name: string): string | undefined {
@@ -53,7 +51,6 @@ export function condaFolder(settings: LabSettings, name: string, specs: readonly
 export function ensureCondaPackages(installer: Installer, name: string, specs: readonly string[]): Promise<string> {
   const folder = condaFolder(installer.settings, name, specs);
   return installOnce(installer, folder, async (staged) => {
-    requireMicromamba(installer.settings);
     installer.progress(`Installing from conda-forge, once: ${specs.map((spec) => spec.split('=')[0]).join(', ')}`);
     await createCondaPrefix(installer, specs, staged, folder);
   });

@@ -29,6 +29,10 @@ export function debianLayout(root: string): { programs: string[]; libraries: str
   };
 }
 
+export function debianFolder({ cacheDir }: LabSettings, packages: readonly string[]): string {
+  return join(cacheDir, 'tools', `debian-${fingerprint(packages.toSorted())}`);
+}
+
 /**
  * Unpacks Debian packages, and the libraries that this machine lacks for them, into the cache. Nothing is installed
  * on the machine, and no package's script runs. Returns the folder; see `debianLayout`.
@@ -40,8 +44,7 @@ export function ensureDebianPackages(
   signal?: AbortSignal,
 ): Promise<string> {
   const installer = { settings, progress, signal };
-  const folder = join(settings.cacheDir, 'tools', `debian-${fingerprint(packages.toSorted())}`);
-  return installOnce(installer, folder, async (staged, scratch) => {
+  return installOnce(installer, debianFolder(settings, packages), async (staged, scratch) => {
     progress(`Unpacking from Debian's packages, once: ${packages.join(', ')}`);
     await unpackDebianPackages(installer, { packages, wanted: (name) => /^z?lib/.test(name) }, staged, scratch);
   });

@@ -9,7 +9,7 @@ import { goToolchain } from './pins.ts';
 
 export type Go = (args: string[], options?: { cwd?: string; installTo?: string }) => Promise<string>;
 
-function atLeast(version: string, minimum: string): boolean {
+export function atLeast(version: string, minimum: string): boolean {
   return version.localeCompare(minimum, 'en', { numeric: true }) >= 0;
 }
 
@@ -58,15 +58,21 @@ function userGoEnv({ hostEnv }: LabSettings): string | undefined {
   return join(hostEnv.XDG_CONFIG_HOME || join(hostEnv.HOME ?? '/', '.config'), 'go/env');
 }
 
+type GoProgram = { program: string; module: string; version: string };
+
+export function goProgramFolder({ cacheDir }: LabSettings, { program, module, version }: GoProgram): string {
+  return join(cacheDir, 'tools', `${program}-${fingerprint(module, version)}`);
+}
+
 /** Builds a pinned Go module's program once, with `go install`, and returns its path. */
 export async function ensureGoProgram(
   settings: LabSettings,
-  { program, module, version }: { program: string; module: string; version: string },
+  { program, module, version }: GoProgram,
   progress: Progress,
   signal?: AbortSignal,
 ): Promise<string> {
   const installer = { settings, progress, signal };
-  const folder = join(settings.cacheDir, 'tools', `${program}-${fingerprint(module, version)}`);
+  const folder = goProgramFolder(settings, { program, module, version });
   await installOnce(installer, folder, async (staged, scratch) => {
     progress(`Building ${program} ${version}, once`);
     const go = await scratchGo(installer, scratch);

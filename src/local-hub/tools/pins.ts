@@ -12,8 +12,6 @@ export const labPackages: Readonly<Record<string, string>> = {
   coredns: '1.8.4',
   'redis-server': '8.8.0',
   'minio-server': '2025.01.20.14.49.07',
-  k6: '1.2.3',
-  jq: '1.8.2',
 };
 
 /** Programs taken from the system, and the Debian package to unpack where one is missing. */
@@ -22,7 +20,6 @@ export const systemPackages: Readonly<Record<string, readonly string[]>> = {
   iptables: ['iptables', 'iptables-save', 'iptables-restore'],
   iproute2: ['ip'],
   'busybox-static': ['busybox'],
-  passt: ['pasta'],
 };
 
 export const goToolchain = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
@@ -30,6 +27,8 @@ export const goToolchain = { minimum: '1.25.7', package: 'go-nocgo>=1.25.7' };
 /** Versions in `petri.local` images. Any other package gets the newest there is when its image is first made. */
 export const imagePackages: Readonly<Record<string, string>> = {
   ...labPackages,
+  k6: '1.2.3',
+  jq: '1.8.2',
   nginx: '1.31.1',
   traefik: '3.7.1',
   caddy: '2.11.2',
@@ -43,3 +42,21 @@ export const imagePackages: Readonly<Record<string, string>> = {
 
 /** Installed only for a run that builds an image. */
 export const buildahPackage = 'buildah=1.43.0';
+
+/** For a lab on Arm, for which conda-forge has no k6. */
+export const k6Module = { program: 'k6', module: 'go.k6.io/k6' };
+
+/** `builds` go by Node's names for the platform and the architecture. */
+export const micromambaRelease: { url: string; builds: Record<string, { file: string; sha256: string }> } = {
+  url: 'https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0',
+  builds: {
+    'linux-x64': {
+      file: 'micromamba-linux-64',
+      sha256: '366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3',
+    },
+    'linux-arm64': {
+      file: 'micromamba-linux-aarch64',
+      sha256: '9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7',
+    },
+  },
+};

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { argoWorkflowsFolder, ensureArgoWorkflows } from './argo-workflows.ts';
-import { condaFolder, ensureCondaPackages, requireMicromamba } from './conda.ts';
-import { debianLayout, ensureDebianPackages, hasApt } from './debian.ts';
-import { installOnce, type Installer, type Progress } from './install-once.ts';
-import { labPackages, systemPackages } from './pins.ts';
 import { findProgram, InstallError, systemFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
+import { argoWorkflowsFolder, ensureArgoWorkflows } from './argo-workflows.ts';
+import { condaFolder, ensureCondaPackages } from './conda.ts';
+import { debianFolder, debianLayout, ensureDebianPackages, hasApt } from './debian.ts';
+import { type Installer, installOnce, type Progress } from './install-once.ts';
+import { labPackages, systemPackages } from './pins.ts';
 
 export type Toolbox = {
   /** The absolute path of a lab program, or of one on the system. Throws if there is none. */
@@ -32,18 +32,17 @@ export async function ensureServerTools(
 
 /** Every program that the lab runs. The first call on a machine installs them; later ones only look. */
 export async function ensureTools(settings: LabSettings, progress: Progress, signal?: AbortSignal): Promise<Toolbox> {
-  // Nobody should learn of a missing installer after a long build has started.
-  if (!existsSync(condaFolder(settings, 'lab', condaSpecs))) requireMicromamba(settings);
   const failure = new AbortController();
   const installer = { settings, progress, signal: AbortSignal.any([failure.signal, ...(signal ? [signal] : [])]) };
   const installs = [
     ensureArgoWorkflows(installer),
     ensureCondaPackages(installer, 'lab', condaSpecs),
     ensureSystemPrograms(installer),
+    pastaFolders(installer),
   ] as const;
   try {
-    const [argo, conda, system] = await Promise.all(installs);
-    return toolbox(settings, conda, { folders: [argo, ...system.folders], env: system.env });
+    const [argo, conda, system, pasta] = await Promise.all(installs);
+    return toolbox(settings, conda, { folders: [argo, ...system.folders, ...pasta], env: system.env });
   } catch (error) {
     failure.abort();
     await Promise.allSettled(installs);
@@ -84,13 +83,33 @@ function toolbox(settings: LabSettings, conda: string, more: Programs): Toolbox 
   };
 }
 
+/** Only a lab with egress needs pasta. Where the archive has none, the lab starts without egress, and says so. */
+async function pastaFolders({ settings, progress, signal }: Installer): Promise<string[]> {
+  if (settings.offline || findProgram('pasta', systemFolders(settings.hostEnv))) return [];
+  return ensureDebianPackages(settings, ['passt'], progress, signal).then(
+    (root) => debianLayout(root).programs,
+    () => [],
+  );
+}
+
+/** The cache's folders that a lab on this machine uses, whether they exist or not. */
+export function labToolFolders(settings: LabSettings): string[] {
+  const system = debianFolder(settings, missingPackages(settings));
+  return [
+    condaFolder(settings, 'lab', condaSpecs),
+    argoWorkflowsFolder(settings),
+    system,
+    `${system}-iptables`,
+    debianFolder(settings, ['passt']),
+  ];
+}
+
 function missingPackages(settings: LabSettings): string[] {
   const folders = systemFolders(settings.hostEnv);
   return Object.entries(systemPackages)
     .filter(([name, programs]) => {
       // Debian's plain busybox package has the same program, linked dynamically.
       if (name === 'busybox-static' && hasApt(settings)) return true;
-      if (name === 'passt' && settings.offline && !hasApt(settings)) return false;
       return !programs.every((program) => findProgram(program, folders));
     })
     .map(([name]) => name);

@@ -12,6 +12,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, ChildId } from '../../lifecycle/experiment/observed.ts';
 import { type ClusterAccess, TerminalError } from '../../providers/provider.ts';
+import { allSettledOrThrow } from '../../system/parallel.ts';
 import { within } from '../../system/wait.ts';
 import { stopPatch } from '../../workflows/view.ts';
 import { runSecrets } from '../workflow-secrets.ts';
@@ -207,9 +208,4 @@ export class Executor {
     if (!access) throw new Error(`the cluster of target "${target}" is not ready`);
     return access;
   }
-}
-
-/** Like Promise.all, but leaves no write in flight behind it. */
-async function allSettledOrThrow(work: Promise<void>[]): Promise<void> {
-  for (const outcome of await Promise.allSettled(work)) if (outcome.status === 'rejected') throw outcome.reason;
 }

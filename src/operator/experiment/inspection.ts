@@ -21,7 +21,7 @@ export type Inspected = { readings: Readings; inspection: Inspection };
 type TargetFindings = PodFindings & { target: string; gaps: string[] };
 
 /** A cluster that has died must not use up the deadline for collection. */
-const timeoutMs = 10_000;
+const timeoutMs = 60_000;
 
 /** Made when the workflow starts, or when an operator that has restarted first sees it. */
 export class TargetInspector {

@@ -2,10 +2,11 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import type { Environment } from '../../system/environment.ts';
+import { messageOf } from '../../system/errors.ts';
 import { execute, ProgramFailed } from '../../system/process.ts';
 import { findProgram, pathFolders } from '../../system/programs.ts';
 
-export const kindRelease = { program: 'kind', module: 'sigs.k8s.io/kind', version: 'v0.32.0' } as const;
+export const kindRelease = { program: 'kind', module: 'sigs.k8s.io/kind', version: 'v0.33.0' } as const;
 
 export type Engine = 'docker' | 'podman';
 
@@ -16,6 +17,14 @@ export const kindNameLimit = 49;
 export function findEngine(env: Environment, wanted?: Engine): Engine | undefined {
   const engines: Engine[] = wanted ? [wanted] : ['docker', 'podman'];
   return engines.find((engine) => findProgram(engine, pathFolders(env)));
+}
+
+/** Why the engine cannot be used, in its own words. Undefined if it answers. */
+export function engineProblem(engine: Engine, env: Environment): Promise<string | undefined> {
+  return execute([engine, 'info'], { env, timeoutMs: 20_000 }).then(
+    () => undefined,
+    (error: unknown) => messageOf(error).replace(/\s+/g, ' '),
+  );
 }
 
 export type KindNode = { role: 'control-plane' | 'worker'; image?: string; [field: string]: unknown };

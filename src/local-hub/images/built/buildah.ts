@@ -5,6 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Environment } from '../../../system/environment.ts';
 import { execute } from '../../../system/process.ts';
 import { systemFolders } from '../../../system/programs.ts';
+import { isRoot } from '../../rootless.ts';
 import { ensureCondaPackages } from '../../tools/conda.ts';
 import type { Installer } from '../../tools/install-once.ts';
 import { buildahPackage } from '../../tools/pins.ts';
@@ -87,7 +88,6 @@ export class Buildah implements Builder {
     const { settings, signal } = this.#installer;
     const prefix = await (this.#prefix ??= this.#install());
     const own = (path: string): string => join(this.#folder, path);
-    const isRoot = process.getuid?.() === 0;
     const env = {
       ...settings.hostEnv,
       PATH: [join(prefix, 'bin'), ...systemFolders(settings.hostEnv)].join(':'),
@@ -95,7 +95,7 @@ export class Buildah implements Builder {
       XDG_DATA_HOME: own('data'),
       XDG_RUNTIME_DIR: own('tmp'),
       // Taken for root, buildah would keep files in /var/lib/containers and /run/containers.
-      ...(isRoot && { _CONTAINERS_ROOTLESS_UID: '1' }),
+      ...(isRoot() && { _CONTAINERS_ROOTLESS_UID: '1' }),
       REGISTRY_AUTH_FILE: settings.hostEnv.REGISTRY_AUTH_FILE ?? loginFile(settings.hostEnv),
       BUILDAH_ISOLATION: 'chroot',
       CONTAINERS_CONF: own('containers.conf'),
@@ -103,7 +103,7 @@ export class Buildah implements Builder {
       CONTAINERS_REGISTRIES_CONF: settings.hostEnv.CONTAINERS_REGISTRIES_CONF ?? own('registries.conf'),
     };
     // Mounts and processes of the build end with these namespaces. For a user other than root, buildah makes its own.
-    const isolated = isRoot ? ['unshare', '--mount', '--pid', '--mount-proc', '--kill-child'] : [];
+    const isolated = isRoot() ? ['unshare', '--mount', '--pid', '--mount-proc', '--kill-child'] : [];
     const argv = [...isolated, join(prefix, 'bin/buildah'), ...args];
     return execute(argv, { env, signal, onLine, label: 'buildah', stopsChildren: true });
   }

@@ -3,6 +3,9 @@ import { stringify } from 'yaml';
 import { configMap, localDefaults, type OperatorConfig, operatorConfig } from '../../../api/config/config.ts';
 import type { Credentials } from '../../../kube/kubeconfig.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
+import { repoCredentialSecrets } from '../../credentials.ts';
+import { install } from '../../install.ts';
+import type { Cluster, LabContext } from '../cluster/cluster.ts';
 import { argoCdObjects, startApplicationController, startRepoServer } from './argo-cd.ts';
 import { argoCdCrds, argoWorkflowsCrds } from './argo-crds.ts';
 import {
@@ -11,10 +14,7 @@ import {
   workflowsNamespace,
   workflowsObjects,
 } from './argo-workflows.ts';
-import type { Cluster, LabContext } from '../cluster/cluster.ts';
-import { repoCredentialSecrets } from '../../credentials.ts';
-import { install } from '../../install.ts';
-import { startStore, storeOn, storeReady } from './store.ts';
+import { reachStore, startStore, storeOn, storeReady } from './store.ts';
 
 export type StartedHub = { config: OperatorConfig; admin: Credentials; operator: Credentials };
 
@@ -25,9 +25,10 @@ export async function installAddons(
   manifests: KubeObject[],
 ): Promise<StartedHub> {
   const { address, signal } = cluster;
-  const config = operatorConfig.parse({ ...localDefaults(), hub: { address }, store: storeOn(address) });
-  const { argocd } = config.namespaces;
   const node = await cluster.started;
+  const store = { ...storeOn(address), operatorEndpoint: await reachStore(node) };
+  const config = operatorConfig.parse({ ...localDefaults(), hub: { address }, store });
+  const { argocd } = config.namespaces;
   const storeSecret = await startStore(node, config.namespaces.operator);
   await startRepoServer(node, context.egress?.env ?? {});
   const operator = await node.keys.enrol('operator', { user: 'petri-operator', group: 'system:masters' });
@@ -50,12 +51,12 @@ export async function installAddons(
       startApplicationController(node, argocd),
     ),
     inNamespace(workflowsNamespace, [...argoWorkflowsCrds, ...workflowsObjects()]),
-    storeReady(address, signal),
+    storeReady(store.operatorEndpoint, signal),
   ]);
   // It has nothing to do until the node runs pods.
   cluster.ready.then(
     () => startWorkflowController(node),
     () => undefined,
   );
-  return { config, admin: node.keys.admin, operator };
+  return { config, admin: node.connection, operator: { ...node.connection, cert: operator.cert, key: operator.key } };
 }

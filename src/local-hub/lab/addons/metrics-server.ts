@@ -6,6 +6,7 @@ import { podMetrics } from '../../../providers/features/features.ts';
 import { until } from '../../../system/wait.ts';
 import { install } from '../../install.ts';
 import { flags, frontProxyFlags } from '../cluster/control-plane.ts';
+import { nodeService } from '../cluster/node-programs.ts';
 import type { AddonContext } from './context.ts';
 import { clusterRole, grant } from './rbac.ts';
 
@@ -45,12 +46,17 @@ export async function startMetricsServer(context: AddonContext, program: string)
     }),
   });
   // A registered API that does not answer stalls discovery, and with it Argo CD and the deletion of namespaces.
-  const direct = new Kube({ ...keys.admin, server: `https://${facts.address}:${port}` });
+  const server = `https://${await node.reach(port)}`;
+  const direct = new Kube({ ...keys.admin, server, serverName: facts.name });
   const isLive = async (): Promise<boolean> =>
     (await readText(await direct.transport.open({ path: '/livez' }))) === 'ok';
-  await until('metrics-server', isLive, { signal, everyMs: 100 }).finally(() => direct.close());
+  await until('metrics-server', isLive, { signal, everyMs: 100, timeoutMs: Infinity }).finally(() => direct.close());
   if (!(await hasMetricsApi(context))) for (const object of registration(facts.address)) await kube.apply(object);
-  await until('metrics.k8s.io to be served', () => kube.serves(podMetrics), { signal, everyMs: 100 });
+  await until('metrics.k8s.io to be served', () => kube.serves(podMetrics), {
+    signal,
+    everyMs: 100,
+    timeoutMs: Infinity,
+  });
 }
 
 function rights(): KubeObject[] {
@@ -67,7 +73,7 @@ function rights(): KubeObject[] {
 function registration(address: string): KubeObject[] {
   const service = { name: user, namespace: 'kube-system' };
   return [
-    { apiVersion: 'v1', kind: 'Service', metadata: service, spec: { type: 'ExternalName', externalName: address } },
+    ...nodeService(service.name, address, [{ name: 'https', port }]),
     {
       apiVersion: apiServices.apiVersion,
       kind: apiServices.kind,

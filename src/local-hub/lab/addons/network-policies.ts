@@ -21,17 +21,11 @@ mkdir -p /var/run/secrets; mount -n -t tmpfs tmpfs /var/run/secrets; mkdir -p $f
 cp pki/ca.crt $folder/ca.crt; cp pki/${label}.token $folder/token
 exec "$@"`;
 
-// Without br_netfilter, iptables never sees a packet between two pods on the node's bridge.
-const filterBridge = `setting=/proc/sys/net/bridge/bridge-nf-call-iptables
-[ -e $setting ] || { echo 'the kernel module br_netfilter is not loaded' >&2; exit 1; }
-echo 1 >$setting`;
-
 export async function startPolicyEnforcer(context: AddonContext, program: string): Promise<void> {
   const { sandbox } = context.node;
   const restore = (rules: string): Promise<string> => sandbox.run('iptables-restore', ['--noflush', '--wait'], rules);
   // The rules come first. The kernel drops new connections until the program reads the queue, and TCP then tries again,
   // so a policy that a workflow has just applied lets nothing through meanwhile.
-  await sandbox.run('sh', ['-ec', filterBridge]);
   await restore(queueRules);
   try {
     await Promise.all([followNewPods(context, restore), startProgram(context, program)]);
@@ -65,7 +59,7 @@ async function startProgram({ node, signal }: AddonContext, program: string): Pr
     if (new RegExp(`^\\s*${queueNumber}\\s`, 'm').test(queues)) return true;
     throw new Error(logTail(join(facts.folder, `${label}.log`), 2));
   };
-  await until(`${label} to read its queue`, readsQueue, { signal, timeoutMs: 60_000 });
+  await until(`${label} to read its queue`, readsQueue, { signal, timeoutMs: Infinity });
 }
 
 function rights(): KubeObject[] {

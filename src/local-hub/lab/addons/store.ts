@@ -31,14 +31,19 @@ export async function startStore(
   return { apiVersion: 'v1', kind: 'Secret', metadata: { name: secret, namespace }, stringData: key };
 }
 
+/** `address` is the store's as this machine reaches it, which `reachStore` gives. */
 export function storeReady(address: string, signal: AbortSignal): Promise<void> {
   const healthy = (): Promise<boolean> =>
     new Promise((resolve, reject) => {
-      const url = `${storeOn(address).endpoint}/minio/health/cluster`;
+      const url = `${address}/minio/health/cluster`;
       get(url, { agent: false, signal }, (response) => resolve(response.resume().statusCode === 200)).on(
         'error',
         reject,
       );
     });
-  return until('MinIO', healthy, { signal });
+  return until('MinIO', healthy, { signal, timeoutMs: Infinity });
+}
+
+export async function reachStore(node: Node): Promise<string> {
+  return `http://${await node.reach(port)}`;
 }

@@ -16,9 +16,11 @@ export async function runCloud(options: CloudOptions): Promise<void> {
   const { kube, signal, log, nodeAddress, loadBalancerAddresses } = options;
   const applied = async (): Promise<boolean> => Boolean(await kube.apply(defaultStorageClass));
   await Promise.all([
-    until('the default StorageClass', applied, { signal, everyMs: 250 }).catch((error: unknown) => {
-      if (!signal.aborted) log(messageOf(error));
-    }),
+    until('the default StorageClass', applied, { signal, everyMs: 250, timeoutMs: Infinity }).catch(
+      (error: unknown) => {
+        if (!signal.aborted) log(messageOf(error));
+      },
+    ),
     follow(options, claims, (claim) => provision(options, claim)),
     follow(options, volumes, (volume) => reclaim(options, volume)),
     follow(options, services, (service) => exposeService(kube, loadBalancerAddresses, service)),

@@ -19,6 +19,21 @@ function reveal(): string {
   return [`mount -t tmpfs tmpfs ${root}`, ...mounts].join('\n');
 }
 
+const leaf = `${root}/petri-processes`;
+
+/**
+ * In a container, or in the scope of a lab without root, the top cgroup is not the machine's own. It can hand controllers
+ * down only while it holds no process, so its processes move to a cgroup below it.
+ */
+export const vacateRootScript = `[ -e ${root}/cgroup.type ] || exit 0
+for attempt in 1 2 3 4 5; do
+  pids=$(cat ${root}/cgroup.procs)
+  [ -n "$pids" ] || break
+  mkdir -p ${leaf}
+  for pid in $pids; do echo "$pid" >${leaf}/cgroup.procs; done 2>/dev/null
+done
+exit 0`;
+
 export function createCgroupScript(name: string): string {
   return `${reveal()}
 if [ -e ${root}/cgroup.controllers ]; then
@@ -46,7 +61,18 @@ export function idleControllers(): string[] {
   return read('cgroup.controllers').filter((controller) => !active.includes(controller));
 }
 
-/** The kernel refuses where another cgroup has come to use a controller, and then it should stay on. */
-export function restoreControllersScript(controllers: string[]): string {
-  return controllers.map((name) => `echo ${quote(`-${name}`)} >${root}/cgroup.subtree_control || true`).join('\n');
+/**
+ * Undoes `vacateRootScript`, and turns off the controllers that were idle. The kernel refuses where another cgroup has
+ * come to use a controller, and then it should stay on.
+ */
+export function restoreRootScript(idle: string[]): string {
+  return `idle=${quote(idle.join(' '))}
+[ ! -d ${leaf} ] || idle=$(cat ${root}/cgroup.subtree_control)
+for controller in $idle; do echo "-$controller" >${root}/cgroup.subtree_control; done
+for attempt in 1 2 3 4 5; do
+  [ -d ${leaf} ] || break
+  for pid in $(cat ${leaf}/cgroup.procs); do echo "$pid" >${root}/cgroup.procs; done
+  rmdir ${leaf}
+done
+exit 0`;
 }

@@ -1,11 +1,14 @@
 // One cluster of the lab, hub or target, from an empty folder to a node that runs pods.
+import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Kube } from '../../../kube/client.ts';
+import { formatKubeconfig } from '../../../kube/kubeconfig.ts';
 import { snapshotMount } from '../../../packaging/snapshot.ts';
 import type { Environment } from '../../../system/environment.ts';
 import { messageOf } from '../../../system/errors.ts';
+import { allSettledOrThrow } from '../../../system/parallel.ts';
 import { until } from '../../../system/wait.ts';
 import { install } from '../../install.ts';
 import type { LabSettings } from '../../settings.ts';
@@ -20,10 +23,10 @@ import { nodeImages, prepullArgs, writeRegistryHosts } from '../registry/contain
 import { removeCluster } from '../removal.ts';
 import { createSandbox, type Sandbox } from '../sandbox.ts';
 import { apiServer, apiServerReady, apiServerServing, controllerManager, etcd, writeKeys } from './control-plane.ts';
-import type { Node } from './node.ts';
 import * as programs from './node-programs.ts';
 import { runsPods } from './node-readiness.ts';
 import { nodeSetupScript } from './node-setup.ts';
+import type { Node } from './node.ts';
 
 /** What all the clusters of one lab share. */
 export type LabContext = {
@@ -73,6 +76,7 @@ export class Cluster {
         this.#ending.abort(new Error(message));
       };
     });
+    setMaxListeners(0, this.signal);
     const cgroup = `petri-${context.state.id}-${slot}`;
     context.state.cluster(slot).write({ ...record, cgroup });
     this.started = this.#start(cgroup);
@@ -91,7 +95,7 @@ export class Cluster {
     try {
       const { sandbox, facts } = await this.started;
       const socket = `/proc/${sandbox.init.pid}/root${programs.containerdSocket}`;
-      await until('containerd', () => existsSync(socket), { signal: this.signal });
+      await until('containerd', () => existsSync(socket), { signal: this.signal, timeoutMs: Infinity });
       for (const image of images.map(withTag)) {
         if (this.#pulled.has(image)) continue;
         this.#pulled.add(image);
@@ -145,13 +149,18 @@ export class Cluster {
       await network.connect(sandbox, slot);
       return sandbox;
     };
-    const [sandbox, keys] = await bothSettled(enter(), writeKeys(plane));
+    const [sandbox, keys] = await allSettledOrThrow([enter(), writeKeys(plane)]);
     sandbox.start(apiServer(plane, untaintedNode));
     await programs.writeNodeFiles(facts, keys);
     await writeRegistryHosts(programs.registryHostsFolder(folder), registryUrl, settings);
     sandbox.start(programs.containerd(egress?.env ?? {}));
     void this.prepull(nodeImages);
-    return { facts, sandbox, keys, kube: new Kube(keys.admin) };
+    const reach = (port: number): Promise<string> => network.reach(address, port);
+    const server = `https://${await reach(plane.port)}`;
+    // The server's certificate names no address on loopback.
+    const connection = server === keys.admin.server ? keys.admin : { ...keys.admin, server, serverName: 'kubernetes' };
+    await writeFile(state.kubeconfig(slot), formatKubeconfig(name, connection), { mode: 0o600 });
+    return { facts, sandbox, keys, connection, reach, kube: new Kube(connection, { retryMs: Infinity }) };
   }
 
   async #serve(node: Node): Promise<Node> {
@@ -185,6 +194,7 @@ export class Cluster {
     this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#context.log(text) });
     await runsPods(kube, facts, this.signal);
     await install(kube, programs.dnsService(facts), this.signal);
+    this.waitingFor = 'its add-ons';
     this.#context.log(`${facts.name}: Ready`);
     return node;
   }
@@ -192,17 +202,15 @@ export class Cluster {
 
 /** Argo CD's first sync waits for this document, which the API server takes half a second to build and then keeps. */
 async function describeApi(kube: Kube): Promise<void> {
-  const request = { path: '/openapi/v2', accept: 'application/com.github.proto-openapi.spec.v2@v1.0+protobuf' };
+  const request = {
+    once: true,
+    path: '/openapi/v2',
+    accept: 'application/com.github.proto-openapi.spec.v2@v1.0+protobuf',
+  };
   (await kube.transport.open(request).catch(() => undefined))?.destroy();
 }
 
 /** The kubelet assumes `latest`, and `ctr` does not. */
 function withTag(image: string): string {
   return /[:@][^/]*$/.test(image) ? image : `${image}:latest`;
-}
-
-/** Unlike `Promise.all`, leaves nothing still running when it rejects. */
-async function bothSettled<A, B>(first: Promise<A>, second: Promise<B>): Promise<[A, B]> {
-  await Promise.allSettled([first, second]);
-  return [await first, await second];
 }

@@ -165,7 +165,12 @@ export function apiServerServing(kube: Kube, signal: AbortSignal): Promise<void>
 }
 
 function passes(kube: Kube, path: string, signal: AbortSignal): Promise<void> {
-  return until('the API server', async () => (await readText(await kube.transport.open({ path }))) === 'ok', {
-    signal,
-  });
+  return until(
+    'the API server',
+    async () => (await readText(await kube.transport.open({ path, once: true }))) === 'ok',
+    {
+      signal,
+      timeoutMs: Infinity,
+    },
+  );
 }

@@ -6,6 +6,7 @@ import { labNodeLabel } from '../../../providers/features/addons.ts';
 import type { ProgramSpec } from '../../../system/daemon.ts';
 import type { Environment } from '../../../system/environment.ts';
 import { pauseImage } from '../../images/names.ts';
+import { isInUserNamespace } from '../../rootless.ts';
 import { clusterRole, grant } from '../addons/rbac.ts';
 import type { Addresses } from '../network/addresses.ts';
 import { flags, type Keys, kubeletClient, writePair, writePrivate } from './control-plane.ts';
@@ -54,6 +55,8 @@ disabled_plugins = ["io.containerd.internal.v1.opt"]
   restrict_oom_score_adj = true
   # It would load a profile into the host's kernel, which would outlast the lab.
   disable_apparmor = true
+  # systemd does not delegate this controller.
+  disable_hugetlb_controller = true
   cni = { bin_dir = ${text(cniDir)}, conf_dir = ${text(join(folder, 'cni'))} }
   registry = { config_path = ${text(registryHostsFolder(folder))} }
 `;
@@ -65,7 +68,8 @@ function podNetwork({ addresses }: NodeFacts): object {
     cniVersion: '1.0.0',
     name: 'pods',
     plugins: [
-      { type: 'bridge', bridge: 'cni0', isGateway: true, ipMasq: true, hairpinMode: true, ipam },
+      // Routed, so that Services and policies see every packet. On a bridge they need the kernel module br_netfilter.
+      { type: 'ptp', ipMasq: true, ipam },
       { type: 'portmap', capabilities: { portMappings: true } },
     ],
   };
@@ -80,6 +84,8 @@ function kubeletConfig({ address, folder, cgroup }: NodeFacts): object {
     cgroupRoot: `/${cgroup}`,
     failSwapOn: false,
     oomScoreAdj: 0,
+    // Lets the kubelet go on without the kernel log and the limits that only the machine's root may touch.
+    featureGates: { KubeletInUserNamespace: isInUserNamespace() },
     resolvConf: '/etc/resolv.conf',
     clusterDNS: [address],
     clusterDomain: 'cluster.local',
@@ -98,7 +104,9 @@ function kubeletConfig({ address, folder, cgroup }: NodeFacts): object {
 function corefile({ nameserver }: NodeFacts): string {
   const cluster =
     'kubernetes cluster.local in-addr.arpa {\n    kubeconfig coredns.kubeconfig coredns\n    pods insecure\n  }';
-  const outside = nameserver ? `forward . ${nameserver}` : 'template ANY ANY {\n    rcode NXDOMAIN\n  }';
+  const outside = nameserver
+    ? `forward . ${nameserver} {\n    force_tcp\n  }`
+    : 'template ANY ANY {\n    rcode NXDOMAIN\n  }';
   return `cluster.local in-addr.arpa {\n  errors\n  ${cluster}\n}\n. {\n  ${outside}\n}\n`;
 }
 
@@ -161,11 +169,15 @@ export function nodeRights(): KubeObject[] {
 
 /** Pods are given the node's address, but charts that configure nginx name this Service as their resolver. */
 export function dnsService({ address }: NodeFacts): KubeObject[] {
-  const metadata = { name: 'kube-dns', namespace: 'kube-system' };
-  const ports = [
+  return nodeService('kube-dns', address, [
     { name: 'dns', port: 53, protocol: 'UDP' },
     { name: 'dns-tcp', port: 53, protocol: 'TCP' },
-  ];
+  ]);
+}
+
+/** A Service in kube-system for a program that runs on the node itself. */
+export function nodeService(name: string, address: string, ports: object[]): KubeObject[] {
+  const metadata = { name, namespace: 'kube-system' };
   return [
     { apiVersion: 'v1', kind: 'Service', metadata, spec: { ports } },
     {

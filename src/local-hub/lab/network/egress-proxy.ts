@@ -1,14 +1,20 @@
-import { once } from 'node:events';
-import { type AddressInfo, connect, createServer } from 'node:net';
-import { pipeline } from 'node:stream';
+import { setMaxListeners } from 'node:events';
+import { createServer } from 'node:net';
 import type { Environment } from '../../../system/environment.ts';
 import { isLoopback } from '../../../system/host-request.ts';
+import type { Addresses } from './addresses.ts';
+import { type HostAccess, passOn } from './host-access.ts';
 
 export type SharedProxy = { env: Record<string, string>; close(): void };
 
-/** The host's proxy variables as they must read inside the lab. A proxy on loopback is relayed from `host`. */
-export async function shareProxy(hostEnv: Environment, host: string, labCidr: string): Promise<SharedProxy> {
+/** The host's proxy variables as they must read inside the lab. A proxy on loopback is passed on from the lab's `host` address. */
+export async function shareProxy(
+  hostEnv: Environment,
+  { listen }: Pick<HostAccess, 'listen'>,
+  { host, range: labCidr }: Pick<Addresses, 'host' | 'range'>,
+): Promise<SharedProxy> {
   const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   const env: Record<string, string> = {};
   const set = (name: string, value: string): void => {
     env[name] = env[name.toUpperCase()] = value;
@@ -17,7 +23,7 @@ export async function shareProxy(hostEnv: Environment, host: string, labCidr: st
     const value = hostEnv[name] || hostEnv[name.toUpperCase()];
     const url = value ? URL.parse(value.includes('://') ? value : `http://${value}`) : null;
     if (!url) continue;
-    if (isLoopback(url.hostname)) url.host = await relay(url, host, closing.signal);
+    if (isLoopback(url.hostname)) url.host = await listen(passOn(createServer(), targetOf(url), closing.signal));
     set(name, url.href);
   }
   if (Object.keys(env).length > 0) {
@@ -35,17 +41,6 @@ export async function shareProxy(hostEnv: Environment, host: string, labCidr: st
   return { env, close: () => closing.abort() };
 }
 
-async function relay(proxy: URL, host: string, signal: AbortSignal): Promise<string> {
-  const target = {
-    host: proxy.hostname.replace(/^\[|\]$/g, ''),
-    port: Number(proxy.port || (proxy.protocol === 'https:' ? 443 : 80)),
-  };
-  const clients = new Set<{ destroy(): void }>();
-  const server = createServer((client) => {
-    clients.add(client);
-    pipeline(client, connect(target), client, () => clients.delete(client));
-  });
-  signal.addEventListener('abort', () => clients.forEach((client) => client.destroy()));
-  await once(server.listen({ host, port: 0, signal }), 'listening');
-  return `${host}:${(server.address() as AddressInfo).port}`;
+function targetOf({ hostname, port, protocol }: URL): { host: string; port: number } {
+  return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (protocol === 'https:' ? 443 : 80)) };
 }

@@ -1,8 +1,8 @@
 // The lab's route to registries and chart repositories. pasta turns its packets into ordinary sockets of the host,
 // so the host forwards nothing and needs no firewall rule.
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { launch, type Running } from '../../../system/daemon.ts';
 import { messageOf } from '../../../system/errors.ts';
@@ -14,21 +14,20 @@ import type { LabSettings } from '../../settings.ts';
 import type { Toolbox } from '../../tools/toolbox.ts';
 import { trustedCas } from '../../trust.ts';
 import { shareProxy } from './egress-proxy.ts';
+import { passOn } from './host-access.ts';
+import type { Network } from './network.ts';
 
 export type EgressOptions = {
   settings: LabSettings;
   toolbox: Toolbox;
-  /** The path of the network namespace that is every node's default gateway. */
-  netns: string;
-  /** The lab's /16. */
-  labCidr: string;
+  network: Network;
   /** Its folder also gets the CA bundle, so the nodes must be able to see it. */
   logFile: string;
   log?: (text: string) => void;
 };
 
 export type Egress = {
-  /** `address:port` of the host's resolver, for a cluster's CoreDNS to forward to. */
+  /** `address:port` of the host's resolver, for a cluster's CoreDNS to forward to over TCP. */
   nameserver: string;
   /** The host's proxy and CAs, for containerd and Argo CD's repo server. */
   env: Record<string, string>;
@@ -39,16 +38,14 @@ const tapDevice = 'out0';
 
 /** Undefined where the lab stays closed: offline, or on a host that has no route out itself. */
 export async function startEgress(options: EgressOptions): Promise<Egress | undefined> {
-  const { settings, toolbox, labCidr, logFile, log = (): void => undefined } = options;
+  const { settings, toolbox, network, logFile, log = (): void => undefined } = options;
   if (settings.offline) return undefined;
   const { caFiles } = await readLabConfig(settings);
-  const route = async (...args: string[]): Promise<{ dev?: string; prefsrc?: string } | undefined> => {
-    const printed = await executeBriefly([toolbox.path('ip'), '-4', '-json', 'route', ...args], { env: toolbox.env });
-    return (JSON.parse(printed || '[]') as { dev?: string; prefsrc?: string }[])[0];
-  };
-  const outside = (await route('show', 'default'))?.dev;
-  const host = (await route('show', 'root', labCidr, 'scope', 'link'))?.prefsrc;
-  if (!outside || !host) {
+  const routes = await executeBriefly([toolbox.path('ip'), '-4', '-json', 'route', 'show', 'default'], {
+    env: toolbox.env,
+  });
+  const outside = (JSON.parse(routes || '[]') as { dev?: string }[])[0]?.dev;
+  if (!outside) {
     log('This machine has no IPv4 default route, so the lab has no egress.');
     return undefined;
   }
@@ -58,14 +55,14 @@ export async function startEgress(options: EgressOptions): Promise<Egress | unde
   await mkdir(folder, { recursive: true });
   await writeFile(caFile, trustedCas(settings.hostEnv, caFiles));
   const programs = new Programs(options, log);
-  const proxy = await shareProxy(settings.hostEnv, host, labCidr);
+  const proxy = await shareProxy(settings.hostEnv, network, network.addresses);
   const close = async (): Promise<void> => {
     proxy.close();
     await programs.stop();
   };
   try {
     const [nameserver] = await Promise.all([
-      startResolver(programs, host, folder),
+      startResolver(programs, network, folder),
       startNat(programs, options, outside),
     ]);
     return { nameserver, env: { ...proxy.env, SSL_CERT_FILE: caFile, GIT_SSL_CAINFO: caFile }, close };
@@ -87,6 +84,12 @@ class Programs {
   constructor(options: EgressOptions, log: (text: string) => void) {
     this.#options = options;
     this.#log = log;
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Fires when the programs are stopped. */
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
   }
 
   async start(label: string, args: string[], isReady: () => Promise<boolean>, input = '/dev/null'): Promise<void> {
@@ -97,7 +100,7 @@ class Programs {
     const argv = [...tied, '/bin/sh', '-c', 'exec "$@" <"$0"', input, toolbox.path(label), ...args];
     const running = launch({ label, argv, env: toolbox.env, logFile });
     this.#running.push(running);
-    const ready = until(`${label} to start`, isReady, { signal, timeoutMs: 30_000 });
+    const ready = until(`${label} to start`, isReady, { signal, timeoutMs: 300_000 });
     const failure = await Promise.race([ready, running.ended]);
     if (failure) throw new Error(failure);
     void running.ended.then((how) => signal.aborted || this.#log(`The lab's egress is broken: ${how}`));
@@ -110,11 +113,8 @@ class Programs {
   }
 }
 
-async function startNat(
-  programs: Programs,
-  { toolbox, netns, labCidr }: EgressOptions,
-  outside: string,
-): Promise<void> {
+async function startNat(programs: Programs, { toolbox, network }: EgressOptions, outside: string): Promise<void> {
+  const [netns, labCidr] = [`/proc/${network.gateway.init.pid}/ns/net`, network.addresses.range];
   const inside = (program: string, args: string[], input?: string): Promise<string> =>
     executeBriefly([toolbox.path('nsenter'), `--net=${netns}`, toolbox.path(program), ...args], {
       env: toolbox.env,
@@ -147,7 +147,8 @@ async function startNat(
 }
 
 /** Asks as the host would, which also works where its resolver is on loopback or a name is only in its hosts file. */
-async function startResolver(programs: Programs, host: string, folder: string): Promise<string> {
+async function startResolver(programs: Programs, network: Network, folder: string): Promise<string> {
+  const host = '127.0.0.1';
   const port = await freePort(host);
   // The resolver's own default, where its file names no server.
   const configured = /^nameserver\s/m.test(await readFile('/etc/resolv.conf', 'utf8').catch(() => ''));
@@ -156,12 +157,12 @@ async function startResolver(programs: Programs, host: string, folder: string): 
     'hosts {\nfallthrough\n}',
     `forward . ${configured ? '/etc/resolv.conf' : '127.0.0.1'}`,
   ];
-  const corefile = join(folder, 'way-out.Corefile');
+  const corefile = join(folder, 'egress.Corefile');
   await writeFile(corefile, `.:${port} {\n${plugins.join('\n')}\n}\n`);
   await programs.start('coredns', ['-quiet', '-conf', corefile], async () => {
     const socket = connect(port, host);
     await once(socket, 'connect').finally(() => socket.destroy());
     return true;
   });
-  return `${host}:${port}`;
+  return network.listen(passOn(createServer(), { host, port }, programs.signal));
 }

@@ -12,6 +12,7 @@ import type { Environment } from '../../../system/environment.ts';
 import { digestOf } from '../../images/layer.ts';
 import { labSettings } from '../../settings.ts';
 import { createAuthority } from '../cluster/certificates.ts';
+import { directAccess } from '../network/host-access.ts';
 import { startRegistry } from './registry.ts';
 
 const login = { username: 'reader', password: 'open-sesame' };
@@ -37,7 +38,12 @@ async function setUp(auth: 'token' | 'basic' = 'token') {
     await writeFile(join(folder, 'lab.yaml'), JSON.stringify(config));
     const settings = labSettings({ PETRI_CACHE: folder, PETRI_LAB_CONFIG: join(folder, 'lab.yaml'), ...env });
     const log: string[] = [];
-    const registry = await startRegistry({ settings, host: '127.0.0.1', prepare: [], log: (text) => log.push(text) });
+    const registry = await startRegistry({
+      settings,
+      access: directAccess('127.0.0.1'),
+      prepare: [],
+      log: (text) => log.push(text),
+    });
     onTestFinished(() => registry.close());
     const pull = (path: string, from = host, method = 'GET') =>
       fetch(`${registry.url}/v2/team/app/${path}?ns=${from}`, { method });

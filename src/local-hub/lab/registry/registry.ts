@@ -1,7 +1,5 @@
-import { once } from 'node:events';
 import { createReadStream, statSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { builtRegistry } from '../../../api/revision.ts';
@@ -14,6 +12,7 @@ import { BadImageName, localRegistry } from '../../images/names.ts';
 import { readLabConfig } from '../../lab-config.ts';
 import type { LabSettings } from '../../settings.ts';
 import type { Installer } from '../../tools/install-once.ts';
+import type { HostAccess } from '../network/host-access.ts';
 import { hubImages, nodeImages } from './containerd.ts';
 import { type Content, isDigest, PullRefused, type Wanted } from './content.ts';
 import { PullCache } from './pull-cache.ts';
@@ -21,8 +20,7 @@ import { Upstream } from './upstream.ts';
 
 export type RegistryOptions = {
   settings: LabSettings;
-  /** The address to listen on: the host's end of its link to the lab. */
-  host: string;
+  access: Pick<HostAccess, 'listen'>;
   log: (text: string) => void;
   /** Images to assemble at once, rather than on their first pull. */
   prepare?: readonly string[];
@@ -36,7 +34,7 @@ const hostPattern = /^[a-z0-9][a-z0-9.-]*(?::\d{1,5})?$/i;
 
 /** A read-only OCI registry for every cluster of the lab: it assembles `petri.local` images, serves those that were built here, and caches all others. */
 export async function startRegistry(options: RegistryOptions): Promise<Registry> {
-  const { settings, host, log, prepare = [...nodeImages, ...hubImages] } = options;
+  const { settings, access, log, prepare = [...nodeImages, ...hubImages] } = options;
   const closing = new AbortController();
   const local = new LocalImages({ settings, progress: log, signal: closing.signal });
   const config = await readLabConfig(settings);
@@ -55,12 +53,12 @@ export async function startRegistry(options: RegistryOptions): Promise<Registry>
       refuse(response, error);
     });
   });
-  await once(server.listen(0, host), 'listening');
+  const address = await access.listen(server);
   const prepared = prepare.map((name) =>
     local.assemble(name).catch((error: unknown) => log(`${name}: ${messageOf(error)}`)),
   );
   return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    url: `http://${address}`,
     async close() {
       closing.abort();
       const closed = new Promise((resolve) => server.close(resolve));

@@ -4,8 +4,9 @@ import { createSecureContext, type SecureContext } from 'node:tls';
 import * as z from 'zod';
 import { messageOf } from '../../../system/errors.ts';
 import { hostRequest, isLoopback } from '../../../system/host-request.ts';
-import type { LabConfig, Login } from '../../lab-config.ts';
+import { type LabConfig, type Login, readLabConfig } from '../../lab-config.ts';
 import type { LabSettings } from '../../settings.ts';
+import type { Installer } from '../../tools/install-once.ts';
 import { trustedCas } from '../../trust.ts';
 import { PullRefused, type Wanted } from './content.ts';
 
@@ -17,6 +18,8 @@ const acceptedTypes = [
   '*/*',
 ].join(', ');
 const maxRedirects = 5;
+
+type Headers = Record<string, string>;
 
 const tokenAnswer = z.object({ token: z.string().optional(), access_token: z.string().optional() });
 
@@ -34,31 +37,44 @@ export class Upstream {
     this.#signal = signal;
   }
 
-  /** Resolves only with a 200, having logged in if the registry asked for it. */
-  async request(method: 'GET' | 'HEAD', { host, repository, kind, reference }: Wanted): Promise<IncomingMessage> {
+  /** Resolves only with a 200, or a 206 for a range, having logged in if the registry asked for it. */
+  async request(
+    method: 'GET' | 'HEAD',
+    { host, repository, kind, reference }: Wanted,
+    headers: Headers = {},
+  ): Promise<IncomingMessage> {
     const registry = this.#config.registries.find((entry) => entry.host === host);
     const scheme = (registry?.plainHttp ?? isLoopback(host.split(':')[0] ?? '')) ? 'http' : 'https';
     const url = new URL(
       `${scheme}://${host === 'docker.io' ? 'registry-1.docker.io' : host}/v2/${repository}/${kind}/${reference}`,
     );
     const scope = `${host}/${repository}`;
-    let response = await this.#follow(method, url, this.#authorizations.get(scope));
+    let response = await this.#follow(method, url, this.#authorizations.get(scope), headers);
     if (response.statusCode === 401) {
       const challenge = response.resume().headers['www-authenticate'] ?? '';
       const authorization = await this.#answer(challenge, url, repository, registry?.login);
       if (authorization) {
         this.#authorizations.set(scope, authorization);
-        response = await this.#follow(method, url, authorization);
+        response = await this.#follow(method, url, authorization, headers);
       }
     }
     const status = response.statusCode ?? 502;
-    if (status === 200) return response;
+    if (status === 200 || status === 206) return response;
     response.resume();
     if (status !== 401 && status !== 403) throw new PullRefused(status, `${host} answered ${status} for ${repository}`);
     const cause = registry?.login
       ? 'refused the credentials in'
       : 'has no such public image, and there are no credentials for it in';
     throw new PullRefused(403, `${host} ${cause} ${this.#settings.configFile}`);
+  }
+
+  /** A plain download, through the same proxy and CAs. */
+  async get(url: URL, headers: Headers): Promise<IncomingMessage> {
+    const response = await this.#follow('GET', url, undefined, headers);
+    const status = response.statusCode ?? 502;
+    if (status === 200 || status === 206) return response;
+    response.resume();
+    throw new PullRefused(status, `${url.host} answered ${status}`);
   }
 
   async #answer(challenge: string, registry: URL, repository: string, login?: Login): Promise<string | undefined> {
@@ -86,7 +102,7 @@ export class Upstream {
   }
 
   /** Blobs are often redirected to a store on another host, which must not see the registry's credentials. */
-  async #follow(method: string, start: URL, authorization?: string): Promise<IncomingMessage> {
+  async #follow(method: string, start: URL, authorization?: string, more: Headers = {}): Promise<IncomingMessage> {
     const { hostEnv } = this.#settings;
     this.#trust ??= createSecureContext({ ca: trustedCas(hostEnv, this.#config.caFiles) });
     let url = start;
@@ -94,6 +110,7 @@ export class Upstream {
       const headers = {
         accept: acceptedTypes,
         'user-agent': 'petri',
+        ...more,
         ...(authorization && url.origin === start.origin && { authorization }),
       };
       const { host } = url;
@@ -121,4 +138,8 @@ function refuseDowngrade(registry: URL, next: URL): void {
   if (registry.protocol === 'https:' && next.protocol !== 'https:') {
     throw new PullRefused(502, `${registry.host} pointed to ${next.host} without TLS`);
   }
+}
+
+export async function upstreamFor({ settings, signal = new AbortController().signal }: Installer): Promise<Upstream> {
+  return new Upstream(settings, await readLabConfig(settings), signal);
 }
