@@ -24,7 +24,7 @@ function kill(cluster: Kube, { metadata }: Pod): Promise<Pod | undefined> {
   return cluster.remove(pods, metadata, { uid: metadata.uid }, shortestGrace);
 }
 
-/** Cuts the grace period of the pods that are being deleted. A server that ignores SIGTERM would use all of it. */
+/** Cuts the grace period of the pods that are being deleted. A server that ignores SIGTERM would use all of it. Only the lab's nodes obey at once: see `enforceShortGrace`. */
 export async function shortenGrace(cluster: Kube, namespaces?: string[]): Promise<void> {
   const slow = (await listIn(cluster, pods, namespaces)).filter(
     ({ metadata }) => (metadata.deletionGracePeriodSeconds ?? 0) > shortestGrace,

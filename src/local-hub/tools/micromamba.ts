@@ -1,6 +1,6 @@
 import { chmod, copyFile, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { findProgram, InstallError, isProgram, systemFolders } from '../../system/programs.ts';
+import { findProgram, InstallError, isProgram, pathFolders } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
 import { download } from './download.ts';
 import { fingerprint, type Installer, installOnce } from './install-once.ts';
@@ -13,7 +13,7 @@ export function micromambaFolder({ cacheDir }: LabSettings): string {
 /** The user's micromamba, or else the pinned one from its makers' release. */
 export async function ensureMicromamba(installer: Installer, release = micromambaRelease): Promise<string> {
   const { hostEnv } = installer.settings;
-  const found = findProgram('micromamba', systemFolders(hostEnv)) ?? [hostEnv.MAMBA_EXE ?? ''].find(isProgram);
+  const found = findProgram('micromamba', pathFolders(hostEnv)) ?? [hostEnv.MAMBA_EXE ?? ''].find(isProgram);
   if (found) return found;
   const build = release.builds[`${process.platform}-${process.arch}`];
   if (!build) throw new InstallError('Petri installs its programs with micromamba. Install that, and put it on PATH.');

@@ -27,6 +27,7 @@ import * as programs from './node-programs.ts';
 import { runsPods } from './node-readiness.ts';
 import { nodeSetupScript } from './node-setup.ts';
 import type { Node } from './node.ts';
+import { enforceShortGrace } from './short-grace.ts';
 
 /** What all the clusters of one lab share. */
 export type LabContext = {
@@ -190,6 +191,7 @@ export class Cluster {
       signal: this.signal,
       log: (text) => this.#context.log(`${facts.name}: ${text}`),
     });
+    void enforceShortGrace({ kube, signal: this.signal, log: (text) => this.#context.log(text) }, sandbox);
     const { addons: builds } = this.#context;
     this.#addons = runAddons({ node, builds, signal: this.signal, log: (text) => this.#context.log(text) });
     await runsPods(kube, facts, this.signal);
