@@ -3,6 +3,7 @@ import { availableParallelism, loadavg } from 'node:os';
 import { largeArtifact } from './artifact.ts';
 import { commandLine } from './command-line.ts';
 import { type Figure, formatFigures } from './figures.ts';
+import { firstRun } from './first-run.ts';
 import { helloApp, idleLab, trials } from './lab.ts';
 import { crowdedHub, manyExperiments, oneExperiment } from './operator.ts';
 
@@ -12,6 +13,7 @@ const groups: Record<string, () => Promise<Figure[]>> = {
   many: manyExperiments,
   crowded: crowdedHub,
   hello: helloApp,
+  first: firstRun,
   trials,
   idle: idleLab,
   artifact: largeArtifact,

@@ -27,3 +27,26 @@ test('is backlogged only while a request waits for one of its sixteen connection
   unanswered[0]!();
   await Promise.all(replies);
 });
+
+test.each([
+  ['GET', [429, 500, 503, 504, 'silence', 200], 6],
+  ['PATCH', [500, 200], 2],
+  ['POST', [429, 200], 2],
+  ['POST', [504, 200], 1],
+  ['GET', [403, 200], 1],
+] as const)('with retryMs, a %s that gets %j is sent %i times', async (method, answers, times) => {
+  let sent = 0;
+  const server = createServer((_, response) => {
+    const answer = answers[sent++];
+    if (typeof answer === 'number') response.writeHead(answer).end('{}');
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const transport = new Transport(
+    { server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` },
+    { retryMs: 60_000 },
+  );
+  onTestFinished(() => void (transport.close(), server.close()));
+  const idleMs = answers.some((answer) => answer === 'silence') ? 2000 : undefined;
+  const answered = await transport.json({ method, path: '/', idleMs }).then(Boolean, () => false);
+  expect([sent, answered]).toEqual([times, times === answers.length]);
+});

@@ -5,7 +5,7 @@ import { ensureImage } from '../../src/local-hub/images/assemble.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureTools, labToolFolders } from '../../src/local-hub/tools/toolbox.ts';
 import { ensureCondaPackages } from '../../src/local-hub/tools/conda.ts';
-import { buildahPackage } from '../../src/local-hub/tools/pins.ts';
+import { buildahPackages } from '../../src/local-hub/tools/pins.ts';
 import { type Guest, startGuest } from './vm.ts';
 
 /** All that a lab could leave on a machine. Each login's own cgroups are left out. */
@@ -68,7 +68,7 @@ await ensureTools(installer.settings, installer.progress);
 const { layers } = await ensureImage(installer, 'petri.local/k6');
 const cached = [
   ...labToolFolders(installer.settings).filter((folder) => !/\/debian-/.test(folder)),
-  await ensureCondaPackages(installer, 'buildah', [buildahPackage]),
+  await ensureCondaPackages(installer, 'buildah', buildahPackages),
   ...layers.slice(-1).map(({ file }) => file.replace('/layer.tar', '')),
 ];
 const guest = await startGuest(cached.map((folder) => relative(installer.settings.cacheDir, folder)));

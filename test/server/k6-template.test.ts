@@ -185,3 +185,19 @@ test.concurrent('a test in several files and languages arrives byte for byte', a
   // The server's decoder takes off the byte order mark.
   expect(body).toBe(`${odd.slice(1)}|${bytes.join()}|ann|bob|2000000`);
 });
+
+test.concurrent(
+  'a script gets the address without its path, unless it has a fallback or the workflow has set one',
+  async () => {
+    const prints = (expression: string) => `${imports}export default () => console.log('is ' + (${expression}) + ';');`;
+    const said = async (params: Record<string, string>, more = {}) =>
+      /is (.*);/.exec((await load(params, { env: more })).log)?.[1];
+    const origin = `http://127.0.0.1:${target.port}`;
+    expect(
+      await said({ path: '/a', urlVariable: 'API', script: prints('[__ENV.URL, __ENV.BASE_URL, __ENV.API]') }),
+    ).toBe(`${origin}/a,${origin},${origin}`);
+    expect(await said({ script: prints("__ENV.BASE_URL || 'own'") })).toBe(origin);
+    expect(await said({ port: '', script: prints("__ENV.BASE_URL || 'own'") })).toBe('own');
+    expect(await said({ script: prints('__ENV.BASE_URL') }, { BASE_URL: 'secret' })).toBe('secret');
+  },
+);

@@ -312,6 +312,7 @@ describe('lifetime', () => {
     await expect(edit({ ttl: '3h', keepOnFailure: '1h' })).resolves.toMatchObject({ spec: { ttl: '3h' } });
     await expect(edit({ targets: [target('other')] })).rejects.toThrow('targets cannot change');
     await expect(edit({ workflow: { template: 'noop' } })).rejects.toThrow('workflow cannot change');
+    await expect(edit({ round: 2, targets: [target('other')] })).rejects.toThrow('clusters cannot change');
     await expect(edit({ bundle: { components: [] } })).rejects.toThrow('bundle cannot change');
     await expect(edit({ ttlDays: 2 })).rejects.toThrow('not both');
   });

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { bundle } from './bundle.ts';
-import { condition, type Conditioned, conditionOf } from '../conditions.ts';
+import { condition, type Conditioned, conditionOf, isTrue } from '../conditions.ts';
 import { keyedList } from '../fields.ts';
-import { criterion } from './measurements.ts';
 import type { VerdictReason } from '../reasons.ts';
+import { bundle } from './bundle.ts';
+import { criterion } from './measurements.ts';
 import { maxTargets } from './target.ts';
 
 export const phases = ['Pending', 'Provisioning', 'Ready', 'Running', 'Complete', 'Failed'] as const;
@@ -131,6 +131,12 @@ export function isTeardownFinished(status: Conditioned | undefined): boolean {
 /** Teardown has ended, or waits only for the run's namespaces, which take Kubernetes five seconds and block nothing. */
 export function areTargetsRemoved(status: Conditioned | undefined): boolean {
   return isTeardownFinished(status) || conditionOf(status, 'CleanedUp')?.reason === 'AwaitingNamespace';
+}
+
+/** Whether the Experiment's present round has been checked, and what it names has been frozen. */
+export function isAdmitted(status: ExperimentStatus | undefined): boolean {
+  const { admitted, restarted } = status?.timeline ?? {};
+  return admitted !== undefined && (restarted === undefined || isTrue(status, 'Admitted'));
 }
 
 /** Up on purpose, with nothing more to happen until someone ends it or its time runs out. */

@@ -1,7 +1,7 @@
 // The whole lifecycle of an Experiment, as a pure function. Start reading here.
-import { clip, conditionOf, isTrue } from '../../api/conditions.ts';
+import { clip, conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { type ExperimentStatus, isHeld, type Phase } from '../../api/experiment/status.ts';
+import { type ExperimentStatus, isAdmitted, isHeld, type Phase } from '../../api/experiment/status.ts';
 import { hasFinalizer } from '../../api/names.ts';
 import type { Plan } from '../actions.ts';
 import type { Ending } from '../ending.ts';
@@ -60,7 +60,7 @@ export function mustWriteFirst(stored: ExperimentStatus | undefined, { status, a
   return (
     commitments.some((milestone) => stored?.timeline?.[milestone] !== status.timeline?.[milestone]) ||
     stored?.round !== status.round ||
-    isTrue(stored, 'Admitted') !== isTrue(status, 'Admitted') ||
+    isAdmitted(stored) !== isAdmitted(status) ||
     stored?.separated?.length !== status.separated?.length ||
     abandonedCount(stored) !== abandonedCount(status) ||
     actions.some(({ type }) => type === 'removeFinalizer' || type === 'expire' || type === 'record')
@@ -90,7 +90,7 @@ function recordInspection({ status, observed: { inspection } }: Draft): void {
 
 function build(draft: Draft): Ending | undefined {
   if (!hasFinalizer(draft)) return void draft.attempt({ type: 'addFinalizer' });
-  if (!isTrue(draft.status, 'Admitted')) return admit(draft);
+  if (!isAdmitted(draft.status)) return admit(draft);
   draft.condition('CleanedUp', false, 'InUse', 'The run is under way.');
   return provision(draft) ?? deploy(draft) ?? runWorkflow(draft);
 }

@@ -40,8 +40,8 @@ export const imagePackages: Readonly<Record<string, string>> = {
   opensearch: '3.5.0',
 };
 
-/** Installed only for a run that builds an image. */
-export const buildahPackage = 'buildah=1.43.0';
+/** Installed only for a run that builds an image. buildah needs SQLite, and its package does not say so. */
+export const buildahPackages = ['buildah=1.43.0', 'libsqlite'];
 
 /** For a lab on Arm, for which conda-forge has no k6. */
 export const k6Module = { program: 'k6', module: 'go.k6.io/k6' };

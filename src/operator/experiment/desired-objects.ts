@@ -1,8 +1,8 @@
 // Which objects a run has, and what they are called. It follows from the Experiment alone, so a restart finds the same.
-import { isTrue } from '../../api/conditions.ts';
 import type { OperatorConfig } from '../../api/config/config.ts';
 import { isShared } from '../../api/experiment/cluster.ts';
 import { bundleOf, type Experiment, ownerFor } from '../../api/experiment/experiment.ts';
+import { isAdmitted } from '../../api/experiment/status.ts';
 import type { Target } from '../../api/experiment/target.ts';
 import { annotations, childName, type Owner, runNamespace } from '../../api/names.ts';
 import { type Components, deliveriesOf, type Delivery, separateDeliveries } from '../../delivery/deliveries.ts';
@@ -37,7 +37,7 @@ export function desiredObjectsOf(experiment: Experiment, config: OperatorConfig)
   const namespace = runNamespace(owner);
   const { status } = experiment;
   // Until a new round has been admitted, its sources may be such that nothing can be made of them.
-  const isUnchecked = status?.timeline?.restarted !== undefined && !isTrue(status, 'Admitted');
+  const isUnchecked = status?.timeline?.restarted !== undefined && !isAdmitted(status);
   const components = bundleOf(experiment).components.map((each) =>
     isUnchecked ? { ...each, spec: { ...each.spec, sources: [] } } : each,
   );

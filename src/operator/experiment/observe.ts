@@ -1,7 +1,6 @@
 import { isTrial } from '../../api/comparison/trials.ts';
-import { isTrue } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import type { ComponentStatus } from '../../api/experiment/status.ts';
+import { type ComponentStatus, isAdmitted } from '../../api/experiment/status.ts';
 import { redactor } from '../../api/masking/redact.ts';
 import { annotations, hasFinalizer } from '../../api/names.ts';
 import { unreplacedImage } from '../../delivery/deliveries.ts';
@@ -79,7 +78,7 @@ export class Observer {
         ?.workflow;
       if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#state);
     }
-    if (!timeline.ended && !isTrue(status, 'Admitted')) observed.admission = await this.#admission();
+    if (!timeline.ended && !isAdmitted(status)) observed.admission = await this.#admission();
     observed.addonBuildMs = this.#state.addonBuildMs;
     observed.lookAgainAt = this.#lookAgainAt;
     return observed;

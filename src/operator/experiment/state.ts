@@ -1,12 +1,12 @@
-import { isTrue } from '../../api/conditions.ts';
 import { type Experiment, roundOf } from '../../api/experiment/experiment.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
+import { isAdmitted } from '../../api/experiment/status.ts';
 import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts';
-import type { Diagnosis } from '../../providers/diagnose.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { ChildId, Inspection } from '../../lifecycle/experiment/observed.ts';
+import type { Diagnosis } from '../../providers/diagnose.ts';
 import type { ClusterAccess } from '../../providers/provider.ts';
 import { ReconcileState } from '../kind.ts';
 import type { ExperimentContext } from './context.ts';
@@ -73,7 +73,7 @@ export class ExperimentState extends ReconcileState {
   /** Only for a run that has been admitted, whose components are frozen. */
   desiredObjects(experiment: Experiment): DesiredObjects {
     const { status } = experiment;
-    const key = [status?.separated?.length, status?.round, isTrue(status, 'Admitted')].join();
+    const key = [status?.separated?.length, status?.round, isAdmitted(status)].join();
     if (this.#desired?.key !== key) this.#desired = { key, value: desiredObjectsOf(experiment, this.#context.config) };
     return this.#desired.value;
   }

@@ -20,6 +20,7 @@ import { makesNothing } from '../../../src/providers/hub.ts';
 import type { Provider } from '../../../src/providers/provider.ts';
 import { Cache } from '../../../src/runtime/cache.ts';
 import type { Outcome } from '../../../src/runtime/controller.ts';
+import { workflowName } from '../../../src/workflows/render.ts';
 import { Dice } from '../dice.ts';
 import { specOf, target } from '../experiments.ts';
 import { FakeProvider } from '../fake-provider.ts';
@@ -72,6 +73,7 @@ export class ExperimentSimulation implements Scene {
   readonly foreign: KubeObject[];
   readonly healthy = new Set<string>();
   readonly succeeded = new Set<string>();
+  round = 1;
   workflowsMade = 0;
   excused = 0;
   collected = false;
@@ -281,9 +283,11 @@ export class ExperimentSimulation implements Scene {
         call(true, () => {
           const made = hub.create(object);
           checkCreation(this, object);
-          if (object.kind === 'Workflow') this.workflowsMade++;
+          if (object.kind === 'Workflow' && object.metadata.name === workflowName(this.experiment!))
+            this.workflowsMade++;
           return made;
         }),
+      replace: (object) => call(true, () => hub.patch(object.kind, object.metadata, { data: object.data })),
       remove: ({ kind }, ref, preconditions) =>
         call(true, () => {
           // The worst moment to extend a TTL is too brief to be hit by chance.

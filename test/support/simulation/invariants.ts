@@ -13,6 +13,11 @@ export function childrenOf({ hub, uid }: Scene) {
 export function checkState(sim: Scene) {
   const { experiment, provider, hub } = sim;
   const status = experiment?.status;
+  const round = status?.round ?? 1;
+  if (status && round !== sim.round) {
+    Object.assign(sim, { round, verdict: undefined, collected: false, workflowsMade: 0 });
+    sim.succeeded.clear();
+  }
   const repeats = provider.made.length - new Set(provider.made).size + Math.max(0, sim.workflowsMade - 1);
   assert.ok(repeats <= sim.excused, 'a second cluster or Workflow was made');
   for (const stranger of sim.foreign)

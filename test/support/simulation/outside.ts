@@ -1,5 +1,6 @@
 // Everyone but the operator: Argo CD, Argo Workflows, the namespace controller, the cloud and the user.
 import { annotations, labels } from '../../../src/api/names.ts';
+import { refreshAnnotation } from '../../../src/delivery/application.ts';
 import type { KubeObject } from '../../../src/kube/objects.ts';
 import { syncedStatus } from '../experiments.ts';
 import type { Scene } from './scene.ts';
@@ -27,13 +28,27 @@ export function duties(sim: Scene): Move[] {
   return moves;
 }
 
-function argoCd({ hub, fate, healthy }: Scene, { kind, metadata, spec, status }: KubeObject): Move | undefined {
+function argoCd(
+  { hub, fate, healthy }: Scene,
+  { kind, metadata, spec, status, operation }: KubeObject,
+): Move | undefined {
   const { destination, project } = spec as { destination: { name?: string }; project: string };
   if (metadata.deletionTimestamp) {
     const registered = destination.name && hub.get('Secret', { namespace: 'argocd', name: destination.name });
     const blocked =
       !hub.get('AppProject', { namespace: 'argocd', name: project }) || (fate === 'app sticks' && registered);
     return blocked ? undefined : () => hub.patch(kind, metadata, { metadata: { finalizers: [] } });
+  }
+  if (operation) {
+    const annotations = { [refreshAnnotation]: null };
+    return () => {
+      healthy.delete(metadata.name);
+      hub.patch(kind, metadata, {
+        metadata: { annotations },
+        operation: null,
+        status: syncedStatus(spec, 'Progressing'),
+      });
+    };
   }
   if (!status) return () => hub.patch(kind, metadata, { status: syncedStatus(spec, 'Progressing') });
   if (fate === 'app hangs' || healthy.has(metadata.name)) return undefined;
@@ -82,6 +97,9 @@ export function meddling(sim: Scene): Move[] {
     edit({ metadata: { annotations: { [annotations.end]: 'test' } } }),
     () => hub.remove('Experiment', ref),
   ];
+  const round = (sim.experiment.spec.round ?? 1) + 1;
+  for (const pauseAfter of ['deploy', 'workflow'])
+    moves.push(edit({ metadata: { annotations: { [annotations.pauseAfter]: pauseAfter } }, spec: { round } }));
   if (workflow) moves.push(() => replaceWorkflow(sim, workflow));
   if (cluster?.[1].state === 'ready') {
     moves.push(() => {

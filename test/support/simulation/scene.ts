@@ -31,6 +31,8 @@ export type Scene = {
   foreign: KubeObject[];
   healthy: Set<string>;
   succeeded: Set<string>;
+  /** The round that `succeeded`, `workflowsMade`, `collected` and `verdict` are of. */
+  round: number;
   workflowsMade: number;
   /** Times that something was destroyed before the operator could record it, so that it may be made again. */
   excused: number;

@@ -28,6 +28,8 @@ run*)
   echo "$*" | sed 's/.*kind.cluster=\([^ ]*\).*/\1/' >"$here/containers/$name"
   ;;
 build*) cp "$last/Dockerfile" "$here" ;;
+save*) [ ! -e "$here/image.tar" ] || cp "$here/image.tar" "$3" ;;
+image\ inspect*RepoDigests*) echo "[\"${last%:*}@sha256:pushed\"]" ;;
 rm\ *) for name; do rm -f -- "$here/containers/$name"; done ;;
 logs*)
   case $last in stuck*) for _ in $(seq 600); do [ -e "$here/containers/$last" ] && sleep 0.2; done ;; esac

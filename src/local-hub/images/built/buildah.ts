@@ -8,7 +8,7 @@ import { systemFolders } from '../../../system/programs.ts';
 import { isRoot } from '../../rootless.ts';
 import { ensureCondaPackages } from '../../tools/conda.ts';
 import type { Installer } from '../../tools/install-once.ts';
-import { buildahPackage } from '../../tools/pins.ts';
+import { buildahPackages } from '../../tools/pins.ts';
 import { saveImageArchive } from '../assemble.ts';
 import { builtImageArchive } from './archives.ts';
 import { buildArgs, type Builder, type BuildRequest } from './builder.ts';
@@ -91,6 +91,8 @@ export class Buildah implements Builder {
     const env = {
       ...settings.hostEnv,
       PATH: [join(prefix, 'bin'), ...systemFolders(settings.hostEnv)].join(':'),
+      // The program's own search path is absolute, and a cache may have been moved.
+      LD_LIBRARY_PATH: join(prefix, 'lib'),
       TMPDIR: own('tmp'),
       XDG_DATA_HOME: own('data'),
       XDG_RUNTIME_DIR: own('tmp'),
@@ -109,7 +111,7 @@ export class Buildah implements Builder {
   }
 
   async #install(): Promise<string> {
-    const prefix = await ensureCondaPackages(this.#installer, 'buildah', [buildahPackage]);
+    const prefix = await ensureCondaPackages(this.#installer, 'buildah', buildahPackages);
     const own = (path: string): string => join(this.#folder, path);
     await rm(own('tmp/digest'), { force: true });
     for (const folder of ['tmp', 'helpers']) await mkdir(own(folder), { recursive: true, mode: 0o700 });

@@ -28,7 +28,7 @@ export function nodeSetupScript({ name, address, cgroup, folders }: NodeSetup): 
     .filter(([path]) => covered.test(path))
     .map(([path, source], index) => ({ path: quote(path), source: quote(source), descriptor: index + 3 }));
   return [
-    `echo ${name} >/proc/sys/kernel/hostname`,
+    `busybox hostname ${name}`,
     createCgroupScript(cgroup),
     'mkdir -p log lib shown',
     ...Object.entries(kernelSettings).map(([setting, value]) => show(`/proc/sys/${setting}`, String(value))),
