@@ -16,7 +16,12 @@ async function settingsWith(text: string) {
 describe("the lab's configuration file", () => {
   it('may be absent', async () => {
     const settings = labSettings({ HOME: '/nonexistent' });
-    expect(await readLabConfig(settings)).toEqual({ registries: [], repositories: [], caFiles: [] });
+    expect(await readLabConfig(settings)).toEqual({
+      storeImage: 'petri.local/minio-server',
+      registries: [],
+      repositories: [],
+      caFiles: [],
+    });
   });
 
   it('gives Argo CD a credential template for each repository', async () => {

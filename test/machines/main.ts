@@ -1,6 +1,6 @@
 // `npm run machines [CHECK...]`: the lab on a stock Debian with cgroup v2, in a virtual machine. It needs root.
 import assert from 'node:assert/strict';
-import { relative } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { ensureImage } from '../../src/local-hub/images/assemble.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureTools, labToolFolders } from '../../src/local-hub/tools/toolbox.ts';
@@ -73,6 +73,9 @@ const cached = [
 ];
 const guest = await startGuest(cached.map((folder) => relative(installer.settings.cacheDir, folder)));
 try {
+  // Programs from conda-forge look for their libraries where they were installed.
+  const { cacheDir } = installer.settings;
+  await guest.run('root', `mkdir -p '${dirname(cacheDir)}' && chmod o+x /root && ln -s /opt/cache '${cacheDir}'`);
   for (const name of wanted) {
     const began = Date.now();
     const outcome = await checks[name]!(guest).then(

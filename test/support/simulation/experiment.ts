@@ -287,7 +287,7 @@ export class ExperimentSimulation implements Scene {
             this.workflowsMade++;
           return made;
         }),
-      replace: (object) => call(true, () => hub.patch(object.kind, object.metadata, { data: object.data })),
+      replace: (object) => call(true, () => hub.patch(object.kind, object.metadata, { data: object.data } as object)),
       remove: ({ kind }, ref, preconditions) =>
         call(true, () => {
           // The worst moment to extend a TTL is too brief to be hit by chance.

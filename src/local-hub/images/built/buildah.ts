@@ -91,8 +91,6 @@ export class Buildah implements Builder {
     const env = {
       ...settings.hostEnv,
       PATH: [join(prefix, 'bin'), ...systemFolders(settings.hostEnv)].join(':'),
-      // The program's own search path is absolute, and a cache may have been moved.
-      LD_LIBRARY_PATH: join(prefix, 'lib'),
       TMPDIR: own('tmp'),
       XDG_DATA_HOME: own('data'),
       XDG_RUNTIME_DIR: own('tmp'),
