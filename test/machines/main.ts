@@ -15,6 +15,7 @@ const inventory = `
   findmnt --raw --noheadings --output TARGET | grep -v ^/run/user/ | sort
   find /sys/fs/cgroup -type d | grep -E 'petri|kubepods|run-.*scope' | sort
   ls -d /var/lib/containers /var/lib/kubelet /run/containers /root/.petri/petri-lab /home/dev/.petri/petri-lab 2>/dev/null
+  ls -A /tmp /dev/shm | grep -v systemd-private
   true`;
 
 async function passesCleanly(guest: Guest, user: 'root' | 'dev', command: string) {

@@ -36,6 +36,8 @@ function environment({ facts: { folder } }: Node, role: string): Environment {
     ARGOCD_TLS_DATA_PATH: data,
     ARGOCD_SSH_DATA_PATH: data,
     ARGOCD_PLUGINSOCKFILEPATH: data,
+    // The default is in the machine's /tmp, where it would stay, and stop another user's lab.
+    ARGOCD_ASK_PASS_SOCK: '/run/argocd-ask-pass.sock',
   };
 }
 
