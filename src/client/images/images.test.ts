@@ -11,11 +11,12 @@ import {
 } from '../../../test/support/repositories.ts';
 import { experimentWith, type Files, folderWith, manifest, petriIn, toYaml } from '../../../test/support/user-files.ts';
 import { deliveryOf, unreplacedImage } from '../../delivery/deliveries.ts';
+import { workingRevision } from '../../manifests/local/git.ts';
 import { withBuiltImages } from '../../manifests/local/image-replacement.ts';
 import { pendingImage, withImages } from '../../manifests/local/local-component.ts';
-import { workingRevision } from '../../manifests/local/git.ts';
 import { loadProject } from '../../manifests/project.ts';
 import { imageFieldsIn } from '../render.ts';
+import { maskSources } from '../results/masked-sources.ts';
 import { basesIn, withBuildRequest } from './build-request.ts';
 import { renderComponent } from './render-component.ts';
 
@@ -76,6 +77,23 @@ describe('a built image takes the place of its name', () => {
     const root = project({}, { path: 'chart' }, { name: 'localhost:5000/web', context: '.' });
     await createChart(root, 'chart', 'localhost:5000/web');
     expect((await imagesDeployedBy(root)).images).toEqual([built, 'busybox']);
+  });
+
+  test("and a Secret in such a chart is still masked in the result's copy", async () => {
+    const secret = 'apiVersion: v1\nkind: Secret\nmetadata: {name: image-key}\nstringData:\n  license: abcdef123456\n';
+    const files = {
+      'chart/Chart.yaml': 'apiVersion: v2\nname: c\nversion: 1.0.0\n',
+      'chart/templates/key.yaml': secret,
+    };
+    const { run } = await loadProject(
+      join(project(files, { path: 'chart' }, { name: 'web', context: '.' }), 'petri.yaml'),
+    );
+    const sent = [...withImages(run!.gathered.components[0]!).files].map(
+      ([path, { content }]) => [path, { content: Buffer.from(content), executable: false }] as const,
+    );
+    expect([...maskSources(new Map(sent)).values()].map(({ content }) => String(content)).join()).toMatch(
+      /license: (?!abcdef)/,
+    );
   });
 
   test("in a remote chart's values and parameters", () => {

@@ -70,7 +70,8 @@ function wrapTemplate(files: Files, name: string, templates: string, images: Rep
     !/image|include|template|tpl|toYaml/.test(String(file.content))
   )
     return;
-  const partial = posix.join(posix.dirname(name), `_${posix.basename(name)}.petri`);
+  // The extension stays, since that is how a result's copy of the file gets its Secrets masked.
+  const partial = posix.join(posix.dirname(name), `_petri-${posix.basename(name)}`);
   const included = `(include (print $.Template.BasePath ${JSON.stringify(partial.slice(templates.length))}) .)`;
   const expression = substitutionsFor(images).reduce(
     (inner, [pattern, value]) => `(regexReplaceAll ${JSON.stringify(pattern)} ${inner} "\${1}${value}\${2}")`,
