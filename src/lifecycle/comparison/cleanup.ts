@@ -24,12 +24,12 @@ export function tearDown(draft: Draft, urgent: boolean): void {
   }
 
   const { pending, leftovers } = (status.cleanup = receiptOf(draft, open));
-  const vacated = open.every((child) => areTargetsRemoved(child.status));
+  const areRemoved = open.every((child) => areTargetsRemoved(child.status));
   const held = trials.find((child) => isHeld(child.status) && !ending.includes(child) && !wasAskedToEnd(child));
-  if (vacated && status.cost?.hourly !== undefined)
+  if (areRemoved && status.cost?.hourly !== undefined)
     status.cost = { ...status.cost, total: status.cost.total ?? spending(draft).total };
 
-  if (vacated && leftovers.length > 0) {
+  if (areRemoved && leftovers.length > 0) {
     draft.condition('CleanedUp', false, 'Leftovers', `Left behind: ${describeItems(leftovers)}`);
   } else if (open.length === 0) {
     draft.condition('CleanedUp', true, 'Removed', 'Everything that the comparison made is confirmed gone.');
@@ -44,7 +44,7 @@ export function tearDown(draft: Draft, urgent: boolean): void {
     draft.condition(
       'CleanedUp',
       false,
-      vacated ? 'AwaitingNamespace' : 'Removing',
+      areRemoved ? 'AwaitingNamespace' : 'Removing',
       `Waiting for ${describeItems(pending)}`,
     );
   }
