@@ -5,7 +5,7 @@ import { defineConfig } from 'vitest/config';
 const env = { PETRI_OFFLINE: '1', GCE_METADATA_HOST: '127.0.0.1:9' };
 const minutes = 60_000;
 
-// The three tiers run one after another, since a lab wants the machine to itself.
+// The tiers run one after another, since a lab wants the machine to itself.
 export default defineConfig({
   test: {
     // The default spares a core, which on two cores leaves one worker.
@@ -31,18 +31,18 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
-      {
+      ...['lab', 'long'].map((name, index) => ({
         test: {
-          name: 'lab',
+          name,
           env,
-          include: ['test/lab/**/*.test.ts'],
+          include: [`test/${name}/**/*.test.ts`],
           globalSetup: 'test/support/setup.ts',
           fileParallelism: false,
           testTimeout: 6 * minutes,
           hookTimeout: 6 * minutes,
-          sequence: { groupOrder: 2 },
+          sequence: { groupOrder: 2 + index },
         },
-      },
+      })),
     ],
   },
 });

@@ -10,7 +10,7 @@ import { ensureServerTools, ensureTools } from '../../src/local-hub/tools/toolbo
 export default async function setup(project: TestProject): Promise<void> {
   execFileSync('npm', ['run', '--silent', 'build'], { cwd: packagePath(), stdio: 'inherit' });
   const installer = { settings: labSettings(process.env), progress: (text: string) => console.error(text) };
-  const isLab = project.name === 'lab';
+  const isLab = project.name !== 'server';
   await (isLab ? ensureTools : ensureServerTools)(installer.settings, installer.progress);
   for (const name of isLab ? addonNames : []) await ensureAddon(installer, name);
 }
