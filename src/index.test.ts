@@ -1,4 +1,4 @@
-// What the library does without a hub. test/lab/library.test.ts has runs and deployments.
+// What the library does without a hub. test/long/library.test.ts has runs and deployments.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -83,7 +83,8 @@ test('an object that a controller keeps changing is ready once it was applied, h
   expect(drifting({ operation: { sync: { autoHealAttemptsCount: 1 } } }, selfHeal)).toBe('ready');
   expect(drifting({ finishedAt: '2030-01-01T00:00:05Z' })).toBe('stalled');
   expect(drifting({ syncResult: { revisions: ['older'] } })).toBe('waiting');
-  expect(drifting({}, {}, 'Missing')).toBe('waiting');
+  expect(drifting({}, { spec: { ...spec, syncPolicy: { automated: {} } } }, 'Missing')).toBe('waiting');
+  expect(drifting({}, {}, 'Missing')).toBe('failed');
 });
 
 test('a pre-sync hook holds up the sync while it runs or has failed', () => {

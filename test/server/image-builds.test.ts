@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -45,7 +46,8 @@ test('offline, a base image from a registry is refused with the reason', async (
 test("Docker's archive and an OCI archive of one image give one digest, by which containerd is told to name it", async () => {
   const docker = await saveImageArchive(installer.settings, 'petri.local/busybox', installer.progress);
   const image = await build('/', { archive: docker });
-  const oci = await builtImageArchive(installer, image);
+  const oci = join(folderWith({}), 'oci.tar');
+  await copyFile(await builtImageArchive(installer, image), oci);
   expect(await build('/', { archive: oci })).toBe(image);
   expect(JSON.parse(String(execFileSync('tar', ['-xOf', oci, 'index.json']))).manifests[0].annotations).toEqual({
     'io.containerd.image.name': image,

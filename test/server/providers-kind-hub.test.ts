@@ -5,7 +5,7 @@ import { mkdir, mkdtemp, readFile, rm, stat, symlink, writeFile } from 'node:fs/
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { experiments } from '../../src/api/resources.ts';
 import { resource } from '../../src/kube/objects.ts';
@@ -89,6 +89,8 @@ beforeAll(async () => {
   await symlink(await realKind(), join(engine.folder, 'kind'));
   await symlink(findProgram('git', systemFolders(process.env))!, join(engine.folder, 'git'));
   settings = labSettings({ ...engine.env, PETRI_HOME: join(folder, 'home'), PETRI_CACHE: join(folder, 'cache') });
+  await mkdir(dirname(settings.configFile), { recursive: true });
+  await writeFile(settings.configFile, 'storeImage: registry.example.test/minio\n');
   await advertise(server.kube);
   stopping.signal.addEventListener('abort', await pretendNodes(server.kube, ['node']));
   void watch(server.kube, deployments, { signal: stopping.signal }, (event) => {

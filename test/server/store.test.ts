@@ -197,7 +197,7 @@ describe('collection', () => {
   test('with no store finds the metrics in one request', async () => {
     const run = await ended();
     const hub = new Kube(api.credentials);
-    const requests = vi.spyOn(hub.transport, 'open');
+    const requests = vi.spyOn(hub.transport, 'json');
     expect(await run.collect({ hub, store: undefined })).toEqual({ metrics: { score: 7 }, breaches: [], gaps: [] });
     expect(requests).toHaveBeenCalledTimes(1);
     hub.close();

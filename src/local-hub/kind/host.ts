@@ -13,8 +13,8 @@ import { buildImageArchive } from './engine-images.ts';
 import { KindFolder } from './folder.ts';
 
 /**
- * What the `kind` provider needs from this machine.  `type` is
- * what manifests call these clusters: on a Kind hub, those of type `local` are Kind's too.
+ * What the `kind` provider needs from this machine. `type` is what manifests call these clusters: on a Kind hub,
+ * those of type `local` are Kind's too.
  */
 export function kindHost(settings: LabSettings, progress: Progress, type: 'kind' | 'local' = 'kind'): KindHost {
   return {

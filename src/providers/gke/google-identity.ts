@@ -1,6 +1,7 @@
 // The operator's own Google identity: a credentials file, or else the metadata server.
 import { readFile } from 'node:fs/promises';
 import type { AuthClient } from 'google-auth-library';
+import pRetry from 'p-retry';
 import type { Environment } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { within } from '../../system/wait.ts';
@@ -13,9 +14,15 @@ const scopes = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.g
 export function googleIdentity(env: Environment, send: typeof fetch = fetch): () => Promise<string> {
   let client: AuthClient | undefined;
   return async () => {
-    client ??= await clientFor(env.GOOGLE_APPLICATION_CREDENTIALS, send);
+    const known = (client ??= await clientFor(env.GOOGLE_APPLICATION_CREDENTIALS, send));
     try {
-      const { token } = await within(10_000, 'Google', client.getAccessToken());
+      // The library gives the metadata server three seconds, which a busy machine can miss.
+      const asked = pRetry(() => known.getAccessToken(), {
+        minTimeout: 100,
+        retries: 4,
+        shouldRetry: ({ error }) => error.message.includes('aborted'),
+      });
+      const { token } = await within(18_000, 'Google', asked);
       if (!token) throw new Error('the answer had none');
       return token;
     } catch (error) {
