@@ -320,7 +320,7 @@ spec:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                         params:
                           description: Values for the template's parameters.
                           type: object
@@ -379,6 +379,52 @@ spec:
                                 - manual
                       required:
                         - template
+                    faults:
+                      description: What to break during the load.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          at:
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                            description: From the start of the load.
+                          kill:
+                            description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                            type: string
+                            maxLength: 300
+                          delay:
+                            description: Holds back each answer of the Service in `to` by this long.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          to:
+                            description: The Service to delay, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          cut:
+                            description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          for:
+                            description: How long a delay or a cut lasts.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          target:
+                            description: Needed only where several targets have an object of that name.
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          namespace:
+                            description: Needed only where several namespaces have one.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        required:
+                          - at
                     metrics:
                       description: Queries over the workflow's own time window.
                       maxItems: 100
@@ -2440,7 +2486,7 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                      description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                      description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                     params:
                       description: Values for the template's parameters.
                       type: object
@@ -2499,6 +2545,52 @@ spec:
                             - manual
                   required:
                     - template
+                faults:
+                  description: What to break during the load.
+                  maxItems: 50
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      at:
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                        description: From the start of the load.
+                      kill:
+                        description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                        type: string
+                        maxLength: 300
+                      delay:
+                        description: Holds back each answer of the Service in `to` by this long.
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      to:
+                        description: The Service to delay, as in `service/redis`.
+                        type: string
+                        maxLength: 300
+                      cut:
+                        description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                        type: string
+                        maxLength: 300
+                      for:
+                        description: How long a delay or a cut lasts.
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                      target:
+                        description: Needed only where several targets have an object of that name.
+                        type: string
+                        maxLength: 40
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      namespace:
+                        description: Needed only where several namespaces have one.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    required:
+                      - at
                 metrics:
                   description: Queries over the workflow's own time window.
                   maxItems: 100
@@ -3014,6 +3106,8 @@ spec:
                   message: targets cannot change unless round rises; raise it, or create a new one instead
                 - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.workflow) == has(oldSelf.workflow) && (!has(self.workflow) || self.workflow == oldSelf.workflow))
                   message: workflow cannot change unless round rises; raise it, or create a new one instead
+                - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.faults) == has(oldSelf.faults) && (!has(self.faults) || self.faults == oldSelf.faults))
+                  message: faults cannot change unless round rises; raise it, or create a new one instead
                 - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics))
                   message: metrics cannot change unless round rises; raise it, or create a new one instead
                 - rule: self.?round.orValue(1) > oldSelf.?round.orValue(1) || (has(self.hypothesis) == has(oldSelf.hypothesis) && (!has(self.hypothesis) || self.hypothesis == oldSelf.hypothesis))
@@ -3106,7 +3200,12 @@ spec:
                       type: string
                     submitted:
                       type: string
+                    loadStarted:
+                      description: Only in a run with faults, whose times count from this.
+                      type: string
                     ended:
+                      type: string
+                    faultsUndone:
                       type: string
                     collected:
                       type: string
@@ -3190,6 +3289,20 @@ spec:
                       type: string
                   required:
                     - name
+                faults:
+                  description: In the order of `spec.faults`.
+                  maxItems: 50
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      startedAt:
+                        type: string
+                      endedAt:
+                        type: string
+                      pods:
+                        description: How many pods it killed.
+                        type: integer
                 metrics:
                   type: object
                   additionalProperties:
@@ -4025,7 +4138,7 @@ spec:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                         params:
                           description: Values for the template's parameters.
                           type: object
@@ -4084,6 +4197,52 @@ spec:
                                 - manual
                       required:
                         - template
+                    faults:
+                      description: What to break during the load.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          at:
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                            description: From the start of the load.
+                          kill:
+                            description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                            type: string
+                            maxLength: 300
+                          delay:
+                            description: Holds back each answer of the Service in `to` by this long.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          to:
+                            description: The Service to delay, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          cut:
+                            description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          for:
+                            description: How long a delay or a cut lasts.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          target:
+                            description: Needed only where several targets have an object of that name.
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          namespace:
+                            description: Needed only where several namespaces have one.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        required:
+                          - at
                     metrics:
                       description: Queries over the workflow's own time window.
                       maxItems: 100
@@ -4849,7 +5008,7 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                              description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                              description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                             params:
                               description: Values for the template's parameters.
                               type: object
@@ -4908,6 +5067,52 @@ spec:
                                     - manual
                           required:
                             - template
+                        faults:
+                          description: What to break during the load.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              at:
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                                description: From the start of the load.
+                              kill:
+                                description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                                type: string
+                                maxLength: 300
+                              delay:
+                                description: Holds back each answer of the Service in `to` by this long.
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                              to:
+                                description: The Service to delay, as in `service/redis`.
+                                type: string
+                                maxLength: 300
+                              cut:
+                                description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                                type: string
+                                maxLength: 300
+                              for:
+                                description: How long a delay or a cut lasts.
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                              target:
+                                description: Needed only where several targets have an object of that name.
+                                type: string
+                                maxLength: 40
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              namespace:
+                                description: Needed only where several namespaces have one.
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            required:
+                              - at
                         metrics:
                           description: Queries over the workflow's own time window.
                           maxItems: 100
@@ -5803,6 +6008,10 @@ rules:
   - apiGroups: ['']
     resources: [pods/log]
     verbs: [get]
+  # When a workflow's load starts.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [watch]
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]

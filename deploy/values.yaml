@@ -27,6 +27,9 @@ rbac:
   # Lets the operator measure CPU and memory on `hub` targets. It takes `get` on nodes/proxy, which also opens every
   # pod of the hub to it.
   kubeletStats: false
+  # Lets faults delay or cut a Service on `hub` targets. It takes the rights to make pods and change Services, which
+  # cannot be limited to the runs' namespaces.
+  networkFaults: false
 
 serviceAccount:
   # For a Workload Identity, such as iam.gke.io/gcp-service-account.

@@ -319,7 +319,7 @@ spec:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                          description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                         params:
                           description: Values for the template's parameters.
                           type: object
@@ -378,6 +378,52 @@ spec:
                                 - manual
                       required:
                         - template
+                    faults:
+                      description: What to break during the load.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          at:
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                            description: From the start of the load.
+                          kill:
+                            description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                            type: string
+                            maxLength: 300
+                          delay:
+                            description: Holds back each answer of the Service in `to` by this long.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          to:
+                            description: The Service to delay, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          cut:
+                            description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                            type: string
+                            maxLength: 300
+                          for:
+                            description: How long a delay or a cut lasts.
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                          target:
+                            description: Needed only where several targets have an object of that name.
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          namespace:
+                            description: Needed only where several namespaces have one.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        required:
+                          - at
                     metrics:
                       description: Queries over the workflow's own time window.
                       maxItems: 100
@@ -1143,7 +1189,7 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                              description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.
+                              description: A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.
                             params:
                               description: Values for the template's parameters.
                               type: object
@@ -1202,6 +1248,52 @@ spec:
                                     - manual
                           required:
                             - template
+                        faults:
+                          description: What to break during the load.
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              at:
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                                description: From the start of the load.
+                              kill:
+                                description: Deletes the pods of a workload without grace, as in `deployment/web`.
+                                type: string
+                                maxLength: 300
+                              delay:
+                                description: Holds back each answer of the Service in `to` by this long.
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                              to:
+                                description: The Service to delay, as in `service/redis`.
+                                type: string
+                                maxLength: 300
+                              cut:
+                                description: Closes a Service's connections and refuses new ones, as in `service/redis`.
+                                type: string
+                                maxLength: 300
+                              for:
+                                description: How long a delay or a cut lasts.
+                                type: string
+                                maxLength: 32
+                                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                              target:
+                                description: Needed only where several targets have an object of that name.
+                                type: string
+                                maxLength: 40
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              namespace:
+                                description: Needed only where several namespaces have one.
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            required:
+                              - at
                         metrics:
                           description: Queries over the workflow's own time window.
                           maxItems: 100

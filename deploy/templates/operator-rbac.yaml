@@ -58,6 +58,10 @@ rules:
   - apiGroups: ['']
     resources: [pods/log]
     verbs: [get]
+  # When a workflow's load starts.
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [watch]
   {{- if $config.policy.hubTargetNamespaces }}
   # Queries to a Prometheus on a `hub` target.
   - apiGroups: ['']
@@ -89,6 +93,17 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]
+  {{- end }}
+  {{- if .Values.rbac.networkFaults }}
+  - apiGroups: ['']
+    resources: [pods, services]
+    verbs: [get, create]
+  - apiGroups: ['']
+    resources: [services, pods/ephemeralcontainers]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [pods/proxy]
+    verbs: [get, create, patch, delete]
   {{- end }}
   {{- if .Values.rbac.kubeletStats }}
   - apiGroups: ['']

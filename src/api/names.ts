@@ -16,6 +16,9 @@ export const labels = {
   uid: `${group}/uid`,
 } as const;
 
+/** On the pod and the Service that a delay or a cut adds to a target. */
+export const faultProxyLabel = `${group}/fault-proxy`;
+
 export const annotations = {
   /** `deploy` holds a run before its workflow, and `workflow` holds it after. */
   pauseAfter: `${group}/pause-after`,

@@ -10,10 +10,11 @@ export type Direction = 'lower' | 'higher';
 export type OwnMetric = { unit?: string; better?: Direction };
 
 const duration: OwnMetric = { unit: 'ms', better: 'lower' };
+const throughput: OwnMetric = { unit: '1/s', better: 'higher' };
 
 const k6Figures = new Map<string, OwnMetric>([
   ...['p50', 'p90', 'p95', 'p99', 'avg', 'min', 'max'].map((name) => [name, duration] as const),
-  ['rps', { unit: '1/s', better: 'higher' }],
+  ['rps', throughput],
   ['requests', { better: 'higher' }],
   ['iterations', { better: 'higher' }],
   ['dropped_iterations', { better: 'lower' }],
@@ -21,6 +22,9 @@ const k6Figures = new Map<string, OwnMetric>([
   ['checks', { unit: 'ratio', better: 'higher' }],
   ['data_received', { unit: 'bytes' }],
   ['data_sent', { unit: 'bytes' }],
+  ...['capacity', 'capacity_lower', 'capacity_upper'].map((name) => [name, throughput] as const),
+  ['recovery_seconds', { unit: 's', better: 'lower' }],
+  ['cpu_per_request', { unit: 'ms', better: 'lower' }],
 ]);
 
 /** k6's own Trends for protocols other than HTTP. */
@@ -31,7 +35,12 @@ const usageFigures = new Map<string, OwnMetric>([
   ['cpu_max', { unit: 'cores', better: 'lower' }],
   ['memory', { unit: 'bytes', better: 'lower' }],
   ['memory_mean', { unit: 'bytes', better: 'lower' }],
+  ['cpu_seconds', { unit: 's', better: 'lower' }],
+  ['memory_peak', { unit: 'bytes', better: 'lower' }],
 ]);
+
+/** A k6 run has these for each workload, with no `observability`. */
+const workloadFigure = /\.(cpu_seconds|memory_peak)$/;
 
 /**
  * For `<figure>` and `<tag>.<value>.<figure>`, but not `<trend>.<figure>`, which is a script's own. `label` is what
@@ -52,8 +61,8 @@ function usageFigure(name: string): OwnMetric | undefined {
 
 /** For a metric of a saved result, which records each metric's source. */
 function recordedMetric(name: string, detail?: { source: string; unit?: string }): OwnMetric | undefined {
-  if (detail?.source === 'usage') return usageFigure(name);
   const figure = k6Figures.get(name.split('.').at(-1) ?? '');
+  if (detail?.source === 'usage') return usageFigure(name) ?? figure;
   // The statistics of a script's own Trend end in the same words, and have no unit.
   return detail?.source === 'k6' && figure?.unit === detail.unit ? figure : undefined;
 }
@@ -71,8 +80,10 @@ export function asRecorded<M extends { name: string }>(
 /** For a metric that an Experiment will report, where the manifest shows that Petri makes it. */
 export function plannedMetric(name: string, spec: ExperimentSpec): OwnMetric | undefined {
   if (spec.metrics?.some((query) => query.name === name)) return undefined;
-  const observed = spec.targets.some((target) => target.observability?.enabled && name.startsWith(`${target.name}.`));
-  const figures = [observed ? usageFigure(name) : undefined, ...k6Labels(spec).map((label) => k6Figure(name, label))];
+  const labels = k6Labels(spec);
+  const target = spec.targets.find((each) => name.startsWith(`${each.name}.`));
+  const observed = workloadFigure.test(name) ? target && labels.length > 0 : target?.observability?.enabled;
+  const figures = [observed ? usageFigure(name) : undefined, ...labels.map((label) => k6Figure(name, label))];
   return figures.find(Boolean);
 }
 
@@ -114,16 +125,18 @@ type TemplatePart = {
 function k6Labels({ workflow, bundle }: ExperimentSpec): string[] {
   const templates = bundle?.workflowTemplates ?? [];
   // A user's own template may be called k6-http. The built-in one, once frozen into a bundle, takes `output`.
-  const builtIn = templates.every(
-    ({ name, spec }) => name !== 'k6-http' || JSON.stringify(spec).includes('{{inputs.parameters.output}}'),
-  );
+  const isBuiltIn = (wanted: unknown): boolean =>
+    (wanted === 'k6-http' || wanted === 'k6-capacity') &&
+    templates.every(
+      ({ name, spec }) => name !== wanted || JSON.stringify(spec).includes('{{inputs.parameters.output}}'),
+    );
   const given = workflow?.params?.output;
-  const outputs: unknown[] = builtIn && workflow?.template === 'k6-http' ? [given || 'k6-summary'] : [];
+  const outputs: unknown[] = isBuiltIn(workflow?.template) ? [given || 'k6-summary'] : [];
   const parts: unknown[] = templates.map(({ spec }) => spec);
   for (const part of parts) {
     if (typeof part !== 'object' || part === null) continue;
     const { templateRef, arguments: args, globalName } = part as TemplatePart;
-    if (builtIn && templateRef?.name === 'k6-http') {
+    if (isBuiltIn(templateRef?.name)) {
       const parameters = Array.isArray(args?.parameters) ? (args.parameters as (Parameter | null)[]) : [];
       outputs.push(parameters.find((each) => each?.name === 'output')?.value ?? (given || 'k6-summary'));
     }

@@ -21,6 +21,7 @@ export type ConditionReasons = {
     | 'WorkflowStopped'
     | 'WorkflowDeleted'
     | 'WorkflowTimedOut'
+    | 'FaultRefused'
     | 'HubRefused';
   ResultsCollected: 'Stored' | 'NoStore' | 'ResultsMissing' | 'ReceiptMissing';
   Expiring: 'Expiring' | 'OutOfTime' | 'Extended' | 'Ended';

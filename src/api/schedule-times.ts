@@ -22,7 +22,8 @@ export function timesOf({ cron, timeZone }: Timing): Next {
   return remembered(parsed, JSON.stringify([cron, timeZone]), () => {
     const pattern = new Cron(cron, { timezone: timeZone, mode: '5-part' });
     const byMinute = new Map<number, number | undefined>();
-    return (after) => remembered(byMinute, Math.floor(after / minute), () => pattern.nextRun(new Date(after))?.getTime());
+    return (after) =>
+      remembered(byMinute, Math.floor(after / minute), () => pattern.nextRun(new Date(after))?.getTime());
   });
 }
 

@@ -34,9 +34,9 @@ describe.each(names)('%s', (name) => {
   });
 });
 
-test('the catalogue lists all sixteen examples', () => {
+test('the catalogue lists all eighteen examples', () => {
   const listed = readFileSync(join(examples, 'README.md'), 'utf8').match(/(?<=^\| \[)[-\w]+/gm) ?? [];
-  expect(names).toHaveLength(16);
+  expect(names).toHaveLength(18);
   expect(listed.toSorted()).toEqual(names.toSorted());
 });
 

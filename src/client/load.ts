@@ -8,6 +8,7 @@ import { filesOf, loadProject } from '../manifests/project.ts';
 import { type Overrides, type Project, type ValidationContext, withOverrides } from '../manifests/run.ts';
 import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, inputErrorOf } from '../system/diagnostics.ts';
 import { InputError } from '../system/errors.ts';
+import { unknownFaultSubjects } from './fault-subjects.ts';
 import { unusedImages } from './images/unused-images.ts';
 import { kustomizeFor } from './render-programs.ts';
 import { isResultFolder } from './results/saved-result.ts';
@@ -77,6 +78,7 @@ export async function loadManifests(session: Session, path: string, overrides: O
       const found = inOrder(await project.diagnose(context));
       if (!hasErrors(found) && builds.length > 0)
         found.push(...(await unusedImages(caller, project, { install: true })));
+      if (!hasErrors(found)) found.push(...(await unknownFaultSubjects(caller, project, { install: true })));
       warn(caller, found);
       if (hasErrors(found)) throw inputErrorOf(found);
     },

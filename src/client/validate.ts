@@ -3,6 +3,7 @@ import { type Checked, type CheckOptions, checkPaths } from '../manifests/projec
 import { type Lookup, nothingOnHub } from '../manifests/resolve.ts';
 import type { Overrides } from '../manifests/run.ts';
 import { builtInNames } from '../workflows/built-in.ts';
+import { unknownFaultSubjects } from './fault-subjects.ts';
 import { hubPolicyProblems } from './hub-policy.ts';
 import type { HubConnection } from './hub.ts';
 import { unusedImages } from './images/unused-images.ts';
@@ -27,7 +28,10 @@ export async function validatePaths(
       kustomize: kustomizeFor(session, { install: false }),
       hubFor: schemaOnly ? undefined : reference.hubFor,
       denied: hubPolicyProblems,
-      inspect: (run) => unusedImages(session, run, { install: false }),
+      inspect: async (run) => [
+        ...(await unusedImages(session, run, { install: false })),
+        ...(await unknownFaultSubjects(session, run, { install: false })),
+      ],
     });
   } finally {
     await reference.close();

@@ -16,6 +16,7 @@ export type ApplicationView = Readiness & {
   blocker?: string;
   /** The deployed objects that run pods, hooks left out. */
   workloads: DeployedObject[];
+  services: DeployedObject[];
   sync: {
     automated: boolean;
     running: boolean;
@@ -37,9 +38,10 @@ export function applicationView(object: KubeObject): ApplicationView {
   const { finalizers = [], resourceVersion } = metadata;
   const readiness = readinessOf(application);
   const blocker = status.conditions?.find(({ type }) => type === 'DeletionError')?.message;
-  const workloads = (status.resources ?? [])
-    .filter(({ kind, hook }) => workloadKinds.has(kind) && !hook)
+  const deployed = (status.resources ?? [])
+    .filter(({ hook }) => !hook)
     .map(({ kind, name, namespace = spec?.destination?.namespace ?? '' }) => ({ kind, name, namespace }));
+  const workloads = deployed.filter(({ kind }) => workloadKinds.has(kind));
   const running = operation !== undefined && status.operationState?.phase === 'Running';
   return {
     ...readiness,
@@ -49,6 +51,7 @@ export function applicationView(object: KubeObject): ApplicationView {
     images: status.summary?.images ?? [],
     blocker: blocker && redact(blocker),
     workloads,
+    services: deployed.filter(({ kind }) => kind === 'Service'),
     sync: {
       automated: spec?.syncPolicy?.automated !== undefined,
       running,

@@ -10,7 +10,7 @@ import { addonFolder } from './tools/addons.ts';
 import { condaFolder } from './tools/conda.ts';
 import { goProgramFolder } from './tools/go.ts';
 import { micromambaFolder } from './tools/micromamba.ts';
-import { buildahPackages, imagePackages, k6Module } from './tools/pins.ts';
+import { buildahPackages, imagePackages, k6Module, toxiproxyRelease } from './tools/pins.ts';
 import { labToolFolders } from './tools/toolbox.ts';
 
 /** `unused` are those of `paths` that can go without making the next run slower. */
@@ -28,6 +28,7 @@ export function cacheParts(settings: LabSettings): CachePart[] {
     ...addonNames.map((name) => addonFolder(settings, name)),
     condaFolder(settings, 'buildah', buildahPackages),
     goProgramFolder(settings, kindRelease),
+    goProgramFolder(settings, toxiproxyRelease),
     goProgramFolder(settings, { ...k6Module, version: `v${imagePackages.k6}` }),
     micromambaFolder(settings),
   ];

@@ -31,7 +31,7 @@ export type Project = {
   images: string[];
   /** Those that run on the hub: the workflow's, and those of `hub` targets. */
   hubImages: string[];
-  /** Those of `images` that only the built-in templates name. A Kind hub has public images for those. */
+  /** Those of `images` that only the built-in templates and faults name. A Kind hub has public images for those. */
   builtInImages: string[];
   /** What was found in the files that it uses, without following references to a hub. */
   diagnostics: Diagnostic[];
@@ -42,6 +42,8 @@ export type Project = {
   k6Files: string[];
   /** Follows every reference, and checks the whole. */
   diagnose(hub: ValidationContext): Promise<Diagnostic[]>;
+  /** Where a problem of the manifest is written. */
+  locate(problem: Problem): Diagnostic[];
   /** The manifest to send. */
   prepare(snapshot: Snapshot, built?: BuiltImages): Promise<RunManifest>;
 };
@@ -105,7 +107,7 @@ export async function projectOf(
     folder: entry.folder,
     k6Files: k6.files,
     images: imagesOn(() => true),
-    builtInImages: imagesOn(() => false).filter((image) => !imagesOn(() => true, false).includes(image)),
+    builtInImages: imagesOn(() => true).filter((image) => !imagesOn(() => true, false).includes(image)),
     hubImages: imagesOn(({ cluster }) => cluster.type === 'hub'),
     diagnostics: [...gathered.diagnostics, ...k6.diagnostics, ...mistakes],
     async diagnose({ lookup, config, preview }) {
@@ -120,6 +122,7 @@ export async function projectOf(
       });
       return (await Promise.all(found)).flat();
     },
+    locate: (problem) => locate(problem, entry),
     async prepare(snapshot, built) {
       const published = [];
       for (const each of components)
@@ -187,7 +190,7 @@ function locateWithin(problem: Problem, pathOf: Variant['pathOf'], run: Entry, u
 }
 
 function imagesOf(
-  { targets, workflow, bundle }: ExperimentSpec,
+  { targets, workflow, faults = [], bundle }: ExperimentSpec,
   imageLines: Map<string, string>,
   withBuiltIn: boolean,
 ): string[] {
@@ -203,5 +206,7 @@ function imagesOf(
   const builtIn = builtInNames
     .filter((name) => withBuiltIn && words.has(name))
     .map((name) => builtInTemplate(name, { images: { local: true } }));
-  return [...deployed, ...localImagesIn([run, builtIn])];
+  const isProxied = withBuiltIn && targets.length > 0 && faults.some(({ kill }) => kill === undefined);
+  const ofFaults = isProxied ? ['petri.local/toxiproxy', 'petri.local/busybox'] : [];
+  return [...deployed, ...ofFaults, ...localImagesIn([run, builtIn])];
 }

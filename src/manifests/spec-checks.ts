@@ -1,6 +1,7 @@
 // The checks of an Experiment that need nothing else, and that its schema cannot express.
 import { day, parseDuration } from '../api/duration.ts';
 import { type ExperimentSpec, ttlOf } from '../api/experiment/experiment.ts';
+import { faultProblems } from '../api/experiment/faults.ts';
 import { criteriaProblems } from '../api/metric-problems.ts';
 import { didYouMean, type Path, type Problem } from '../api/problems.ts';
 import { dependencyProblems } from '../api/experiment/target.ts';
@@ -13,6 +14,7 @@ export function specProblems(spec: ExperimentSpec): Problem[] {
     ...timeProblems(spec),
     ...serviceProblems(spec),
     ...criteriaProblems(spec),
+    ...faultProblems(spec),
   ];
 }
 

@@ -11,7 +11,6 @@ import { apiVersion } from '../api/names.ts';
 import { type Schedule, scheduleSpec } from '../api/schedule.ts';
 import { nothingOnHub } from '../manifests/resolve.ts';
 
-
 describe('a Comparison whose lookups fail', () => {
   async function unchecked(changes: SpecInput = {}) {
     const started = startComparison({ template: { ...template, bundle: undefined }, ...changes });

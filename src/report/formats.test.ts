@@ -7,7 +7,7 @@ import type { ComparisonResult } from '../analysis/result.ts';
 import { type Points, result } from '../results/format.ts';
 import { headlineOf } from './comparison-facts.ts';
 import { comparisonPage } from './html/comparison-page.ts';
-import { thinned } from './html/run-charts.ts';
+import { thinned } from './html/load-charts.ts';
 import { runPage } from './html/run-page.ts';
 import { comparisonJunit, runJunit } from './junit.ts';
 import { comparisonMarkdown, escapeMarkdown, runMarkdown } from './markdown.ts';

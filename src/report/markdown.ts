@@ -23,6 +23,7 @@ import {
   cleanupOf,
   criteriaOf,
   durationOf,
+  faultsOf,
   type Judgement,
   noteLine,
   type Receipt,
@@ -104,6 +105,10 @@ export function runMarkdown(result: Result): string {
     escapeMarkdown(causeOf(result)),
     result.claim && `**Claim:** ${escapeMarkdown(result.claim)}`,
     table(['Outcome', 'Criterion', '>Measured'], criteria),
+    table(
+      ['Fault', 'Effect', '>Recovery'],
+      faultsOf(result).map((each) => [each.fault, each.effect, each.recovery]),
+    ),
     // A list for each label, so that many notes of one kind cannot crowd out another kind.
     ...[...new Set(notes.map(({ label }) => label))].map((label) =>
       list(notes.filter((note) => note.label === label).map(noteLine)),

@@ -1,7 +1,7 @@
 // What every format says about one run, in the same words.
 import type { Result } from '../results/format.ts';
 import { failedSteps } from '../results/collect/steps.ts';
-import { capitalised, counted, formatAgainst, formatExact } from './figures.ts';
+import { capitalised, counted, formatAgainst, formatElapsed, formatExact, formatValue } from './figures.ts';
 
 /** Chooses both a colour and a sign, so that colour is never the only signal. */
 export type Tone = 'good' | 'bad' | 'unsure' | 'same';
@@ -59,6 +59,18 @@ export function criteriaOf(result: Result): CriterionFact[] {
       actual: actual === undefined ? 'missing' : formatAgainst(actual, value, unit),
       description,
     };
+  });
+}
+
+export function faultsOf({ faults }: Pick<Result, 'faults'>): { fault: string; effect: string; recovery: string }[] {
+  return faults.map(({ fault, startedAt, endedAt = '', pods, recoverySeconds }) => {
+    const lasted = Date.parse(endedAt) - Date.parse(startedAt ?? '');
+    const effect =
+      pods === undefined
+        ? `lasted ${lasted >= 0 ? formatElapsed(lasted) : 'to the end'}`
+        : `killed ${counted(pods, 'pod')}`;
+    const recovery = recoverySeconds === undefined ? 'not seen' : formatValue(recoverySeconds, 's');
+    return startedAt ? { fault, effect, recovery } : { fault, effect: 'never fired', recovery: '' };
   });
 }
 

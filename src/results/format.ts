@@ -44,7 +44,57 @@ const metricDetail = z.object({
 /** Seconds since 1970, and the value then. */
 const points = z.array(z.tuple([z.number(), z.number()]));
 
-const series = z.object({ metric: z.string(), labels: z.record(z.string(), z.string()).default({}), points });
+const series = z.object({
+  metric: z.string(),
+  labels: z.record(z.string(), z.string()).default({}),
+  /** Absent for a query's series, whose unit is its metric's. */
+  unit: text,
+  points,
+});
+
+const workloadCost = z.object({
+  target: z.string(),
+  namespace: text,
+  kind: z.string(),
+  name: z.string(),
+  /** Of all its pods, during the load. */
+  cpuSeconds: z.number().optional(),
+  /** The working set of all its pods, in bytes. */
+  peakMemory: z.number().optional(),
+});
+
+const faultRecord = z.object({
+  /** In words, such as `kill deployment/web at 5s`. */
+  fault: z.string(),
+  /** Absent where it never fired. */
+  startedAt: text,
+  endedAt: text,
+  /** How many it killed. */
+  pods: z.number().optional(),
+  recoverySeconds: z.number().optional(),
+});
+
+export const capacitySearch = z.object({
+  metric: z.string().default('capacity'),
+  /** The highest rate that held. Absent where the search found none. */
+  rate: z.number().optional(),
+  /** The lowest rate that the service failed at. */
+  upper: z.number().optional(),
+  limit: z.enum(['service', 'generator', 'maxRate']).optional(),
+  steps: z.array(
+    z.object({
+      rate: z.number(),
+      seconds: z.number(),
+      reached: z.number(),
+      held: z.boolean(),
+      cause: text,
+      p50: z.number().optional(),
+      p95: z.number().optional(),
+      p99: z.number().optional(),
+      errorRate: z.number().optional(),
+    }),
+  ),
+});
 
 const usage = z.object({
   target: z.string(),
@@ -71,7 +121,7 @@ const step = z.object({
 });
 
 const log = z.object({
-  /** A workflow step's, an unhealthy pod's, or a target's Events. */
+  /** A workflow step's, a deployed container's, or a target's Events. */
   kind: z.enum(['step', 'pod', 'events']),
   name: z.string(),
   path: innerPath,
@@ -150,6 +200,9 @@ const fields = z.object({
   metricDetails: z.record(z.string(), metricDetail).default({}),
   series: listOf(series),
   usage: listOf(usage),
+  workloads: listOf(workloadCost),
+  faults: listOf(faultRecord),
+  capacity: listOf(capacitySearch),
   /** Every global output parameter, numeric or not. */
   outputs: z.record(z.string(), z.string()).default({}),
   /** `pending`, `provision`, `deploy`, `workflow`, `collect` and `teardown`: those that began and ended. */
@@ -186,6 +239,9 @@ export type MetricDetail = z.output<typeof metricDetail>;
 export type Series = z.output<typeof series>;
 export type Points = z.output<typeof points>;
 export type ComponentUsage = z.output<typeof usage>;
+export type WorkloadCost = z.output<typeof workloadCost>;
+export type FaultRecord = z.output<typeof faultRecord>;
+export type CapacitySearch = z.output<typeof capacitySearch>;
 export type Step = z.output<typeof step>;
 export type Log = z.output<typeof log>;
 export type Artifact = z.output<typeof artifact>;

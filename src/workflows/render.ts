@@ -4,7 +4,8 @@ import { type Experiment, ownerFor, roundOf, runIdOf } from '../api/experiment/e
 import { childName, ownerMetadata, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { escapeDollars } from './dollars.ts';
-import { k6InputsName, moveK6Inputs } from './k6/inputs.ts';
+import { k6FaultsKey, k6InputsName, moveK6Inputs } from './k6/inputs.ts';
+import { splitAmongRunners } from './k6/runners.ts';
 import type { ServiceAddresses } from './k6/services.ts';
 import { librariesOf } from './libraries.ts';
 import { givenParameters, withValues, type WorkflowTarget } from './parameters.ts';
@@ -68,6 +69,7 @@ export function renderWorkflow({ experiment, config, targets, services = {} }: W
   const parameters = withValues(flat.arguments?.parameters ?? [], new Map(values));
   const spec: TemplateSpec = withPlaceholdersUnescaped({ ...flat, arguments: { ...flat.arguments, parameters } });
   const k6Inputs = moveK6Inputs(spec, targets);
+  splitAmongRunners(spec);
   addSecretVariables(spec.templates, experiment.spec.workflow?.secrets);
   escapeDollars(spec);
   const { store, hub } = config;
@@ -85,7 +87,8 @@ export function renderWorkflow({ experiment, config, targets, services = {} }: W
     },
   ];
   if (k6Inputs) {
-    const data = { ...k6Inputs, 'services.json': JSON.stringify(services) };
+    const faults = experiment.spec.faults?.length ? { [k6FaultsKey]: 'true' } : {};
+    const data = { ...k6Inputs, ...faults, 'services.json': JSON.stringify(services) };
     support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data });
   }
   if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));

@@ -40,7 +40,11 @@ async function emulator() {
 /** The folder with the guest's disk, kernel and SSH key. The first call takes some minutes. */
 export async function guestImage() {
   const script = packagePath('test/machines/guest-image.sh');
-  const folder = join(settings.cacheDir, 'tools', `guest-${fingerprint(readFileSync(script, 'utf8'), process.version)}`);
+  const folder = join(
+    settings.cacheDir,
+    'tools',
+    `guest-${fingerprint(readFileSync(script, 'utf8'), process.version)}`,
+  );
   return installOnce(installer, folder, async (staged, scratch) => {
     installer.progress('Building the guest, once');
     const env = { ...(await emulator()).env, LD_LIBRARY_PATH: undefined };
@@ -48,7 +52,8 @@ export async function guestImage() {
     await execute(['unshare', '--mount', '--pid', '--uts', '--fork', '--kill-child', 'sh', script, root], { env });
     await mkdir(staged);
     await execute(['ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', join(staged, 'key')], { env });
-    for (const home of ['root', 'home/dev']) await cp(join(staged, 'key.pub'), join(root, home, '.ssh/authorized_keys'));
+    for (const home of ['root', 'home/dev'])
+      await cp(join(staged, 'key.pub'), join(root, home, '.ssh/authorized_keys'));
     await cp(process.execPath, join(root, 'usr/local/bin/node'), { dereference: true });
     for (const file of await readdir(join(root, 'boot')))
       if (/^(vmlinuz|initrd)/.test(file)) await cp(join(root, 'boot', file), join(staged, file.replace(/[-.].*/, '')));
@@ -65,7 +70,11 @@ export async function startGuest(cached: string[]): Promise<Guest> {
     await execute(['cp', '--archive', '--parents', ...paths, join(folder, to)], { env, cwd: from });
   };
   await copy(settings.cacheDir, cached, 'cache');
-  await copy(packagePath(), ['package.json', 'bin', 'dist', 'assets', 'examples', 'node_modules', 'test/machines'], 'petri');
+  await copy(
+    packagePath(),
+    ['package.json', 'bin', 'dist', 'assets', 'examples', 'node_modules', 'test/machines'],
+    'petri',
+  );
   await execute(['mke2fs', '-q', '-t', 'ext4', '-d', 'cache', 'cache.img', '12G'], { env, cwd: folder });
 
   const disk = (file: string) => ['-drive', `file=${file},format=raw,if=virtio,snapshot=on`];
@@ -77,7 +86,12 @@ export async function startGuest(cached: string[]): Promise<Guest> {
     [...firmware, ...disk(join(image, 'root.img')), ...disk('cache.img')],
     ['-virtfs', 'local,path=petri,mount_tag=petri,security_model=none,readonly=on'],
     // `restrict` keeps every packet of the guest in.
-    ['-netdev', `user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:${port}-:22`, '-device', 'virtio-net-pci,netdev=net,romfile='],
+    [
+      '-netdev',
+      `user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:${port}-:22`,
+      '-device',
+      'virtio-net-pci,netdev=net,romfile=',
+    ],
   ].flat();
   const qemu = spawn('setpriv', ['--pdeathsig', 'KILL', 'qemu-system-x86_64', ...args], {
     cwd: folder,
@@ -86,7 +100,16 @@ export async function startGuest(cached: string[]): Promise<Guest> {
   });
   const exited = once(qemu, 'exit');
   const options = ['StrictHostKeyChecking=no', 'UserKnownHostsFile=/dev/null', 'BatchMode=yes', 'ConnectTimeout=60'];
-  const ssh = ['-F', 'none', '-q', '-i', join(image, 'key'), '-p', String(port), ...options.flatMap((each) => ['-o', each])];
+  const ssh = [
+    '-F',
+    'none',
+    '-q',
+    '-i',
+    join(image, 'key'),
+    '-p',
+    String(port),
+    ...options.flatMap((each) => ['-o', each]),
+  ];
   const guest: Guest = {
     async run(user, command) {
       const child = spawn('ssh', [...ssh, `${user}@127.0.0.1`, command], { stdio: ['ignore', 'pipe', 'inherit'] });
@@ -103,7 +126,10 @@ export async function startGuest(cached: string[]): Promise<Guest> {
     },
   };
   const died = exited.then(() => Promise.reject(new Error('QEMU has ended')));
-  const booted = until('the guest', async () => (await guest.run('root', 'true')) === '', { timeoutMs: 600_000, everyMs: 2000 });
+  const booted = until('the guest', async () => (await guest.run('root', 'true')) === '', {
+    timeoutMs: 600_000,
+    everyMs: 2000,
+  });
   await Promise.race([booted, died]).catch(async (error) => (await guest.stop(), Promise.reject(error)));
   return guest;
 }

@@ -10,7 +10,7 @@ import { imagePackages } from '../../src/local-hub/tools/pins.ts';
 import { loadProject } from '../../src/manifests/project.ts';
 import { readingsOf } from '../../src/results/metrics/outputs.ts';
 import { mergeReadings } from '../../src/results/metrics/readings.ts';
-import { k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
+import { k6FaultsKey, k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
 import { k6Template } from '../../src/workflows/k6/k6.ts';
 import { experimentWith, toYaml } from './user-files.ts';
 
@@ -19,6 +19,7 @@ export type K6Step = {
   /** The user's files. The manifest is put in `project/`. */
   files?: Record<string, string | Buffer>;
   env: Record<string, string>;
+  hasFaults?: boolean;
 };
 
 export type K6Outcome = {
@@ -41,7 +42,7 @@ export async function runK6Step(step: K6Step): Promise<K6Outcome> {
   }
 }
 
-async function runIn(root: string, { params, files, env }: K6Step): Promise<K6Outcome> {
+async function runIn(root: string, { params, files, env, hasFaults }: K6Step): Promise<K6Outcome> {
   const write = (path: string, content: string | Buffer) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);
@@ -60,7 +61,8 @@ async function runIn(root: string, { params, files, env }: K6Step): Promise<K6Ou
     rmSync(join(root, 'user'), { recursive: true });
   }
 
-  const template = k6Template({});
+  const template = k6Template({}, 'holds' in params ? 'k6-capacity' : 'k6-http');
+  if (hasFaults) write(`petri/inputs/${k6FaultsKey}`, 'true');
   const given = Object.entries(params).map(([name, value]) => ({ name, value }));
   const spec = { entrypoint: template.name, arguments: { parameters: given }, templates: [template] };
   const target = {

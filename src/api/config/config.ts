@@ -82,8 +82,12 @@ export const operatorConfig = z.strictObject({
   images: z
     .strictObject({
       local: z.boolean().default(false).describe('Whether the hub can run `petri.local/...` images.'),
-      busybox: z.string().optional().describe('Replaces the image of the built-in `noop` template.'),
-      k6: z.string().optional().describe('Replaces the image of the built-in `k6-http` template.'),
+      busybox: z
+        .string()
+        .optional()
+        .describe('Replaces the image of the built-in `noop` template, which faults use too.'),
+      k6: z.string().optional().describe('Replaces the image of the built-in k6 templates.'),
+      toxiproxy: z.string().optional().describe('Replaces the image of the proxy that delays or cuts a Service.'),
     })
     .prefault({}),
   providers: providersConfig.prefault({}),
@@ -114,5 +118,9 @@ export function localDefaults(): OperatorConfig {
   });
 }
 
-/** The built-in templates' images, on a hub that does not use `petri.local` ones for them. */
-export const publicImages = { busybox: 'busybox:1.37.0', k6: 'grafana/k6:1.2.3' };
+/** The images of the built-in templates and of faults, on a hub that does not use `petri.local` ones for them. */
+export const publicImages = {
+  busybox: 'busybox:1.37.0',
+  k6: 'grafana/k6:1.2.3',
+  toxiproxy: 'ghcr.io/shopify/toxiproxy:2.11.0',
+};

@@ -12,6 +12,7 @@ import {
   type StoredMetadata,
   withRules,
 } from '../fields.ts';
+import { fault, maxFaults } from './faults.ts';
 import { hypothesis, metricQuery, serviceRef } from './measurements.ts';
 import { apiVersion, type Owner } from '../names.ts';
 import type { ExperimentStatus } from './status.ts';
@@ -52,7 +53,9 @@ export function immutable(field: string): Rule<unknown> {
 }
 
 const workflow = z.strictObject({
-  template: objectName.describe('A WorkflowTemplate or ClusterWorkflowTemplate. `noop` and `k6-http` are built in.'),
+  template: objectName.describe(
+    'A WorkflowTemplate or ClusterWorkflowTemplate. `noop`, `k6-http` and `k6-capacity` are built in.',
+  ),
   params: params.optional().describe("Values for the template's parameters."),
   secrets: workflowSecrets
     .optional()
@@ -86,6 +89,7 @@ export const experimentFields = z.strictObject({
     .min(1)
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] }),
   workflow: workflow.optional().describe('Without one, the experiment stays up until its TTL.'),
+  faults: z.array(fault).max(maxFaults).optional().describe('What to break during the load.'),
   metrics: keyedList(metricQuery, 'name', 100).optional().describe("Queries over the workflow's own time window."),
   hypothesis: hypothesis.optional(),
   tutorial: z
@@ -134,7 +138,7 @@ export const experimentSpec = withRules(
     holds: (spec) => spec.workflow !== undefined || spec.hypothesis?.successCriteria === undefined,
     message: 'successCriteria need a workflow, at whose end they are judged',
   },
-  ...['targets', 'workflow', 'metrics', 'hypothesis', 'bundle'].map(fixedWithinRound),
+  ...['targets', 'workflow', 'faults', 'metrics', 'hypothesis', 'bundle'].map(fixedWithinRound),
   { cel: 'self.?round.orValue(1) >= oldSelf.?round.orValue(1)', message: 'round cannot fall' },
   {
     cel: 'self.targets.map(t, t.name) == oldSelf.targets.map(t, t.name) && self.targets.map(t, t.cluster) == oldSelf.targets.map(t, t.cluster)',

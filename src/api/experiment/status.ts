@@ -3,6 +3,7 @@ import { condition, type Conditioned, conditionOf, isTrue } from '../conditions.
 import { keyedList } from '../fields.ts';
 import type { VerdictReason } from '../reasons.ts';
 import { bundle } from './bundle.ts';
+import { faultStatus, maxFaults } from './faults.ts';
 import { criterion } from './measurements.ts';
 import { maxTargets } from './target.ts';
 
@@ -51,7 +52,9 @@ const timeline = z.strictObject({
   restarted: z.string().optional().describe('When the present round began, from the second round on.'),
   deployed: z.string().optional(),
   submitted: z.string().optional(),
+  loadStarted: z.string().optional().describe('Only in a run with faults, whose times count from this.'),
   ended: z.string().optional(),
+  faultsUndone: z.string().optional(),
   collected: z.string().optional(),
   teardown: z.string().optional(),
   undeployed: z.string().optional(),
@@ -92,6 +95,7 @@ export const experimentStatus = z.strictObject({
   timeline: timeline.optional(),
   targets: keyedList(targetStatus, 'name', maxTargets).optional(),
   workflowStatus: workflowStatus.optional(),
+  faults: z.array(faultStatus).max(maxFaults).optional().describe('In the order of `spec.faults`.'),
   metrics: z.record(z.string(), z.number()).optional(),
   criteria: z.array(criterion.extend({ actual: z.number().optional(), held: z.boolean().optional() })).optional(),
   resultsURL: z.string().optional(),

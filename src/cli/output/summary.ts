@@ -12,7 +12,7 @@ import type { SavedResults } from '../../client/results/experiment-folder.ts';
 import type { FinishedExperiment } from '../../client/run/finish.ts';
 import { flagsFor, type HubOptions } from '../../client/session.ts';
 import { formatValue } from '../../report/figures.ts';
-import { noteLine, notesOf } from '../../report/run-facts.ts';
+import { faultsOf, noteLine, notesOf } from '../../report/run-facts.ts';
 import { table } from '../../system/table.ts';
 import { printable } from '../../system/text.ts';
 import type { Context } from '../context.ts';
@@ -45,6 +45,14 @@ export function summaryText(
       saved.result?.metricDetails ?? {},
       last?.saved.result?.metrics,
     ),
+    table(
+      faultsOf(saved.result ?? { faults: [] }).map(({ fault, effect, recovery }) => [
+        printable(fault),
+        effect,
+        recovery && `recovery: ${recovery}`,
+      ]),
+      '  ',
+    ),
     criteriaTable(status, paint),
     status?.cleanup ? receiptText(status.cleanup, paint) : '',
     table([
@@ -75,11 +83,15 @@ export function summaryText(
 
 /** The breaches, failed steps and gaps that the headline's message does not already give. */
 function notesText(status: ExperimentStatus | undefined, { result }: SavedResults, paint: Paint): string {
-  const { breaches = [], gaps = [], steps = [] } = result ?? {};
+  const { breaches = [], gaps = [], missing = [], steps = [] } = result ?? {};
   const said = status?.message?.toLowerCase() ?? '';
-  const notes = notesOf({ breaches, gaps, missing: [], steps, workflow: status?.workflowStatus }).filter(
-    ({ text }) => !said.includes(text.toLowerCase()),
-  );
+  const notes = notesOf({
+    breaches,
+    gaps,
+    missing: missing.slice(0, shownSteps),
+    steps,
+    workflow: status?.workflowStatus,
+  }).filter(({ text }) => !said.includes(text.toLowerCase()));
   const hidden = new Set(notes.filter(({ label }) => label === 'Failed step').slice(shownSteps));
   const lines = notes
     .filter((note) => !hidden.has(note))

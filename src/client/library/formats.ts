@@ -69,6 +69,7 @@ export interface RunResult {
     labels: {
       [k: string]: string;
     };
+    unit?: string;
     points: [number, number][];
   }[];
   usage: {
@@ -84,6 +85,38 @@ export interface RunResult {
       max: number;
       points: [number, number][];
     };
+  }[];
+  workloads: {
+    target: string;
+    namespace?: string;
+    kind: string;
+    name: string;
+    cpuSeconds?: number;
+    peakMemory?: number;
+  }[];
+  faults: {
+    fault: string;
+    startedAt?: string;
+    endedAt?: string;
+    pods?: number;
+    recoverySeconds?: number;
+  }[];
+  capacity: {
+    metric: string;
+    rate?: number;
+    upper?: number;
+    limit?: 'service' | 'generator' | 'maxRate';
+    steps: {
+      rate: number;
+      seconds: number;
+      reached: number;
+      held: boolean;
+      cause?: string;
+      p50?: number;
+      p95?: number;
+      p99?: number;
+      errorRate?: number;
+    }[];
   }[];
   outputs: {
     [k: string]: string;

@@ -5,6 +5,7 @@ import { timeoutOf } from '../../api/experiment/experiment.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
 import type { Draft } from './draft.ts';
 import { sentence } from '../ending.ts';
+import { undoFaults } from './faults.ts';
 import { boundedMetrics, judge } from './judge.ts';
 import { isFinal, ownWorkflow } from './workflow.ts';
 
@@ -29,7 +30,7 @@ export function collect(draft: Draft): void {
   // Capped, or a long timeout would keep clusters past any limit on the TTL.
   const deadline = stopBy + Math.min(quarter, hour);
   const { findings } = draft.observed;
-  if (findings) return conclude(draft, findings);
+  if (findings) return undoFaults(draft) || draft.due(deadline) ? conclude(draft, findings) : undefined;
   if (!draft.due(deadline)) return void draft.attempt({ type: 'collect', deadline });
   const lost = draft.lastAttempt({ type: 'collect' })?.error ?? 'collection missed its deadline';
   conclude(draft, { metrics: {}, breaches: [], gaps: [], lost });

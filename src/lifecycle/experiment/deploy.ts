@@ -17,8 +17,8 @@ const endings = {
 
 /** Deploys each target once its cluster is up and the targets that it depends on are healthy. */
 export function deploy(draft: Draft): Ending | undefined {
-  // From here on the workflow may change the workloads as it likes.
-  if (draft.observed.workflow || draft.status.workflowStatus?.uid) return undefined;
+  // From here on the workflow and the faults may change the workloads as they like.
+  if (draft.observed.workflow || draft.status.workflowStatus?.uid || draft.status.faults) return undefined;
 
   const namespaces = ensure(draft, draft.children('namespace'));
   const projects = ensure(draft, draft.children('project'));

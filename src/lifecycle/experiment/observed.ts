@@ -1,5 +1,6 @@
 // What the Experiment's planner is told about the run's objects, and which actions it may ask for.
 import type { Bundle } from '../../api/experiment/bundle.ts';
+import type { FaultStatus } from '../../api/experiment/faults.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
 import type { ComponentStatus, Cost, ExperimentStatus, WorkflowStatus } from '../../api/experiment/status.ts';
 import type { Attempts, OwnAction } from '../actions.ts';
@@ -97,7 +98,9 @@ export type WorkflowView = WorkflowStatus & { uid: string; stopping: boolean };
 
 export type Action =
   | OwnAction
-  | { type: 'stopWorkflow' | 'emptyNamespaces' }
+  | { type: 'stopWorkflow' | 'emptyNamespaces' | 'prepareFaults' | 'undoFaults' }
+  /** `stage` is the fault's place in the list. */
+  | { type: 'startFault' | 'endFault'; stage: string }
   | { type: 'create' | 'update' | 'remove' | 'terminateSync' | 'skipDeleteHooks' | 'abandonWorkloads'; child: ChildId }
   /** `abandon` saves a write later, where the workloads will go with their cluster. */
   | { type: 'stopAutomatedSync'; child: ChildId; abandon: boolean }
@@ -125,6 +128,10 @@ export type Observed = {
   /** The Workflows and Applications that only earlier rounds had. Once the run has ended, these are among `children`. */
   obsolete?: Child[];
   workflow?: WorkflowView;
+  /** When the workflow's load began. Only a run with faults is told. */
+  loadStartedAt?: number;
+  /** What this operator has done of each fault, by the fault's place in the list. */
+  faults?: ReadonlyMap<number, FaultStatus>;
   findings?: Findings;
   inspection?: Inspection;
   /** How long the lab has spent building an add-on for the run. The deploy deadline leaves that time out. */

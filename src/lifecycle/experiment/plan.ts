@@ -10,6 +10,7 @@ import { admit } from './admit.ts';
 import { collect } from './collect.ts';
 import { deploy, keepCredentialsFresh } from './deploy.ts';
 import { Draft } from './draft.ts';
+import { injectFaults, undoFaults } from './faults.ts';
 import { hold, isBudgetSpent } from './lifetime.ts';
 import type { Action, Observed } from './observed.ts';
 import { provision } from './provision.ts';
@@ -28,6 +29,7 @@ export function planExperiment(experiment: Experiment, observed: Observed, now: 
   } else if (!draft.reached('cleanedUp')) {
     const interruption = interruptionOf(draft, experiment, expired, (budget) => isBudgetSpent(draft, budget));
     if (!draft.reached('ended')) advance(draft, interruption);
+    injectFaults(draft);
     // What was observed before the end came from caches. Collection and teardown wait for an observation with live reads.
     const looked = experiment.status?.timeline?.ended !== undefined || !draft.reached('admitted');
     if (looked && draft.reached('ended') && !draft.reached('collected')) {
@@ -35,6 +37,7 @@ export function planExperiment(experiment: Experiment, observed: Observed, now: 
       if (draft.reached('collected')) recordInspection(draft);
     }
     if (draft.reached('collected') && (draft.reached('teardown') || interruption || !hold(draft))) tearDown(draft);
+    if (draft.reached('collected') && !draft.reached('teardown')) undoFaults(draft);
     if (!draft.reached('teardown')) keepCredentialsFresh(draft);
     draft.wakeBy(observed.lookAgainAt);
   }
@@ -61,10 +64,15 @@ export function mustWriteFirst(stored: ExperimentStatus | undefined, { status, a
     commitments.some((milestone) => stored?.timeline?.[milestone] !== status.timeline?.[milestone]) ||
     stored?.round !== status.round ||
     isAdmitted(stored) !== isAdmitted(status) ||
+    JSON.stringify(startedFaults(stored)) !== JSON.stringify(startedFaults(status)) ||
     stored?.separated?.length !== status.separated?.length ||
     abandonedCount(stored) !== abandonedCount(status) ||
     actions.some(({ type }) => type === 'removeFinalizer' || type === 'expire' || type === 'record')
   );
+}
+
+function startedFaults(status: ExperimentStatus | undefined): boolean[] | undefined {
+  return status?.faults?.map(({ startedAt }) => startedAt !== undefined);
 }
 
 function abandonedCount(status: ExperimentStatus | undefined): number {

@@ -6,6 +6,7 @@ import type { ExperimentStatus } from '../../api/experiment/status.ts';
 import { wasAskedToEnd } from '../owned.ts';
 import { undeploy } from './applications.ts';
 import type { Draft } from './draft.ts';
+import { undoFaults } from './faults.ts';
 import { type Progress, ready } from './progress.ts';
 
 /** A Comparison's trial has one round, and so has a run that is on its way to teardown. */
@@ -17,6 +18,7 @@ export function wantsNewRound(experiment: Experiment): boolean {
 
 /** Forgets the outcome of the last round, once the store has that outcome. */
 export function beginRound(draft: Draft): void {
+  if (!undoFaults(draft)) return;
   const record = { type: 'record', stage: 'round' } as const;
   if (draft.observed.hasStore && draft.reached('collected') && !draft.lastAttempt(record))
     return void draft.attempt(record);
@@ -27,6 +29,7 @@ export function beginRound(draft: Draft): void {
     verdict: undefined,
     reason: undefined,
     workflowStatus: undefined,
+    faults: undefined,
     metrics: undefined,
     criteria: undefined,
     resultsURL: undefined,

@@ -6,6 +6,7 @@ import { annotations } from '../../api/names.ts';
 import type { Attempt } from '../actions.ts';
 import { type Ending, sentence } from '../ending.ts';
 import type { Draft } from './draft.ts';
+import { prepareFaults } from './faults.ts';
 import { holdUntil, mayStayUp } from './lifetime.ts';
 import { type Child, goesWithCluster, type WorkflowView } from './observed.ts';
 
@@ -105,6 +106,8 @@ function submit(draft: Draft, child: Child): Ending | undefined {
     return late ? { verdict: 'failed', reason: 'DeploymentTimedOut', message, condition: 'Deployed' } : undefined;
   }
   const automated = draft.children('application').filter(({ sync }) => sync?.automated);
+  const faults = automated.length > 0 ? 'ready' : prepareFaults(draft, late);
+  if (faults !== 'ready') return faults;
   const last = automated.length > 0 ? stopAutomatedSync(draft, automated) : draft.attempt({ type: 'create', child });
   const message =
     last?.error === undefined

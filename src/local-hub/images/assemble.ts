@@ -5,7 +5,7 @@ import type { LabSettings } from '../settings.ts';
 import { ensureArgoWorkflows } from '../tools/argo-workflows.ts';
 import { ensureGoProgram } from '../tools/go.ts';
 import { fingerprint, type Installer, installOnce, type Progress } from '../tools/install-once.ts';
-import { k6Module } from '../tools/pins.ts';
+import { k6Module, toxiproxyRelease } from '../tools/pins.ts';
 import { ensureBusybox } from '../tools/toolbox.ts';
 import { digestOf, type Layer } from './layer.ts';
 import { recipeOf } from './names.ts';
@@ -24,14 +24,16 @@ const imagePath = '/opt/conda/bin:/opt/conda/sbin:/usr/local/bin:/usr/sbin:/usr/
 
 /** The image with this `petri.local/...` name. Its layers are made on first use, and cached. */
 export async function ensureImage(installer: Installer, name: string): Promise<Image> {
-  const { conda: packages, debian, argoexec } = recipeOf(name);
+  const { conda: packages, debian, argoexec, toxiproxy } = recipeOf(name);
   const k6 = architecture === 'arm64' ? packages.find((spec) => spec.startsWith('k6=')) : undefined;
   const conda = packages.filter((spec) => spec !== k6);
   const layers = [await baseLayer(installer, await ensureBusybox(installer))];
   if (packages.length > 0 || debian.length > 0 || argoexec) layers.push(await runtimeLayer(installer));
   if (argoexec) layers.push(await programLayer(installer, join(await ensureArgoWorkflows(installer), 'argoexec')));
+  const { settings, progress, signal } = installer;
+  if (toxiproxy)
+    layers.push(await programLayer(installer, await ensureGoProgram(settings, toxiproxyRelease, progress, signal)));
   if (k6) {
-    const { settings, progress, signal } = installer;
     const module = { ...k6Module, version: k6.replace('k6=', 'v') };
     layers.push(await programLayer(installer, await ensureGoProgram(settings, module, progress, signal)));
   }

@@ -10,7 +10,7 @@ export class BadImageName extends Error {
 }
 
 /** What goes into an image, on top of busybox. Sorted, so that `k6/jq` and `jq/k6` are one image. */
-export type Recipe = { conda: string[]; debian: string[]; argoexec: boolean };
+export type Recipe = { conda: string[]; debian: string[]; argoexec: boolean; toxiproxy: boolean };
 
 const maxPackages = 16;
 // Starts and ends with a letter or digit, so neither installer can take it for an option or a pattern.
@@ -18,7 +18,7 @@ const packagePattern = /^[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*$/;
 // micromamba would read these as files.
 const fileNamePattern = /\.(?:conda|bz2|ya?ml|txt|json|lock)$/;
 const versionPattern = /^\d[0-9a-z_.]{0,62}$/;
-const builtInImages = ['busybox', 'pause', 'argoexec'];
+const builtInImages = ['busybox', 'pause', 'argoexec', 'toxiproxy'];
 
 export function isLocalImage(image: string): boolean {
   return image.startsWith(`${localRegistry}/`);
@@ -56,5 +56,6 @@ export function recipeOf(image: string): Recipe {
     conda: conda.map((name) => (versions.has(name) ? `${name}=${versions.get(name)}` : name)).sort(),
     debian: parts.flatMap((part) => (part.startsWith('deb-') ? [part.slice(4)] : [])).sort(),
     argoexec: parts.includes('argoexec'),
+    toxiproxy: parts.includes('toxiproxy'),
   };
 }

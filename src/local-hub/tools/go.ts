@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execute } from '../../system/process.ts';
 import { findProgram, systemFolders } from '../../system/programs.ts';
@@ -77,6 +77,9 @@ export async function ensureGoProgram(
     progress(`Building ${program} ${version}, once`);
     const go = await scratchGo(installer, scratch);
     await go(['install', '-trimpath', '-ldflags=-s -w', `${module}@${version}`], { installTo: staged });
+    // Go names a program after its folder, which may be as vague as `server`.
+    const [built = program] = await readdir(staged);
+    await rename(join(staged, built), join(staged, program));
   });
   return join(folder, program);
 }

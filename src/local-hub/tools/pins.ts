@@ -46,6 +46,13 @@ export const buildahPackages = ['buildah=1.43.0', 'libsqlite'];
 /** For a lab on Arm, for which conda-forge has no k6. */
 export const k6Module = { program: 'k6', module: 'go.k6.io/k6' };
 
+/** Built only for a run that delays or cuts a Service. */
+export const toxiproxyRelease = {
+  program: 'toxiproxy',
+  module: 'github.com/Shopify/toxiproxy/v2/cmd/server',
+  version: 'v2.11.0',
+};
+
 /** `builds` go by Node's names for the platform and the architecture. */
 export const micromambaRelease: { url: string; builds: Record<string, { file: string; sha256: string }> } = {
   url: 'https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0',

@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib';
 import type { Bundle, BundledTemplate } from '../../api/experiment/bundle.ts';
 import type { ExperimentSpec } from '../../api/experiment/experiment.ts';
 import type { Path } from '../../api/problems.ts';
-import { builtInTemplate } from '../../workflows/built-in.ts';
+import { builtInNames, builtInTemplate } from '../../workflows/built-in.ts';
 import { k6Calls } from '../../workflows/k6/calls.ts';
 import { k6EntriesKey, k6FilesName } from '../../workflows/k6/inputs.ts';
 import { isDynamic, type Library, lookUp, templateSpec } from '../../workflows/template.ts';
@@ -83,7 +83,7 @@ function mentionsIn(
   run: Entry,
   found: { templates: BundledTemplate[]; entries: Entry[] },
 ): Mention[] {
-  const builtIn = builtInTemplate('k6-http', { images: { local: true } }) ?? [];
+  const builtIn = builtInNames.flatMap((name) => builtInTemplate(name, { images: { local: true } }) ?? []);
   const libraries = [spec.bundle?.workflowTemplates ?? [], found.templates, builtIn]
     .flat()
     .flatMap(({ name, clusterScope = false, spec: written }): Library[] => {
@@ -91,7 +91,7 @@ function mentionsIn(
       return data ? [{ name, clusterScope, spec: data }] : [];
     });
   const root = lookUp(libraries, spec.workflow?.template ?? '');
-  const given = root ? k6Calls(spec, root, libraries).flat() : [];
+  const given = root ? k6Calls(spec, root, libraries).flatMap((call) => call.given) : [];
   return given
     .filter(({ name, value }) => ['file', 'script'].includes(name) && value)
     .map(({ name, value, place: { within, path } }) => {

@@ -20,6 +20,7 @@ import { belongsTo } from './children.ts';
 import { requestFor } from './clusters.ts';
 import type { ExperimentContext } from './context.ts';
 import { type TargetPlan, targetPlan } from './desired-objects.ts';
+import { FaultInjector } from './faults.ts';
 import { InsideTargets } from './inside-targets.ts';
 import { renderChild, type Scene } from './render.ts';
 import type { ExperimentState } from './state.ts';
@@ -81,6 +82,13 @@ export class Executor {
           'the cluster',
           new InsideTargets(this.#context, this.#state, this.#experiment).perform(action),
         );
+      case 'prepareFaults':
+        return within(timeoutMs, 'the cluster', this.#injector().prepare(this.#context.config));
+      case 'undoFaults':
+        return within(timeoutMs, 'the cluster', this.#injector().undo());
+      case 'startFault':
+      case 'endFault':
+        return within(timeoutMs, 'the cluster', this.#onFault(action.type, Number(action.stage)));
       case 'collect': {
         // The collector is told to stop a little early, so that it can hand over what it has.
         const allowed = action.deadline - this.#context.now();
@@ -95,6 +103,19 @@ export class Executor {
       case 'record':
         return within(timeoutMs, 'the result store', results.record(this.#experiment, AbortSignal.timeout(timeoutMs)));
     }
+  }
+
+  #injector(): FaultInjector {
+    return new FaultInjector(this.#state, this.#experiment);
+  }
+
+  async #onFault(verb: 'startFault' | 'endFault', index: number): Promise<void> {
+    const { faults } = this.#state;
+    const now = (): string => new Date(this.#context.now()).toISOString();
+    if (verb === 'startFault')
+      return void faults.set(index, { startedAt: now(), pods: await this.#injector().start(index) });
+    await this.#injector().end(index);
+    faults.set(index, { ...faults.get(index), endedAt: now() });
   }
 
   async #create(child: ChildId): Promise<void> {

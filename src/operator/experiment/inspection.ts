@@ -9,6 +9,7 @@ import { checkNetworkPolicy } from '../../providers/features/features.ts';
 import { imagesOf } from '../../results/collect/evidence.ts';
 import { type PodFindings, PodMonitor } from '../../results/collect/pod-monitor.ts';
 import { type CollectTarget, listSome, pods, workflowLabel } from '../../results/collect/target.ts';
+import type { Window } from '../../results/metrics/load-window.ts';
 import type { Readings } from '../../results/metrics/readings.ts';
 import { messageOf } from '../../system/errors.ts';
 import { within } from '../../system/wait.ts';
@@ -16,7 +17,8 @@ import { featureOptions } from './clusters.ts';
 import type { TargetPlan } from './desired-objects.ts';
 import type { ExperimentState } from './state.ts';
 
-export type Inspected = { readings: Readings; inspection: Inspection };
+/** `readings` takes the outages that faults caused, during which a container may crash. */
+export type Inspected = { readings(this: void, outages: Window[]): Readings; inspection: Inspection };
 
 type TargetFindings = PodFindings & { target: string; gaps: string[] };
 
@@ -57,9 +59,13 @@ export class TargetInspector {
       Promise.all(this.#monitors.map(({ plan, monitor }) => this.#inspectTarget(experiment, plan, monitor, signal))),
       trial ? this.#workflowImages(experiment, signal) : undefined,
     ]);
-    const breaches = found.flatMap(({ target, breaches: own }) => own.map((each) => `on target "${target}", ${each}`));
-    const readings = { metrics: [], breaches, gaps: found.flatMap(({ gaps }) => gaps) };
-    const crashed = breaches.length > 0;
+    const readings: Inspected['readings'] = (outages) => ({
+      metrics: [],
+      breaches: found.flatMap((each) => each.breaches(outages).map((text) => `on target "${each.target}", ${text}`)),
+      gaps: found.flatMap(({ gaps }) => gaps),
+    });
+    const starts = experiment.status?.faults?.map(({ startedAt = '' }) => Date.parse(startedAt) / 1000) ?? [];
+    const crashed = found.some((each) => each.breaches(starts.map((start) => ({ start, end: Infinity }))).length > 0);
     if (!trial) return { readings, inspection: { crashed } };
     const pins = this.#monitors
       .flatMap(({ plan }) => this.#state.applications(experiment, plan))
@@ -95,7 +101,7 @@ export class TargetInspector {
     } catch (error) {
       monitor.stop();
       const gap = `it is unknown whether a container crashed on target "${target}": ${messageOf(error)}`;
-      return { target, breaches: [], images: {}, gaps: [gap] };
+      return { target, breaches: () => [], images: {}, gaps: [gap] };
     }
   }
 

@@ -32,6 +32,7 @@ const providerTimeoutMs = 20_000;
 const retryMs = 2000;
 const diagnoseEveryMs = 2000;
 const featuresEveryMs = 500;
+const loadStartEveryMs = 250;
 
 type ObservedChild = { id: ChildId; object: Digest | undefined };
 
@@ -59,6 +60,7 @@ export class Observer {
       targets: [],
       children: [],
       attempts,
+      faults: this.#state.faults,
       findings,
       inspection,
     };
@@ -76,12 +78,19 @@ export class Observer {
         observed.obsolete = strays.filter(({ role }) => role === 'workflow' || role === 'application');
       observed.workflow = found.find(({ id }) => id === children.find(({ role }) => role === 'workflow'))?.object
         ?.workflow;
-      if (observed.workflow && !timeline.ended) results.measure(this.#experiment, this.#state);
+      if (observed.workflow && !timeline.ended) observed.loadStartedAt = this.#loadStart();
     }
     if (!timeline.ended && !isAdmitted(status)) observed.admission = await this.#admission();
     observed.addonBuildMs = this.#state.addonBuildMs;
     observed.lookAgainAt = this.#lookAgainAt;
     return observed;
+  }
+
+  #loadStart(): number | undefined {
+    const startedAt = this.#state.results.measure(this.#experiment, this.#state) ?? undefined;
+    const { faults, timeline } = this.#experiment.status ?? {};
+    if (faults && !startedAt && !timeline?.loadStarted) this.#lookAgainIn(loadStartEveryMs);
+    return startedAt;
   }
 
   #lookAgainIn(ms: number): void {

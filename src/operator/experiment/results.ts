@@ -1,16 +1,25 @@
 import { isTrue } from '../../api/conditions.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import { bundleOf, type Experiment } from '../../api/experiment/experiment.ts';
 import type { Kube } from '../../kube/client.ts';
 import { collect, finish } from '../../results/collect/collect.ts';
 import type { Store } from '../../results/store/store.ts';
 import type { CollectTarget } from '../../results/collect/target.ts';
 import { type Sampler, sampleUsage } from '../../results/metrics/usage.ts';
+import { LoadClock } from '../../results/collect/load-clock.ts';
+import type { Window } from '../../results/metrics/load-window.ts';
+import type { Readings } from '../../results/metrics/readings.ts';
+import { usesK6 } from '../../workflows/k6/inputs.ts';
+import { workflowName } from '../../workflows/render.ts';
+import type { TargetPlan } from './desired-objects.ts';
+import { FaultInjector } from './faults.ts';
 import { TargetInspector } from './inspection.ts';
 import type { ExperimentState, Results } from './state.ts';
 
+type Meters = { sampler?: Sampler; clock?: LoadClock };
+
 /** Connects the reconciler with the result store and the collectors. */
 export function storedResults(hub: Kube, store: Store | undefined): Results {
-  const samplers = new Map<string, Sampler>();
+  const meters = new Map<string, Meters>();
   const inspectors = new Map<string, TargetInspector>();
   function inspectorFor(experiment: Experiment, state: ExperimentState): TargetInspector {
     const { uid } = experiment.metadata;
@@ -24,12 +33,9 @@ export function storedResults(hub: Kube, store: Store | undefined): Results {
     measure(experiment, state) {
       inspectorFor(experiment, state);
       const { uid } = experiment.metadata;
-      if (samplers.has(uid) || !experiment.spec.targets.some(({ observability }) => observability?.enabled)) return;
-      const observed = new Set(
-        experiment.spec.targets.filter(({ observability }) => observability?.enabled).map(({ name }) => name),
-      );
-      const targets = targetsOf(experiment, state).filter(({ name }) => observed.has(name));
-      if (targets.every(({ kube }) => kube)) samplers.set(uid, sampleUsage(targets));
+      const found = meters.get(uid) ?? startMeters(hub, experiment, targetsOf(experiment, state));
+      if (found) meters.set(uid, found);
+      return found?.clock?.startedAt;
     },
     async collect(experiment, state, signal) {
       const { status, metadata } = experiment;
@@ -38,32 +44,57 @@ export function storedResults(hub: Kube, store: Store | undefined): Results {
         status?.verdict === 'failed' ||
         status?.verdict === 'error' ||
         (workflow !== undefined && !isTrue(status, 'WorkflowSucceeded'));
-      const usage = samplers.get(metadata.uid)?.stop();
-      const seen = workflow && (await inspectorFor(experiment, state).finish(experiment, signal));
+      const { sampler, clock } = meters.get(metadata.uid) ?? {};
+      clock?.stop();
+      const [usage, seen, ofFaults] = await Promise.all([
+        sampler?.finish(),
+        workflow && inspectorFor(experiment, state).finish(experiment, signal),
+        new FaultInjector(state, experiment).evidence(),
+      ]);
       state.inspection = seen?.inspection;
+      const observed = (outages: Window[]): Readings[] => [ofFaults, ...(seen ? [seen.readings(outages)] : [])];
       const targets = targetsOf(experiment, state);
-      return collect({ experiment, hub, store, workflow, failed, targets, usage, observed: seen?.readings, signal });
+      return collect({ experiment, hub, store, workflow, failed, targets, usage, observed, signal });
     },
     async record(experiment, signal) {
       if (store) await finish(store, experiment, signal);
     },
     forget(uid) {
-      samplers.get(uid)?.stop();
-      samplers.delete(uid);
+      meters.get(uid)?.sampler?.stop();
+      meters.get(uid)?.clock?.stop();
+      meters.delete(uid);
       inspectors.get(uid)?.stop();
       inspectors.delete(uid);
     },
   };
 }
 
+/** Undefined until the clusters can be reached, as they cannot just after a restart. */
+function startMeters(hub: Kube, experiment: Experiment, all: CollectTarget[]): Meters | undefined {
+  const { spec, status } = experiment;
+  const hasK6 = usesK6(bundleOf(experiment).workflowTemplates);
+  const targets = all.filter((_, index) => hasK6 || spec.targets[index]?.observability?.enabled);
+  if (!targets.every(({ kube }) => kube)) return undefined;
+  const sampler = targets.length > 0 ? sampleUsage(targets) : undefined;
+  if (!hasK6 && !spec.faults?.length) return { sampler };
+  const workflow = { namespace: status?.namespace ?? '', workflow: workflowName(experiment), usesK6: hasK6 };
+  return { sampler, clock: new LoadClock(hub, { ...workflow, onMark: () => sampler?.sampleNow() }) };
+}
+
 function targetsOf(experiment: Experiment, state: ExperimentState): CollectTarget[] {
+  const deployedIn = (target: TargetPlan): string[] =>
+    state
+      .applications(experiment, target)
+      .flatMap(({ view }) => view?.workloads.map(({ namespace }) => namespace) ?? [])
+      .filter((namespace) => !namespace.startsWith('kube-'));
   return state.desiredObjects(experiment).targets.map((target) => ({
     name: target.spec.name,
     // Asked each time: the sampler outlives a connection whose credentials are rotated.
     get kube() {
       return state.cluster(target);
     },
-    namespaces: target.namespaces,
+    // Manifests may name namespaces of their own.
+    namespaces: [...new Set([...target.namespaces, ...deployedIn(target)])],
     shared: target.shared,
     components: target.applications.flatMap(({ namespace, delivery }) =>
       delivery.components.map(({ name, podLabels }) => ({ name, namespace, podLabels })),

@@ -1,4 +1,5 @@
 import { type Experiment, roundOf } from '../../api/experiment/experiment.ts';
+import type { FaultStatus } from '../../api/experiment/faults.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
 import { isAdmitted } from '../../api/experiment/status.ts';
 import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts';
@@ -18,8 +19,8 @@ export type Results = {
   hasStore: boolean;
   /** What a Workflow needs beside it to keep its artifacts. */
   support(experiment: Experiment, signal: AbortSignal): Promise<KubeObject[]>;
-  /** Called while the workflow runs, to begin whatever is measured meanwhile. */
-  measure(experiment: Experiment, state: ExperimentState): void;
+  /** Called while the workflow runs, to begin whatever is measured meanwhile. Gives the load's start, once known. */
+  measure(experiment: Experiment, state: ExperimentState): number | void;
   collect(experiment: Experiment, state: ExperimentState, signal: AbortSignal): Promise<Findings>;
   record(experiment: Experiment, signal: AbortSignal): Promise<void>;
   forget(uid: string): void;
@@ -38,6 +39,8 @@ export class ExperimentState extends ReconcileState {
   readonly featuresReady = new Set<string>();
   /** By target, why its borrowed cluster could not be reset. */
   readonly tainted = new Map<string, string>();
+  /** By each fault's place in the list. */
+  readonly faults = new Map<number, FaultStatus>();
   addonBuildMs = 0;
   findings: Findings | undefined;
   inspection: Inspection | undefined;
@@ -65,6 +68,7 @@ export class ExperimentState extends ReconcileState {
     this.#round = roundOf(status);
     for (const each of [this.attempts, this.confirmedGone, this.supportMade, this.diagnoses, this.featuresReady])
       each.clear();
+    this.faults.clear();
     this.addonBuildMs = 0;
     this.findings = this.inspection = undefined;
     this.results.forget(this.#uid);

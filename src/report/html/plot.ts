@@ -35,6 +35,19 @@ export function seriesClass(index: number): string {
   return `s${index % seriesColours}`;
 }
 
+const dashes = ['none', '6 3', '1.5 3', '9 3 2 3', '3 3', '12 4'];
+
+export const mostLines = dashes.length;
+
+export function lineLook(index: number): Plot.LineOptions {
+  return { className: seriesClass(index + 1), strokeWidth: 1.8, strokeDasharray: dashes[index] };
+}
+
+export function lineKey(label: string, index: number): LegendEntry {
+  const key = html`<path d="M0 6h24" stroke="currentColor" stroke-width="2" stroke-dasharray="${dashes[index]}" />`;
+  return { look: seriesClass(index + 1), key, label };
+}
+
 export function figure(title: string, note: Content, body: Content): Markup {
   return html`<figure>
     <figcaption>${title} ${aside(note)}</figcaption>
@@ -42,9 +55,11 @@ export function figure(title: string, note: Content, body: Content): Markup {
   </figure>`;
 }
 
-/** Each key is drawn in a box of 24 by 12. */
-export function legend(entries: { look: string; key: Markup; label: string }[]): Markup {
-  const entry = ({ look, key, label }: (typeof entries)[number]): Markup =>
+/** `key` is drawn in a box of 24 by 12. */
+type LegendEntry = { look: string; key: Markup; label: string };
+
+export function legend(entries: LegendEntry[]): Markup {
+  const entry = ({ look, key, label }: LegendEntry): Markup =>
     html`<li><svg class="${look}" viewBox="0 0 24 12" aria-hidden="true">${key}</svg>${label}</li>`;
   return html`<ul class="legend">
     ${entries.map(entry)}

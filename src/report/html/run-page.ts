@@ -4,8 +4,19 @@ import { type Content, html, type Markup } from '../markup.ts';
 import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
 import { provenanceSection } from '../provenance.ts';
 import { receiptSection } from '../receipt.ts';
+import { capacitySection } from './capacity-section.ts';
 import { runCharts } from './run-charts.ts';
-import { causeOf, cleanupOf, criteriaOf, durationOf, type Note, notesOf, unitOf, verdictOf } from '../run-facts.ts';
+import {
+  causeOf,
+  cleanupOf,
+  criteriaOf,
+  durationOf,
+  faultsOf,
+  type Note,
+  notesOf,
+  unitOf,
+  verdictOf,
+} from '../run-facts.ts';
 import { timelineSection } from './timeline.ts';
 
 /** The end of a log, or why it is not shown. */
@@ -17,11 +28,14 @@ export type Excerpts = ReadonlyMap<string, Excerpt>;
 const longestOutput = 10_000;
 
 const headlines = [
+  ['capacity', 'Capacity'],
+  ['recovery_seconds', 'Recovery'],
   ['p50', 'Median latency'],
   ['p95', 'p95 latency'],
   ['rps', 'Throughput'],
   ['error_rate', 'Failed requests'],
   ['requests', 'Requests'],
+  ['cpu_per_request', 'CPU per request'],
 ] as const;
 
 const sources = new Map([
@@ -51,10 +65,15 @@ function criteriaSection(result: Result): Section | undefined {
     : undefined;
 }
 
+function faultsSection(result: Result): Section | undefined {
+  const rows = faultsOf(result).map((each) => [each.fault, each.effect, each.recovery]);
+  return rows.length ? { title: 'Faults', body: table(['Fault', 'Effect', '>Recovery'], rows) } : undefined;
+}
+
 function tiles(result: Result): Content {
   const shown = headlines.flatMap(([name, label]) => {
     const value = result.metrics[name];
-    if (value === undefined || result.metricDetails[name]?.source !== 'k6') return [];
+    if (value === undefined || !['k6', 'usage'].includes(result.metricDetails[name]?.source ?? '')) return [];
     return html`<div>${aside(label)}<b>${formatValue(value, unitOf(result, name))}</b></div>`;
   });
   return shown.length > 0 && html`<div class="tiles">${shown}</div>`;
@@ -83,7 +102,8 @@ async function metricsSection(result: Result): Promise<Section | undefined> {
 }
 
 function logEntry(log: Log, excerpt: Excerpt = { absent: 'Not shown here.' }, open: boolean): Markup {
-  const about = log.kind === 'pod' ? `unhealthy pod${log.target ? ` on ${log.target}` : ''}, ` : '';
+  const about =
+    log.kind === 'pod' ? `${log.failed ? 'unhealthy ' : ''}pod${log.target ? ` on ${log.target}` : ''}, ` : '';
   const summary = [
     log.name,
     log.failed && badge({ tone: 'bad', word: 'Failed' }),
@@ -102,13 +122,13 @@ function logEntry(log: Log, excerpt: Excerpt = { absent: 'Not shown here.' }, op
 
 /** What explains a failure comes first. */
 export function logsByUrgency(logs: Log[]): Log[] {
-  const rank = ({ failed, kind }: Log): number => (failed ? 0 : { pod: 1, events: 2, step: 3 }[kind]);
+  const rank = ({ failed, kind }: Log): number => (failed ? 0 : { events: 1, step: 2, pod: 3 }[kind]);
   return logs.toSorted((a, b) => rank(a) - rank(b));
 }
 
 function logsSection({ logs }: Result, excerpts: Excerpts): Section | undefined {
   const body = logsByUrgency(logs).map((log, index) =>
-    logEntry(log, excerpts.get(log.path), index < 3 && (log.failed === true || log.kind === 'pod')),
+    logEntry(log, excerpts.get(log.path), index < 3 && log.failed === true),
   );
   return logs.length ? { title: 'Logs', body } : undefined;
 }
@@ -149,6 +169,8 @@ export async function runPage(result: Result, excerpts: Excerpts = new Map()): P
     verdict: { ...verdictOf(result), cause: causeOf(result), more: reasons(result) },
     sections: [
       criteriaSection(result),
+      await capacitySection(result),
+      faultsSection(result),
       await metricsSection(result),
       timelineSection(result),
       logsSection(result, excerpts),

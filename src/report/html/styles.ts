@@ -123,6 +123,9 @@ section > .legend { margin-bottom: 1rem; }
 .interval .track { stroke: var(--rule); }
 .interval text { fill: var(--soft); font-size: .7rem; }
 .charts + .charts { margin-top: 1rem; }
+.aligned { display: grid; gap: .5rem; margin: 1rem 0; }
+.fault { color: var(--bad); } .capacity { color: var(--good); }
+.outage { color: var(--bad); opacity: .1; }
 .median { color: var(--ink); }
 .lost { color: var(--bad); }`;
 
@@ -134,7 +137,7 @@ const media = `
   .verdict { gap: .6rem; padding: .9rem; }
   .charts, dl { grid-template-columns: minmax(0, 1fr); }
   dl { gap: 0; } dd { margin-bottom: .5rem; }
-  .plot { font-size: 15px; }
+  .plot { font-size: 15px; } .aligned .plot { font-size: 22px; }
   .bars { column-gap: .5rem; }
   .bars .minor { display: none; }
   .badge { white-space: normal; } td .badge { white-space: nowrap; }

@@ -1,4 +1,5 @@
 import pRetry from 'p-retry';
+import { isTrial } from '../../api/comparison/trials.ts';
 import { resultPrefix } from '../../api/config/store.ts';
 import { type Experiment, ownerFor, runIdOf } from '../../api/experiment/experiment.ts';
 import type { Findings } from '../../api/experiment/measurements.ts';
@@ -12,12 +13,16 @@ import { pathOf, type Ref } from '../../kube/objects.ts';
 import { messageOf } from '../../system/errors.ts';
 import { viewOf } from '../../workflows/view.ts';
 import { nodesOf, type Workflow, type WorkflowNode, workflows } from '../../workflows/workflow.ts';
-import { type ComponentUsage, formatResult, parseResult, type Result, resultFile } from '../format.ts';
+import { formatResult, parseResult, type Result, resultFile } from '../format.ts';
 import { maskResult } from '../mask-result.ts';
 import { globalOutputs, summaryArtifacts } from '../metrics/global-outputs.ts';
 import { queryReadings } from '../metrics/prometheus.ts';
 import { capitalised, mergeReadings, type Readings } from '../metrics/readings.ts';
-import { usageOfLoad } from '../metrics/usage-figures.ts';
+import { costOf } from '../metrics/cost.ts';
+import { capacityReadings, k6LoadsIn, loadSeries } from '../metrics/k6-loads.ts';
+import { loadWindows, type Window } from '../metrics/load-window.ts';
+import { faultReadings } from '../metrics/recovery.ts';
+import { componentUsage } from '../metrics/usage-figures.ts';
 import type { Usage } from '../metrics/usage.ts';
 import { resultOf, unmaskedResultOf, withStatus } from '../record.ts';
 import { untilDeadline } from '../store/retry.ts';
@@ -35,12 +40,12 @@ export type CollectRequest = {
   store: Store | undefined;
   /** Undefined where none was submitted. */
   workflow: Ref | undefined;
-  /** Asks for the targets' Events, and the logs of their unhealthy pods. */
+  /** Asks for the targets' Events, and marks the logs of their unhealthy pods. */
   failed: boolean;
   targets: CollectTarget[];
   usage?: Usage;
-  /** What the operator saw in the targets, such as crashed containers. */
-  observed?: Readings;
+  /** What the operator saw in the targets, such as containers that crashed outside the `outages` that faults caused. */
+  observed?: (outages: Window[]) => Readings[];
   /** The deadline. */
   signal: AbortSignal;
 };
@@ -53,7 +58,7 @@ type Measured = {
   unread?: string;
   outputs: Record<string, string>;
   readings: Required<Readings>;
-  usage?: ComponentUsage[];
+  details?: Pick<Result, 'usage' | 'workloads' | 'faults' | 'capacity'>;
 };
 
 /** Finds the metrics and, with a store, writes the result folder. It never rejects, and may be called again. */
@@ -123,19 +128,35 @@ async function measure({
   // Argo's times are cut to the second.
   const end = Math.min(Date.now(), finishedAt ? Date.parse(finishedAt) + 1000 : Infinity) / 1000;
   const window = startedAt ? { start: Math.min(Date.parse(startedAt) / 1000, end), end } : undefined;
-  const [used, ...fetched] = await Promise.all([
-    usageOfLoad({ experiment, hub, usage, signal }, workflow),
-    workflow && store ? summaryArtifacts(patient(store), runIdOf(experiment), workflow, signal) : { metrics: [] },
+  const loads = k6LoadsIn(outputs);
+  const needsWindows = usage !== undefined || experiment.status?.faults !== undefined;
+  const [windows, ...fetched] = await Promise.all([
+    workflow && needsWindows ? loadWindows(hub, workflow, loads, signal) : [],
+    workflow && store ? summaryArtifacts(retrying(store), runIdOf(experiment), workflow, signal) : { metrics: [] },
     window ? queryReadings(experiment, targets, window, signal) : { metrics: [] },
   ]);
+  const used = workflow ? componentUsage(experiment, usage, windows) : { metrics: [], components: [] };
+  const cost = costOf(usage, loads);
+  const faults = faultReadings(experiment, loads, windows);
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
-  const readings = mergeReadings([written, ...fetched, used, observed ?? { metrics: [] }, { metrics: [], gaps }]);
+  const readings = mergeReadings([
+    ...loads.map((load) => ({ ...capacityReadings(load, isTrial(experiment)), series: loadSeries(load) })),
+    faults,
+    written,
+    cost,
+    ...fetched,
+    used,
+    ...(observed?.(faults.outages) ?? []),
+    { metrics: [], gaps },
+  ]);
   readings.gaps.push(...criteriaGaps(experiment.spec, readings.metrics));
-  return { workflow, outputs, readings, usage: used.components };
+  const capacity = loads.flatMap((load) => load.capacity ?? []);
+  const details = { usage: used.components, workloads: cost.workloads, faults: faults.faults, capacity };
+  return { workflow, outputs, readings, details };
 }
 
 /** A summary that the store fails to give once would be a gap in the metrics for good. */
-function patient(store: Store): Pick<Store, 'read'> {
+function retrying(store: Store): Pick<Store, 'read'> {
   return { read: (key, signal, range) => pRetry(() => store.read(key, signal, range), untilDeadline(signal)) };
 }
 
@@ -153,7 +174,7 @@ async function readWorkflow(hub: Kube, ref: Ref, signal: AbortSignal): Promise<W
 
 function draft(
   { experiment }: CollectRequest,
-  { workflow, outputs, readings, usage = [] }: Measured,
+  { workflow, outputs, readings, details }: Measured,
 ): { result: Result; nodes: WorkflowNode[] } {
   const { nodes = [], unavailable } = workflow ? nodesOf(workflow) : {};
   const result: Result = {
@@ -164,7 +185,7 @@ function draft(
     breaches: readings.breaches,
     gaps: readings.gaps,
     missing: [...readings.gaps, ...readings.missing, ...(unavailable ? [`the workflow's steps: ${unavailable}`] : [])],
-    usage,
+    ...details,
     outputs,
     steps: stepsOf(nodes, workflow?.metadata.name ?? ''),
   };

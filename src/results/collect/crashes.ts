@@ -1,5 +1,7 @@
 // Which deployed containers crashed during the workflow. A pod's status keeps only its last crash, and goes with the pod.
 import { keyOf, type KubeObject } from '../../kube/objects.ts';
+import { type Workload, workloadOf } from '../../kube/pods.ts';
+import type { Window } from '../metrics/load-window.ts';
 
 type Ended = { exitCode?: number; reason?: string; finishedAt?: string | null; containerID?: string };
 
@@ -19,9 +21,7 @@ export type WatchedPod = KubeObject & {
   };
 };
 
-export type Workload = { kind: string; name: string; namespace?: string };
-
-type Crash = { workload: Workload; job?: string; container?: string; cause: string; at: number };
+type Crash = { workload: Workload; job?: string; container?: string; cause: string; at: number; down?: boolean };
 
 export type CrashOptions = {
   /** When the workflow began. */
@@ -75,16 +75,19 @@ export class CrashLog {
           container: container.name,
           cause: causeOf(ended),
           at: down ? Math.max(at, since) : at,
+          down,
         };
         if (crash.at >= since) this.#crashes.set(`${metadata.uid} ${container.name} ${ended.containerID ?? at}`, crash);
       }
     }
   }
 
-  /** A sentence for each container that crashed up to `until`. `succeededJobs` holds UIDs. */
-  breaches(until: number, succeededJobs: ReadonlySet<string>): string[] {
+  /** A sentence for each container that crashed up to `until`. `succeededJobs` holds UIDs. A fault excuses those in `outages`. */
+  breaches(until: number, succeededJobs: ReadonlySet<string>, outages: Window[] = []): string[] {
     const counts = new Map<string, number>();
-    for (const { workload, job, container, cause, at } of this.#crashes.values()) {
+    for (const { workload, job, container, cause, at, down } of this.#crashes.values()) {
+      // A crash's time is cut to the second.
+      if (!down && outages.some(({ start, end }) => at / 1000 > start - 1 && at / 1000 <= end)) continue;
       const during = at >= this.#options.since && at <= until;
       if (!during || succeededJobs.has(job ?? '') || !this.#counts(workload)) continue;
       const subject = `${container ? `container "${container}"` : 'a pod'} of ${workload.kind} ${workload.name}`;
@@ -123,15 +126,6 @@ function crashesOf({ metadata, spec, status }: WatchedPod, { name, state, lastSt
 function causeOf({ reason, exitCode }: Ended): string {
   if (reason === 'OOMKilled') return 'ran out of memory and was killed (OOMKilled)';
   return exitCode === 0 ? 'exited and was restarted' : `crashed with exit code ${exitCode}`;
-}
-
-/** A Deployment names each ReplicaSet after itself and the hash of the pod template. */
-function workloadOf({ metadata: { name, namespace, labels, ownerReferences } }: WatchedPod): Workload {
-  const owner = ownerReferences?.find(({ controller }) => controller);
-  const suffix = `-${labels?.['pod-template-hash']}`;
-  if (owner?.kind === 'ReplicaSet' && owner.name.endsWith(suffix))
-    return { kind: 'Deployment', name: owner.name.slice(0, -suffix.length), namespace };
-  return { kind: owner?.kind ?? 'Pod', name: owner?.name ?? name, namespace };
 }
 
 function idOf(workload: Workload): string {

@@ -1,7 +1,7 @@
-// What the clusters know, and will take with them: their shape and images, and after a failure their Events and logs.
+// What the clusters know, and will take with them: their shape, images and logs, and after a failure their Events.
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, resource } from '../../kube/objects.ts';
-import { readText } from '../../kube/transport.ts';
+import { readText, type Request } from '../../kube/transport.ts';
 import { messageOf } from '../../system/errors.ts';
 import { inParallel } from '../../system/parallel.ts';
 import { culpritsOf } from '../../workflows/view.ts';
@@ -12,6 +12,7 @@ import {
   type CollectTarget,
   type ContainerStatus,
   idleMs,
+  isPetris,
   listAcross,
   listSome,
   type Pod,
@@ -34,7 +35,13 @@ type Event = KubeObject & {
 
 const nodes = resource<Node>('v1', 'Node');
 const events = resource<Event>('v1', 'Event');
-const maxContainers = 20;
+const maxContainers = 50;
+
+/** The end of each log is kept, and more of it where the container is a failure's likely cause. */
+const logLimits = {
+  healthy: { tailLines: 1000, limitBytes: 2 ** 18 },
+  failed: { tailLines: 2000, limitBytes: 2 ** 20 },
+};
 
 /** A read that fails is noted in the result, and gives undefined. */
 function noting<T>({ result }: Upload, what: string, read: Promise<T>): Promise<T | undefined> {
@@ -55,7 +62,7 @@ export async function saveTarget(upload: Upload, target: CollectTarget, failed: 
     noting(upload, `the nodes of target "${name}"`, listSome(kube, nodes, {}, signal)),
     noting(upload, `the pods of target "${name}"`, listAcross(kube, pods, namespaces, signal)),
   ]);
-  const own = all.filter(({ metadata }) => !metadata.labels?.[workflowLabel]);
+  const own = all.filter((pod) => !isPetris(pod));
   const used = machines.filter(
     ({ metadata }) => !target.shared || all.some(({ spec }) => spec?.nodeName === metadata.name),
   );
@@ -69,7 +76,7 @@ export async function saveTarget(upload: Upload, target: CollectTarget, failed: 
     architecture: status?.nodeInfo?.architecture,
     os: status?.nodeInfo?.osImage,
   }));
-  if (failed) await Promise.all([saveEvents(upload, kube, name, namespaces), saveUnhealthy(upload, kube, name, own)]);
+  await Promise.all([failed && saveEvents(upload, kube, name, namespaces), saveLogs(upload, kube, name, own, failed)]);
 }
 
 function containersOf({ status }: Pod): ContainerStatus[] {
@@ -102,39 +109,32 @@ export async function saveEvents(upload: Upload, kube: Kube, target: string, nam
     await upload.addLog({ kind: 'events', name: `Events of ${target}`, path, target }, lines.sort().join(''));
 }
 
-async function saveUnhealthy(upload: Upload, kube: Kube, target: string, all: Pod[]): Promise<void> {
-  const unhealthy = all.flatMap((pod) =>
-    containersOf(pod).flatMap(({ name, ready, restartCount, state }) => {
-      const started = state?.running ?? state?.terminated;
-      const sick = !ready && state?.terminated?.exitCode !== 0;
-      // While a container waits to restart, its log is that of the run that crashed.
-      const current = sick && (started ?? restartCount) ? [false] : [];
-      return [...current, ...(restartCount && state?.running ? [true] : [])].map((previous) => ({
-        pod,
-        container: name,
-        previous,
-      }));
-    }),
-  );
-  if (unhealthy.length > maxContainers)
-    upload.result.missing.push(
-      `the logs of ${unhealthy.length - maxContainers} more unhealthy containers in target "${target}"`,
-    );
-  await inParallel(unhealthy.slice(0, maxContainers), 4, async ({ pod, container, previous }) => {
+async function saveLogs(upload: Upload, kube: Kube, target: string, all: Pod[], runFailed: boolean): Promise<void> {
+  const logs = all
+    .flatMap((pod) =>
+      containersOf(pod).flatMap(({ name: container, ready, restartCount, state }) => {
+        const sick = !ready && state?.terminated?.exitCode !== 0;
+        // While a container waits to restart, its log is that of the run that crashed.
+        const current = (state?.running ?? state?.terminated ?? restartCount) ? [{ previous: false, sick }] : [];
+        const earlier = restartCount && state?.running ? [{ previous: true, sick: true }] : [];
+        return [...current, ...earlier].map((each) => ({ ...each, pod, container }));
+      }),
+    )
+    .sort((a, b) => Number(b.sick) - Number(a.sick));
+  if (logs.length > maxContainers)
+    upload.result.missing.push(`the logs of ${logs.length - maxContainers} more containers in target "${target}"`);
+  await inParallel(logs.slice(0, maxContainers), 4, async ({ pod, container, previous, sick }) => {
     const name = `${pod.metadata.name}/${container}${previous ? ' (previous)' : ''}`;
-    const text = await noting(upload, `the log of ${name}`, podLog(kube, pod, { container, previous }, upload.signal));
+    const query = { container, previous, ...logLimits[sick ? 'failed' : 'healthy'] };
+    const text = await noting(upload, `the log of ${name}`, podLog(kube, pod, query, upload.signal));
+    const failed = (sick && runFailed) || undefined;
+    if (text === undefined || (!text && !failed)) return;
     const path = `${upload.reservePath(`logs/targets/${fileName(target)}`, name)}.log`;
-    if (text !== undefined) await upload.addLog({ kind: 'pod', name, path, target, failed: true }, text);
+    await upload.addLog({ kind: 'pod', name, path, target, failed }, text);
   });
 }
 
-async function podLog(
-  kube: Kube,
-  pod: Pod,
-  which: { container: string; previous?: boolean },
-  signal: AbortSignal,
-): Promise<string> {
-  const query = { ...which, tailLines: 2000, limitBytes: 2 ** 20 };
+async function podLog(kube: Kube, pod: Pod, query: Request['query'], signal: AbortSignal): Promise<string> {
   return readText(await kube.transport.open({ path: `${pathOf(pods, pod.metadata)}/log`, query, idleMs, signal }));
 }
 
@@ -157,7 +157,11 @@ export async function saveWorkflowPods(
     const name = stepName(node, workflowName);
     const pod = found.find(({ metadata }) => metadata.annotations?.['workflows.argoproj.io/node-id'] === node.id);
     if (!pod) return void result.missing.push(`the log of ${name}: its pod is gone`);
-    const text = await noting(upload, `the log of ${name}`, podLog(hub, pod, { container: 'main' }, signal));
+    const text = await noting(
+      upload,
+      `the log of ${name}`,
+      podLog(hub, pod, { container: 'main', ...logLimits.failed }, signal),
+    );
     const path = `${upload.reservePath('logs/steps', name)}.log`;
     if (text !== undefined)
       await upload.addLog({ kind: 'step', name, path, step: node.id, failed: culprits.has(node) || undefined }, text);

@@ -2,9 +2,10 @@
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, type Resource, resource } from '../../kube/objects.ts';
 import { watch } from '../../kube/watch.ts';
+import type { Window } from '../metrics/load-window.ts';
 import { CrashLog, type CrashOptions, type WatchedPod } from './crashes.ts';
 import { imagesOf } from './evidence.ts';
-import { type CollectTarget, type Pod as RecordedPod, workflowLabel } from './target.ts';
+import { type CollectTarget, isPetris, type Pod as RecordedPod } from './target.ts';
 
 type Container = { volumeMounts?: { name: string; readOnly?: boolean }[] };
 
@@ -28,7 +29,8 @@ const volumes = resource<Volume>('v1', 'PersistentVolume');
 const watchAfterMs = 1000;
 
 export type PodFindings = {
-  breaches: string[];
+  /** The crashes, without those in the `outages` that faults caused. */
+  breaches(outages?: Window[]): string[];
   images: Record<string, string>;
   /** Where the run kept data that deleting its objects does not remove. */
   keptState?: string;
@@ -69,7 +71,7 @@ export class PodMonitor {
       ({ metadata, spec }) => spec?.claimRef && !metadata.annotations?.['pv.kubernetes.io/provisioned-by'],
     );
     return {
-      breaches: this.#crashes.breaches(until, this.#succeededJobs),
+      breaches: (outages) => this.#crashes.breaches(until, this.#succeededJobs, outages),
       images: this.#images,
       keptState: this.#keptState ?? (handMade && `PersistentVolume ${handMade.metadata.name} keeps its data`),
     };
@@ -111,8 +113,8 @@ export class PodMonitor {
   }
 
   #see(pod: Pod, final: boolean): void {
-    const { name, namespace = '', labels } = pod.metadata;
-    if (labels?.[workflowLabel]) return;
+    const { name, namespace = '' } = pod.metadata;
+    if (isPetris(pod)) return;
     this.#crashes.see(pod, final);
     const isRuns =
       this.#target.namespaces.includes(namespace) ||

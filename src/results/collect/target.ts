@@ -1,5 +1,6 @@
 // A target as collection sees it, and the reads that it makes there.
 import type { Readable } from 'node:stream';
+import { faultProxyLabel } from '../../api/names.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, type Resource, resource } from '../../kube/objects.ts';
 
@@ -32,6 +33,11 @@ export type Pod = KubeObject & {
 export const pods = resource<Pod>('v1', 'Pod');
 
 export const workflowLabel = 'workflows.argoproj.io/workflow';
+
+/** A workflow's step or a fault's proxy, and so no part of what is under test. */
+export function isPetris({ metadata: { labels = {} } }: KubeObject): boolean {
+  return workflowLabel in labels || faultProxyLabel in labels;
+}
 
 /** A cluster that has died must not use up the whole deadline. */
 export const idleMs = 10_000;

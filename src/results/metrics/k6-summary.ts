@@ -67,7 +67,7 @@ const latencies = /^(http_req_\w+|ws_connecting|ws_ping|grpc_req_duration)$/;
 export function k6Readings(output: string, data: unknown): Readings | undefined {
   const { metrics, petri } = summary.safeParse(data).data ?? {};
   if (!metrics) return undefined;
-  const label = output.replace(/[-_]?(k6[-_])?summary$/, '').replace(/^k6$/, '');
+  const label = labelOf(output);
   const where = label && ` in ${label}`;
   const sources = Object.entries(metrics).map(([name, each]) => sourceOf(name, each));
   const countOf = (name: string): number => sources.find((each) => each.name === name)?.values.get('count') ?? 0;
@@ -88,6 +88,10 @@ export function k6Readings(output: string, data: unknown): Readings | undefined 
     breaches: sources.flatMap((each) => breachesOf(each, isEmpty(each), where)),
     gaps: countOf('http_reqs') + countOf('data_sent') > 0 ? [] : [`k6 sent no request${where}`],
   };
+}
+
+export function labelOf(output: string): string {
+  return output.replace(/[-_]?(k6[-_])?summary$/, '').replace(/^k6$/, '');
 }
 
 function sourceOf(name: string, each: z.infer<typeof metric>): Source {
@@ -137,7 +141,7 @@ function readingsOf(sources: Source[], label: string): Readings['metrics'] {
       })),
     );
   // A script's metric with the name of one of Petri's figures, such as a Counter `requests`, must not replace that figure.
-  const taken = new Set<string>();
+  const taken = new Set(['capacity', 'capacity_lower', 'capacity_upper', 'recovery_seconds', 'cpu_per_request']);
   return readings.flatMap((reading) => {
     const name = [reading.name, `script.${reading.name}`].find((each) => !taken.has(each));
     if (name) taken.add(name);

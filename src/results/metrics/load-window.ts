@@ -1,7 +1,6 @@
 // When a workflow put load on its targets. The workflow's own times also hold scheduling, image pulls and exit handlers.
 import type { Kube } from '../../kube/client.ts';
 import { nodesOf, type Workflow } from '../../workflows/workflow.ts';
-import { k6LoadWindows } from './k6-load-window.ts';
 import { listSome, type Pod, pods, workflowLabel } from '../collect/target.ts';
 
 /** In seconds since 1970. */
@@ -9,11 +8,14 @@ export type Window = { start: number; end: number };
 
 type Times = { startedAt?: string | null; finishedAt?: string | null };
 
-/** k6's own record of its load, or else the time that the steps ran. In order, and none overlaps another. */
-export async function loadWindows(hub: Kube, workflow: Workflow, signal: AbortSignal): Promise<Window[]> {
-  const outputs = (workflow.status?.outputs?.parameters ?? []).map(({ name, value = '' }) => [name, value] as const);
-  const recorded = k6LoadWindows(Object.fromEntries(outputs));
-  if (recorded.length) return merged(recorded);
+/** k6's own record of its `loads`, or else the time that the steps ran. In order, and none overlaps another. */
+export async function loadWindows(
+  hub: Kube,
+  workflow: Workflow,
+  loads: Window[],
+  signal: AbortSignal,
+): Promise<Window[]> {
+  if (loads.length) return merged(loads);
   const { name, namespace } = workflow.metadata;
   const selection = { namespace, labelSelector: `${workflowLabel}=${name}` };
   return stepWindows(workflow, await listSome(hub, pods, selection, signal).catch(() => []), Date.now() / 1000);

@@ -1,9 +1,7 @@
 // CPU and memory per component, from the kubelets' readings that were taken during the load and from no others.
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import type { Kube } from '../../kube/client.ts';
-import type { Workflow } from '../../workflows/workflow.ts';
 import type { ComponentUsage, Points } from '../format.ts';
-import { loadWindows, type Window } from './load-window.ts';
+import type { Window } from './load-window.ts';
 import { meanOf, type Readings } from './readings.ts';
 import type { Track, Usage } from './usage.ts';
 
@@ -15,7 +13,7 @@ type Line = { track: Track; stretches: Stretch[] };
 const maxPoints = 240;
 
 /** A pod's CPU readings must span this much of its time under load. A usual kubelet's do from a minute of load on. */
-const leastCoverage = 1 / 3;
+export const leastCoverage = 1 / 3;
 
 /** In cores. A pod that uses less than this between two readings was idle throughout, wherever the load began. */
 const idle = 0.001;
@@ -23,19 +21,17 @@ const idle = 0.001;
 export type UsageReadings = Readings & { components: ComponentUsage[] };
 
 /** `usage` is undefined where the operator did not sample. */
-export async function usageOfLoad(
-  { experiment, hub, usage, signal }: { experiment: Experiment; hub: Kube; usage?: Usage; signal: AbortSignal },
-  workflow: Workflow | undefined,
-): Promise<UsageReadings> {
-  const wanted = experiment.spec.targets.some(({ observability }) => observability?.enabled);
-  if (!workflow || !wanted) return { components: [], metrics: [] };
+export function componentUsage({ spec }: Experiment, usage: Usage | undefined, load: Window[]): UsageReadings {
+  const wanted = spec.targets.filter(({ observability }) => observability?.enabled).map(({ name }) => name);
+  if (wanted.length === 0) return { components: [], metrics: [] };
   if (!usage)
     return {
       components: [],
       metrics: [],
       missing: ['CPU and memory: the operator was restarted, and lost its samples'],
     };
-  return usageDuring(usage, await loadWindows(hub, workflow, signal));
+  const tracks = usage.tracks.filter(({ target }) => wanted.includes(target));
+  return usageDuring({ ...usage, tracks, targets: usage.targets.filter(({ name }) => wanted.includes(name)) }, load);
 }
 
 export function usageDuring(usage: Usage, load: Window[]): UsageReadings {
@@ -80,22 +76,27 @@ function missingFrom(target: Usage['targets'][number], measured: ComponentUsage[
   });
 }
 
-/** Adds up the pods of each component, at even steps through the load. */
-export function summarise(tracks: Track[], load: Window[]): ComponentUsage[] {
+export function groupsOf(tracks: Track[], keyOf: (track: Track) => string): Track[][] {
   const groups = new Map<string, Track[]>();
-  for (const track of tracks) {
-    const key = `${track.target}/${track.component}`;
-    groups.set(key, [...(groups.get(key) ?? []), track]);
-  }
-  return [...groups.values()].map((group) => {
-    const total = (stretchesOf: (track: Track, load: Window[]) => Stretch[]): ComponentUsage['cpu'] =>
-      sumOf(
-        group.map((track) => ({ track, stretches: stretchesOf(track, load) })),
-        load,
-      );
+  for (const track of tracks) groups.set(keyOf(track), [...(groups.get(keyOf(track)) ?? []), track]);
+  return [...groups.values()];
+}
+
+export function summarise(tracks: Track[], load: Window[]): ComponentUsage[] {
+  return groupsOf(tracks, ({ target, component }) => `${target}/${component}`).map((group) => {
     const { target = '', component = '' } = group[0] ?? {};
-    return { target, component, cpu: total(cpuDuring), memory: total(memoryDuring) };
+    return { target, component, ...totalUse(group, load) };
   });
+}
+
+/** Adds up pods, at even steps through the load. */
+export function totalUse(group: Track[], load: Window[]): Pick<ComponentUsage, 'cpu' | 'memory'> {
+  const total = (stretchesOf: (track: Track, load: Window[]) => Stretch[]): ComponentUsage['cpu'] =>
+    sumOf(
+      group.map((track) => ({ track, stretches: stretchesOf(track, load) })),
+      load,
+    );
+  return { cpu: total(cpuDuring), memory: total(memoryDuring) };
 }
 
 /** A kubelet's first reading, taken before the pod's containers start, is zero. */

@@ -1,7 +1,8 @@
-// The values that a workflow gives to `k6-http`, as far as they are known before the run.
+// The values that a workflow gives to its k6 steps, as far as they are known before the run.
 import type { ExperimentSpec } from '../../api/experiment/experiment.ts';
 import type { Path, Problem } from '../../api/problems.ts';
 import { isK6 } from './inputs.ts';
+import type { K6TemplateName } from './parameters.ts';
 import {
   type Call,
   calleeOf,
@@ -23,8 +24,10 @@ type Edge = Call & { library: Library; caller?: Template; callee?: Template };
 const maxValues = 200;
 const maxDepth = 8;
 
-/** For each step that runs `k6-http`, every value that each of its parameters can have. */
-export function k6Calls({ workflow }: ExperimentSpec, root: Library, libraries: Library[]): Argument[][] {
+/** A step that runs k6. `given` has every value that each of its parameters can have. */
+export type K6Call = { template: K6TemplateName; place: Argument['place']; given: Argument[] };
+
+export function k6Calls({ workflow }: ExperimentSpec, root: Library, libraries: Library[]): K6Call[] {
   const globals = new Map(argumentsIn(root.spec.arguments, root, ['spec', 'arguments']).map((a) => [a.name, a]));
   for (const [name, value] of Object.entries(workflow?.params ?? {}))
     globals.set(name, { name, value, place: { path: ['spec', 'workflow', 'params', name] } });
@@ -79,11 +82,19 @@ export function k6Calls({ workflow }: ExperimentSpec, root: Library, libraries: 
 
   return edges
     .filter(({ callee }) => isK6(callee))
-    .map((edge) => givenBy(edge).flatMap((each) => expand(each, edge, 0)));
+    .map((edge) => ({
+      template: edge.callee?.inputs?.parameters?.some(({ name }) => name === 'holds') ? 'k6-capacity' : 'k6-http',
+      place: edge.caller ? { within: holderOf(edge.library), path: edge.path } : { path: ['spec', 'workflow'] },
+      given: givenBy(edge).flatMap((each) => expand(each, edge, 0)),
+    }));
 }
 
-function argumentsIn(values: Values | undefined, { name, clusterScope }: Library, base: Path): Argument[] {
-  const within = { kind: clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate', name };
+function holderOf({ name, clusterScope }: Library): Problem['within'] {
+  return { kind: clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate', name };
+}
+
+function argumentsIn(values: Values | undefined, library: Library, base: Path): Argument[] {
+  const within = holderOf(library);
   return (values?.parameters ?? []).flatMap((parameter, index) => {
     const field = parameter.value === undefined ? 'default' : 'value';
     const value = textOf(parameter[field]) ?? (parameter.valueFrom ? '{{valueFrom}}' : undefined);

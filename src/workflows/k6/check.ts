@@ -1,62 +1,50 @@
-// What `k6-http` would refuse only once the clusters are up.
+// What a k6 step would refuse only once the clusters are up.
 import * as z from 'zod';
-import { durationPattern } from '../../api/duration.ts';
 import type { ExperimentSpec } from '../../api/experiment/experiment.ts';
 import { didYouMean, type Problem } from '../../api/problems.ts';
 import { type Argument, k6Calls } from './calls.ts';
 import { k6EntriesKey, k6FilesName, secretTag } from './inputs.ts';
+import { type K6TemplateName, k6Parameters } from './parameters.ts';
 import { thresholdMistakes } from './thresholds.ts';
 import { isDynamic, type Library } from '../template.ts';
 
-type Setting = { default?: string; pattern?: RegExp; expected?: string };
-
-const count = { pattern: /^[1-9][0-9]{0,6}$/, expected: 'a whole number above zero' };
-const time = { pattern: durationPattern, expected: 'a duration such as 30s or 5m' };
-
-/** The parameters of `k6-http`. */
-export const k6Settings: Record<string, Setting> = {
-  url: { pattern: /^https?:\/\/[^\s/]+\S*$/, expected: 'an http or https URL' },
-  target: {},
-  service: {
-    pattern: /^([a-z0-9][-a-z0-9]*\/)?[a-z][-a-z0-9]*(:[a-z0-9][-a-z0-9]*)?$/,
-    expected: 'the name of a Service, such as web, web:8080 or shop/web:http',
-  },
-  port: { pattern: /^[1-9][0-9]{0,4}$/, expected: 'a port number' },
-  path: { default: '/', pattern: /^\/\S*$/, expected: 'a path that starts with "/"' },
-  method: { default: 'GET', pattern: /^[A-Z]+$/, expected: 'an HTTP method in capitals' },
-  headers: { pattern: /^\s*(?:[-\w]+:.*(?:\n\s*|$))*$/, expected: 'one "Name: value" on each line' },
-  body: {},
-  users: count,
-  rate: count,
-  duration: { ...time, pattern: new RegExp(`(?=.*[1-9])${durationPattern.source}`) },
-  warmup: { ...time, default: '0s' },
-  wait: { ...time, default: '30s' },
-  thresholds: {},
-  script: {},
-  file: {},
-  urlVariable: { pattern: /^[A-Za-z_]\w*( +[A-Za-z_]\w*)*$/, expected: 'names of variables, with spaces between them' },
-  output: { default: 'k6-summary', pattern: /^[A-Za-z][-\w]*$/, expected: 'letters, digits, "-" and "_"' },
-};
-
-/** Of every step that runs `k6-http`, whether as the workflow or through `templateRef`. */
+/** Of every step that runs `k6-http` or `k6-capacity`, whether as the workflow or through `templateRef`. */
 export function k6Problems(spec: ExperimentSpec, root: Library, libraries: Library[]): Problem[] {
-  const problems = k6Calls(spec, root, libraries).flatMap((call) => {
+  const problems = k6Calls(spec, root, libraries).flatMap(({ template, place, given: call }) => {
     // A parameter counts as set only where the step always gets a value for it.
     const isSet = (name: string): boolean => {
       const values = call.filter((each) => each.name === name);
       return values.length > 0 && values.every(({ value }) => value && !value.startsWith('{{'));
     };
-    return call.flatMap((argument) =>
-      (argument.value ? mistakesIn(argument, isSet, spec) : []).map((message) => ({ ...argument.place, message })),
+    const ofArguments = call.flatMap((argument) =>
+      (argument.value ? mistakesIn(template, argument, isSet, spec) : []).map((message) => ({
+        ...argument.place,
+        message,
+      })),
     );
+    const ofSearch = template === 'k6-capacity' ? searchMistakes(call, spec) : [];
+    return [...ofArguments, ...ofSearch.map((message) => ({ ...place, message }))];
   });
   return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }
 
-function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean, spec: ExperimentSpec): string[] {
+function searchMistakes(call: Argument[], { faults = [] }: ExperimentSpec): string[] {
+  if (faults.length > 0) return ['a search for capacity cannot have faults, as it has many loads. Use k6-http'];
+  return call.some(({ name, value }) => name === 'holds' && value)
+    ? []
+    : ['k6-capacity needs holds, the limits to search within, such as "p95<60, error_rate<0.01"'];
+}
+
+function mistakesIn(
+  template: K6TemplateName,
+  { name, value }: Argument,
+  isSet: (name: string) => boolean,
+  spec: ExperimentSpec,
+): string[] {
+  const k6Settings = k6Parameters[template];
   // Argo ignores an argument that the template does not take, and a misspelt `thresholds` would then pass.
   if (!Object.hasOwn(k6Settings, name))
-    return [`k6-http has no parameter "${name}".${didYouMean(name, Object.keys(k6Settings))}`];
+    return [`${template} has no parameter "${name}".${didYouMean(name, Object.keys(k6Settings))}`];
   if (name === 'file') return isSet('script') ? ['set script or file, not both'] : fileMistakes(value, spec);
   if (isDynamic(value) && (name === 'service' || (isSet('service') && ['target', 'port'].includes(name))))
     return [`a Service is looked up before the workflow starts, so ${name} cannot be "${value}"`];
@@ -71,7 +59,7 @@ function mistakesIn({ name, value }: Argument, isSet: (name: string) => boolean,
     return [`${name} has no effect beside url; set one or the other`];
   if (name === 'service' && value.includes(':') && isSet('port'))
     return ['give the port in service or in port, not both'];
-  return name === 'thresholds' ? thresholdMistakes(value) : [];
+  return name === 'thresholds' || name === 'holds' ? thresholdMistakes(value, name) : [];
 }
 
 function secretMistakes(name: string, value: string, { workflow }: ExperimentSpec): string[] {

@@ -12,6 +12,9 @@ export const k6FilesName = 'petri-k6-files';
 /** In that ConfigMap, as JSON: pairs of a `file` parameter and the script's path among the files. */
 export const k6EntriesKey = 'entries.json';
 
+/** Among the inputs where the run has faults. The operator then judges the errors, since it knows when those struck. */
+export const k6FaultsKey = 'faults';
+
 export const k6WorkFolder = '/petri/work';
 
 /** Starts a parameter's value that is only the name of the input file which holds the real value. */
@@ -20,7 +23,7 @@ export const storedValuePrefix = 'petri-k6-value:';
 /** Stands for one of `spec.workflow.secrets`. The pod fills it in, so the value is in no Workflow. */
 export const secretTag = /\{\{\s*secrets\.(\w+)\s*\}\}/g;
 
-const textParameters = ['script', 'file', 'body', 'headers', 'url', 'path', 'thresholds'];
+const textParameters = ['script', 'file', 'body', 'headers', 'url', 'path', 'thresholds', 'holds'];
 const maxStoredLength = 256 * 1024;
 
 /** Told by its content: a user may have a `k6-http` of their own, and a frozen built-in arrives in the bundle. */
@@ -71,4 +74,12 @@ function hasArgoTag(text: string, site: Call['site'] | undefined): boolean {
     /\{\{(=|\s*((workflow|inputs|steps|tasks|pod|node|lastRetry)\.[-\w.]+|retries)\s*\}\})/.test(text) ||
     Boolean(loops && /\{\{\s*item(\.[^{}]+)?\s*\}\}/.test(text))
   );
+}
+
+/** The pod reads its parameters from this annotation, in which Kubernetes expands neither `$$` nor `$(NAME)`. */
+export const k6ParametersAnnotation = 'experiments.illm.io/k6-parameters';
+
+/** Whether any of a run's templates is a built-in one that runs k6. */
+export function usesK6(bundled: { spec: Record<string, unknown> }[]): boolean {
+  return bundled.some(({ spec }) => Array.isArray(spec.templates) && (spec.templates as Template[]).some(isK6));
 }

@@ -45,21 +45,57 @@ export function figuresOf(run) {
 }
 `;
 
+/** `recorded.js`: what the load left in this pod's folder, with the parts of any other runners added. */
+export const recordedScript = String.raw`
+import { mergedGroup, mergedRun } from './merge.js';
+
+export const settings = JSON.parse(open('./settings.json'));
+
+function read(path, fallback) {
+  try {
+    return open(path);
+  } catch (error) {
+    return fallback;
+  }
+}
+
+function exportIn(folder) {
+  try {
+    return JSON.parse(open(folder + 'export.json'));
+  } catch (error) {
+    return undefined;
+  }
+}
+
+const start = Number(read('./start'));
+const folders = Array.from({ length: start ? settings.runners : 1 }, (_, index) => (index ? './part-' + (index + 1) + '/' : './'));
+const exported = folders.map(exportIn);
+const runs = exported.map((each) => each?.petri);
+
+export const code = folders.map((folder) => Number(open(folder + 'code'))).find(Boolean) ?? 0;
+export const errors = folders.flatMap((folder) => open(folder + 'errors.log').split('\n').filter(Boolean));
+export const timelines = folders.map((folder) => open(folder + 'timeline.txt'));
+export const run = runs.every(Boolean) ? (start ? mergedRun(runs, start) : runs[0]) : undefined;
+export const rootGroup = run && mergedGroup(exported.map((each) => each.root_group));
+`;
+
 /** `judge.js`: writes the step's summary, and in `failure` every reason for which the step fails. */
 export const judgeScript = String.raw`
 import { figuresOf, hasSamples, loadValues, windowOf } from './figures.js';
+import { code, errors, rootGroup, run, settings, timelines } from './recorded.js';
 import { arrivalsOf, millis } from './schedule.js';
 import { asksForFigure, conditionOf, holds } from './thresholds.js';
+import { timelineOf } from './timeline.js';
 
-const settings = JSON.parse(open('./settings.json'));
-const code = Number(open('./code'));
-const errors = open('./errors.log').split('\n').filter(Boolean);
-let exported;
-try {
-  exported = JSON.parse(open('./export.json'));
-} catch (error) {}
-const run = exported?.petri;
+// Under faults, the operator judges these by when they happened. Each names its column of the timeline.
+const excusable = [];
+function unlessFaulted(column, failures) {
+  if (!settings.hasFaults) return failures;
+  excusable.push(...failures.map((failure) => ({ column, failure })));
+  return [];
+}
 
+const ran = run && (code === 0 || code === 99);
 const plural = (count, noun) => count + ' ' + noun + (count === 1 ? '' : 's');
 const countOf = (name) => run.metrics[name]?.values.count ?? 0;
 const maxOf = (name) => run.metrics[name]?.values.max ?? 0;
@@ -80,8 +116,9 @@ function scriptErrors() {
   const [refusal] = errors.flatMap((line) => /^Error: petri: (.*)/.exec(messageOf(line))?.[1] ?? []);
   if (refusal) return [refusal];
   const thrown = errors.find((line) => /msg="Uncaught|( source=stacktrace| scenario=[-\w]+| hint="script exception")$/.test(line));
-  if (thrown) return ['the script threw ' + messageOf(thrown)];
-  if (run && (code === 0 || code === 99)) return [];
+  const threw = thrown ? ['the script threw ' + messageOf(thrown)] : [];
+  if (ran) return countOf('petri_thrown') ? unlessFaulted('failedChecks', threw) : threw;
+  if (thrown) return threw;
   return [errors.length ? messageOf(errors[errors.length - 1]) : 'k6 ended with exit code ' + code + (run ? '' : ' and no summary')];
 }
 
@@ -125,10 +162,11 @@ function failedChecks({ checks = {}, groups = {} }) {
 function defaultThresholds() {
   const failures = [];
   if (unexcused('http_req_failed', 'passes', (name) => loadValues(run, name)))
-    failures.push(breach('http_req_failed', 'rate==0', loadValues(run, 'http_req_failed').rate));
+    failures.push(...unlessFaulted('errors', [breach('http_req_failed', 'rate==0', loadValues(run, 'http_req_failed').rate)]));
   if (unexcused('checks', 'fails', (name) => run.metrics[name]?.values)) {
-    const names = [...new Set(failedChecks(exported.root_group))].slice(0, 3).join(', ');
-    failures.push(breach('checks', 'rate==1', run.metrics.checks.values.rate) + (names && ' (' + names + ' failed)'));
+    const names = [...new Set(failedChecks(rootGroup))].slice(0, 3).join(', ');
+    const failure = breach('checks', 'rate==1', run.metrics.checks.values.rate) + (names && ' (' + names + ' failed)');
+    failures.push(...unlessFaulted('failedChecks', [failure]));
   }
   return failures;
 }
@@ -157,7 +195,8 @@ function scenarioFailures([name, scenario], _, all) {
   const [planned, dropped] = [Math.round(arrivalsOf(scenario)?.total), countOf(of('dropped_iterations'))];
   if (dropped > planned / 100) {
     const users = plural(scenario.preAllocatedVUs, 'user');
-    failures.push('the rate was missed' + where + ': k6 dropped ' + dropped + ' of ' + planned + ' iterations, as ' + users + ' could not keep up');
+    const failure = 'the rate was missed' + where + ': k6 dropped ' + dropped + ' of ' + planned + ' iterations, as ' + users + ' could not keep up';
+    failures.push(...unlessFaulted('dropped', [failure]));
   }
   // WebSocket and gRPC calls cannot be watched one by one, so a hung call shows as an iteration that never ends.
   const { count: finished = 0, max = 0 } = run.metrics[of('iteration_duration')]?.values ?? {};
@@ -175,7 +214,7 @@ function loadFailures() {
   const thresholds = [...k6Thresholds(), ...shortThresholds(), ...defaultThresholds()];
   // A threshold with abortOnFail ends the load early, so that nothing had its time.
   const aborted = errors.some((line) => line.includes('abortOnFail enabled'));
-  const unapplied = aborted ? [] : [...unanswered(), ...Object.entries(run.scenarios).flatMap(scenarioFailures)];
+  const unapplied = aborted ? [] : [...unlessFaulted('unanswered', unanswered()), ...Object.entries(run.scenarios).flatMap(scenarioFailures)];
   const sent = ['http_reqs', 'data_sent', 'ws_sessions', 'grpc_req_duration', 'grpc_streams'].some((name) => loadValues(run, name)?.count);
   const silence = countOf('petri_iterations_started') > countOf('iterations') ? 'no request was answered before the load ended' : 'k6 sent no request';
   const failures = [...unapplied, ...(sent || unapplied.length ? [] : [silence]), ...thresholds];
@@ -185,16 +224,15 @@ function loadFailures() {
 export default function () {}
 
 export function handleSummary() {
-  const ran = run && (code === 0 || code === 99);
   const failures = [...new Set([...scriptErrors(), ...(ran ? loadFailures() : [])])].slice(0, 20);
   const failure = failures.join('; ').slice(0, 1500);
   if (!run) return { failure };
   const { start, end } = windowOf(run);
-  // What setup returned is left out: it often holds a token.
+  const timeline = timelineOf(timelines, end, settings.hasFaults);
   const summary = {
     metrics: figuresOf(run),
-    root_group: exported.root_group,
-    petri: { load: { start: start / 1000, end: end / 1000 }, failures },
+    root_group: rootGroup,
+    petri: { load: { start: start / 1000, end: end / 1000 }, failures, excusable, timeline },
   };
   return { failure, 'summary.json': JSON.stringify(summary) };
 }

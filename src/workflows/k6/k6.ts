@@ -1,44 +1,66 @@
-import { k6Settings } from './check.ts';
-import { k6FilesName, k6InputsName, k6WorkFolder } from './inputs.ts';
-import { figuresScript, judgeScript } from './judge-scripts.ts';
-import { loadScript, optionsScript, unansweredScript } from './load-scripts.ts';
-import { requestScript, runScript, scheduleScript, settingsScript, waitScript } from './scripts.ts';
-import { thresholdsScript } from './thresholds.ts';
 import type { Template } from '../template.ts';
+import { capacityScript, searchScript } from './capacity-scripts.ts';
+import { k6FilesName, k6InputsName, k6ParametersAnnotation, k6WorkFolder } from './inputs.ts';
+import { figuresScript, judgeScript, recordedScript } from './judge-scripts.ts';
+import { loadScript, optionsScript, unansweredScript } from './load-scripts.ts';
+import { type K6TemplateName, k6Parameters } from './parameters.ts';
+import { runScript } from './run-script.ts';
+import { hubScript, mergeScript, releaseScript, shareScript, startScript } from './runner-scripts.ts';
+import { requestScript, scheduleScript, settingsScript, waitScript } from './scripts.ts';
+import { thresholdsScript } from './thresholds.ts';
+import { histogramScript, timelineProgram, timelineScript } from './timeline-scripts.ts';
 
-const programs = {
+const sharedPrograms = {
   'run.sh': runScript,
   'settings.js': settingsScript,
   'thresholds.js': thresholdsScript,
   'schedule.js': scheduleScript,
+  'search.js': searchScript,
   'wait.js': waitScript,
   'request.js': requestScript,
   'unanswered.js': unansweredScript,
   'options.js': optionsScript,
   'load.js': loadScript,
+  'timeline.awk': timelineProgram,
+  'histogram.js': histogramScript,
+  'timeline.js': timelineScript,
+  'merge.js': mergeScript,
+  'recorded.js': recordedScript,
   'figures.js': figuresScript,
   'judge.js': judgeScript,
 };
 
-/** The pod reads its parameters from this annotation, in which Kubernetes expands neither `$$` nor `$(NAME)`. */
-const parametersAnnotation = 'experiments.illm.io/k6-parameters';
+const ownPrograms: Record<K6TemplateName, Record<string, string>> = {
+  'k6-http': { 'hub.js': hubScript, 'start.js': startScript, 'release.js': releaseScript, 'share.js': shareScript },
+  'k6-capacity': { 'capacity.js': capacityScript },
+};
+
+const podFacts = {
+  'parameters.json': `metadata.annotations['${k6ParametersAnnotation}']`,
+  'own-pod': 'metadata.name',
+  'own-workflow': "metadata.labels['workflows.argoproj.io/workflow']",
+  'own-node': "metadata.annotations['workflows.argoproj.io/node-name']",
+};
 
 /** `container` holds the image and its settings. */
-export function k6Template(container: object): Template {
-  const parameters = {
-    path: 'parameters.json',
-    fieldRef: { fieldPath: `metadata.annotations['${parametersAnnotation}']` },
-  };
+export function k6Template(container: object, templateName: K6TemplateName = 'k6-http'): Template {
+  const programs = { ...sharedPrograms, ...ownPrograms[templateName] };
+  const items = Object.entries(podFacts).map(([path, fieldPath]) => ({ path, fieldRef: { fieldPath } }));
+  const parameters = Object.entries(k6Parameters[templateName]).map(([name, each]) => ({
+    name,
+    default: each.default ?? '',
+  }));
   const sources = [
-    { downwardAPI: { items: [parameters] } },
+    { downwardAPI: { items } },
     { configMap: { name: k6InputsName } },
     { configMap: { name: k6FilesName, optional: true } },
   ];
   return {
     name: 'load',
-    metadata: { annotations: { [parametersAnnotation]: '{{inputs.parameters}}' } },
+    metadata: { annotations: { [k6ParametersAnnotation]: '{{inputs.parameters}}' } },
     inputs: {
-      parameters: Object.entries(k6Settings).map(([name, setting]) => ({ name, default: setting.default ?? '' })),
+      // Petri itself numbers the runners.
+      parameters: [...parameters, { name: 'runner', default: '1' }],
       artifacts: Object.entries(programs).map(([file, data]) => ({
         name: file.replace('.', '-'),
         path: `${k6WorkFolder}/${file}`,

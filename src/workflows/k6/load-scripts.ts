@@ -1,4 +1,5 @@
 // The programs of the `k6-http` pod that run in the same k6 as the user's script, and record what k6 alone does not.
+import { loadMarks } from './run-script.ts';
 
 /**
  * `unanswered.js`. k6 records nothing of a request that is still waiting when its iteration is cut off. So each request
@@ -14,6 +15,9 @@ const waiting = [30, 20, 10, 5, 3, 2, 1].map((seconds) =>
 const [timedOut, givenUp] = ['petri_timed_out', 'petri_given_up'].map((name) => new Counter(name));
 const [slowestAnswer, lastAnswer, lastSilence] =
   ['petri_slowest_answer_ms', 'petri_last_answer', 'petri_last_silence'].map((name) => new Gauge(name));
+// Under faults, these carry a time to the timeline, so that a request without an answer counts when it was sent.
+const [sent, ended, givenUpAt] = ['petri_sent', 'petri_ended', 'petri_given_up_at'].map((name) => new Gauge(name));
+const { hasFaults } = JSON.parse(open('./settings.json'));
 const requestTimeout = 1050;
 let [cutOff, slowest, streak, answeredUntil] = [0, 0, 0, 0];
 
@@ -47,22 +51,26 @@ function watched(send, name) {
     while (index < waiting.length && waiting[index].patience > cutOff - start) index++;
     const counter = waiting[index]?.counter;
     counter?.add(1);
+    if (hasFaults && counter) sent.add(start);
+    const finish = (responses) => {
+      const elapsed = Date.now() - start;
+      counter?.add(-1);
+      for (const each of responses) record(each, name === 'batch' && each.status === 0 ? each.timings.duration : elapsed);
+      if (!hasFaults || !counter) return;
+      const silent = elapsed > 1000 ? responses.filter(({ status }) => status === 0).length : 0;
+      for (let count = 0; count < silent; count++) givenUpAt.add(start + elapsed);
+      if (!silent) ended.add(start);
+    };
     let result;
     try {
       result = send(...args);
     } catch (error) {
-      counter?.add(-1);
+      finish([]);
       throw error;
     }
     if (name === 'asyncRequest')
-      return result.then(
-        (response) => (counter?.add(-1), record(response, Date.now() - start), response),
-        (error) => (counter?.add(-1), Promise.reject(error)),
-      );
-    counter?.add(-1);
-    const elapsed = Date.now() - start;
-    if (name !== 'batch') record(result, elapsed);
-    else for (const each of Object.values(result)) record(each, each.status === 0 ? each.timings.duration : elapsed);
+      return result.then((response) => (finish([response]), response), (error) => (finish([]), Promise.reject(error)));
+    finish(name === 'batch' ? Object.values(result) : [result]);
     return result;
   };
 }
@@ -73,6 +81,7 @@ for (const name of ['get', 'head', 'post', 'put', 'patch', 'del', 'options', 're
 
 /** `options.js`: the script's options, with what the step's parameters and Petri's figures need. */
 export const optionsScript = String.raw`
+import { percentileGrid } from './histogram.js';
 import { arrivalsOf, millis } from './schedule.js';
 import { asksForFigure, conditionOf, isUnbreakableShare } from './thresholds.js';
 
@@ -92,11 +101,14 @@ function refuse(message) {
 }
 
 // k6 drops an iteration whenever it has to start another user, so enough users are started beforehand.
-function usersFor({ total, peak }, { scripted, latency }) {
+function usersFor({ total, peak }, { scripted, latency: probed, runners, step, thresholds }) {
+  // A search must not run out of users at a latency that its limits allow.
+  const allowed = thresholds.filter(({ metric }) => metric === 'http_req_duration').map(({ test }) => conditionOf(test).bound);
+  const latency = step && allowed.length ? Math.max(probed ?? 0, ...allowed) : probed;
   const isKnown = !scripted && latency !== undefined;
   const guess = isKnown ? Math.max(10, peak, (peak * latency * 3) / 1000) : Math.max(100, peak * 10);
-  const needed = isKnown ? Math.min(2000, (peak * latency * 1.5) / 1000) : 0;
-  return Math.ceil(Math.min(total + 1, Math.max(needed, Math.min(500, guess))));
+  const needed = isKnown || step ? Math.min(2000 * runners, (peak * (latency ?? 0) * 1.5) / 1000) : 0;
+  return Math.ceil(Math.min(total + 1, Math.max(needed, Math.min(500 * runners, guess))));
 }
 
 function shapeOf(own, settings) {
@@ -116,9 +128,10 @@ function shapeOf(own, settings) {
   const { vus, duration: ownDuration, iterations, stages, scenarios, ...rest } = own;
   const load = { duration: duration || ownDuration || '10s', gracefulStop: Math.max(30000, millis(wait)) };
   if (rate) {
-    Object.assign(load, { executor: 'constant-arrival-rate', rate: Number(rate) });
+    const pace = rate % 1 ? { rate: Math.round(rate * 10), timeUnit: '10s' } : { rate: Number(rate) };
+    Object.assign(load, { executor: 'constant-arrival-rate', ...pace });
     load.preAllocatedVUs = Number(users) || Math.max(vus ?? 0, usersFor(arrivalsOf(load), settings));
-    load.maxVUs = Number(users) || Math.max(500, load.preAllocatedVUs);
+    load.maxVUs = Number(users) || Math.max(500 * settings.runners, load.preAllocatedVUs);
   } else Object.assign(load, { executor: 'constant-vus', vus: Number(users || vus || 10) });
   return { options: { ...rest, scenarios: { default: load } }, functions: [['default', 'default']] };
 }
@@ -158,14 +171,21 @@ export function planOf(script, settings, declared) {
     ...(functions.length > 1 ? functions.flatMap(([name]) => perScenario.map((each) => each + '{scenario:' + name + '}')) : []),
   ].filter((name) => !(name in thresholds));
   const percentiles = tests.map((test) => conditionOf(test).statistic).filter((name) => /^p\([\d.]+\)/.test(name));
+  const stats = [...new Set([...(own.summaryTrendStats ?? []), ...k6TrendStats, 'p(99)', ...percentiles, 'count'])];
+  // One of several runners judges no threshold, and gives enough percentiles to make histograms of.
+  const isPart = settings.runners > 1;
+  const unjudged = [...added, ...(isPart ? Object.keys(thresholds) : [])].map((name) => [name, []]);
+  // k6 reads the options once, and then loads the script again for each user.
+  const grid = isPart && __VU === 0 ? percentileGrid().map((percent) => 'p(' + percent + ')') : [];
   return {
+    stats,
     functions: new Map(functions.map(([scenario, name]) => [scenario, script[name]])),
     added,
     thresholds,
     options: {
       ...options,
-      thresholds: { ...Object.fromEntries(added.map((name) => [name, []])), ...thresholds },
-      summaryTrendStats: [...new Set([...(own.summaryTrendStats ?? []), ...k6TrendStats, 'p(99)', ...percentiles, 'count'])],
+      thresholds: { ...thresholds, ...Object.fromEntries(unjudged) },
+      summaryTrendStats: [...new Set([...stats, ...grid])],
       ...(hasStages && { tags: { ...own.tags, petri_phase: 'load' } }),
       ...(own.systemTags && functions.length > 1 && { systemTags: [...new Set([...own.systemTags, 'scenario'])] }),
     },
@@ -177,13 +197,14 @@ export function planOf(script, settings, declared) {
 export const loadScript = String.raw`
 import exec from 'k6/execution';
 import * as metrics from 'k6/metrics';
+import { histogramOf, percentileGrid } from './histogram.js';
 import { k6TrendStats, planOf } from './options.js';
-import { cutOffOf } from './schedule.js';
+import { cutOffOf, millis } from './schedule.js';
 import { watchUntil } from './unanswered.js';
 
 const settings = JSON.parse(open('./settings.json'));
 const [loadStart, loadEnd] = ['petri_load_start', 'petri_load_end'].map((name) => new metrics.Gauge(name));
-const started = new metrics.Counter('petri_iterations_started');
+const [started, thrown] = ['petri_iterations_started', 'petri_thrown'].map((name) => new metrics.Counter(name));
 
 // k6 does not list a script's metrics, and leaves those without samples out of its summary. It does assign "add" to
 // each new metric, which this setter sees while the script loads.
@@ -217,8 +238,29 @@ function iterator(functions) {
     const [start, cutOff] = cutOffs.get(name);
     watchUntil(start + cutOff(Date.now() - start));
     if (settings.scripted) started.add(1);
-    return functions.get(name)(data);
+    return settings.hasFaults ? countingExceptions(functions.get(name), data) : functions.get(name)(data);
   };
+}
+
+function countingExceptions(iterate, data) {
+  let returned = false;
+  try {
+    const result = iterate(data);
+    returned = true;
+    return result instanceof Promise ? result.catch((error) => (thrown.add(1), Promise.reject(error))) : result;
+  } finally {
+    if (!returned) thrown.add(1);
+  }
+}
+
+// Replaces the percentiles that only a merge needs by a histogram.
+function addHistograms({ metrics }, stats) {
+  const grid = percentileGrid();
+  for (const metric of Object.values(metrics).filter(({ type }) => type === 'trend')) {
+    const { values } = metric;
+    metric.histogram = histogramOf(grid, grid.map((percent) => values['p(' + percent + ')']), values.count);
+    metric.values = Object.fromEntries(stats.map((name) => [name, values[name]]));
+  }
 }
 
 // What k6 alone would have given to the script's handleSummary.
@@ -229,7 +271,8 @@ function ownSummary(data, script, { added, thresholds }) {
   for (const [name, metric] of Object.entries(data.metrics)) {
     const isForPetri = added.some((each) => each.startsWith(name + '{')) && isEmpty(metric) && !isNamed(name);
     if (name.startsWith('petri_') || added.includes(name) || (isForPetri && !name.startsWith('data_'))) delete data.metrics[name];
-    else if (metric.type === 'trend') metric.values = Object.fromEntries(stats.map((each) => [each, metric.values[each]]));
+    delete metric.histogram;
+    if (metric.type === 'trend') metric.values = Object.fromEntries(stats.map((each) => [each, metric.values[each]]));
   }
   data.options.summaryTrendStats = stats;
   return data;
@@ -245,18 +288,25 @@ export function measured(script) {
     async setup() {
       if (script.setup) exec.vu.metrics.tags.petri_phase = 'setup';
       const data = await script.setup?.();
-      loadStart.add(Date.now());
+      const now = Date.now();
+      loadStart.add(now);
+      const delay = Math.min(...Object.values(exec.test.options.scenarios).map(({ startTime }) => millis(startTime)));
+      if (settings.runners === 1) console.log('${loadMarks.start}' + (now + delay));
       return data;
     },
     teardown(data) {
       loadEnd.add(Date.now());
+      console.log('${loadMarks.end}' + Date.now());
       if (script.teardown) exec.vu.metrics.tags.petri_phase = 'teardown';
       return script.teardown?.(data);
     },
     // k6 exports "data" after this call. The script gets a copy, so nothing that it does reaches Petri's figures.
     handleSummary(data) {
+      if (settings.runners > 1) addHistograms(data, plan.stats);
       const text = JSON.stringify(data);
       const { metrics, state } = JSON.parse(text);
+      // What setup returned often holds a token.
+      delete data.setup_data;
       data.petri = {
         metrics,
         end: Date.now(),
@@ -266,6 +316,7 @@ export function measured(script) {
         added: plan.added,
         declared: [...declared],
       };
+      if (settings.runners > 1 && !script.handleSummary) return { stdout: '' };
       return script.handleSummary?.(ownSummary(JSON.parse(text), script, plan));
     },
   };

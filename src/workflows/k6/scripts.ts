@@ -1,53 +1,24 @@
-// The programs that prepare a `k6-http` step and run its stages. They are constants: parameters reach them as files.
+// The programs that prepare a k6 step. They are constants: parameters reach them as files.
 // Argo would read two opening braces in a row as one of its own tags, so no program of the pod has those.
-import { k6EntriesKey, secretTag, storedValuePrefix } from './inputs.ts';
-
-/**
- * Unpacks the test's files, then runs k6 three times: to wait for the URL, to apply the load, and to judge the load.
- * k6 only logs an iteration that throws, and still exits 0, so the errors in its log are kept for the judgement.
- * The argument is the termination log, which Kubernetes puts in the pod's status and Argo in the step's message.
- */
-export const runScript = String.raw`
-termination=$1
-cd "$(dirname "$0")" || exit 1
-work=$PWD
-run() { k6 run --quiet --no-color --no-usage-report --address= "$@"; }
-fail() { printf '%s\n' "$2" | tee "$termination" >&2; exit "$1"; }
-
-mkdir -p test
-if [ -f ../inputs/files ]; then
-  while read -r key path; do
-    mkdir -p "$(dirname "test/$path")"
-    case $key in *.gz) gunzip -c ;; *) cat ;; esac <"../inputs/$key" >"test/$path" || fail 1 "$path could not be unpacked"
-  done <../inputs/files
-fi
-
-entry=$(run --log-format=raw wait.js 2>wait.log) || fail 1 "$(sed -n 's/.*petri: //p' wait.log | sed 's/ :petri.*//' | grep . || tail -n 3 wait.log)"
-: >errors.log
-# Where the step names no address, a script's own fallback stands. So does a variable that the workflow has set.
-grep -rqE 'BASE_URL *(\|\||\?\?)' test || echo ' BASE_URL' >>variables
-set -- --env "URL=$(cat url)"
-for name in $(cat variables); do env | grep -q "^$name=" || set -- "$@" --env "$name=$(cat origin)"; done
-(
-  cd "$(dirname "$entry")" && run "$@" --summary-export="$work/export.json" "./$(basename "$entry")" 2>&1
-  echo $? >"$work/code"
-) | awk '{ print; fflush() } /^time="[^"]*" level=error / && !/ source=console$/ && errors++ < 200 { print >"errors.log" }'
-
-run --log-format=raw judge.js 2>judge.log && [ -f failure ] || fail 1 "the load could not be judged: $(head -n 3 judge.log)"
-[ -s failure ] || exit 0
-read -r code <code
-[ "$code" != 0 ] || code=1
-fail "$code" "$(cat failure)"
-`;
+import { k6EntriesKey, k6FaultsKey, secretTag, storedValuePrefix } from './inputs.ts';
 
 /** `settings.js`: the step's parameters, with the URL built and the secrets filled in. */
 export const settingsScript = String.raw`
+import { millis } from './schedule.js';
+import { nextStep, secondsOf } from './search.js';
 import { parseThresholds } from './thresholds.js';
 
 // run.sh takes the text between these marks from k6's log.
 export const marked = (message) => 'petri: ' + message + ' :petri';
 
 const input = (name) => open('../inputs/' + name);
+function optional(path) {
+  try {
+    return open(path);
+  } catch (error) {
+    return undefined;
+  }
+}
 const stored = '${storedValuePrefix}';
 
 function withSecrets(text) {
@@ -58,10 +29,7 @@ function withSecrets(text) {
 }
 
 function pathOf(file) {
-  let paths = [];
-  try {
-    paths = JSON.parse(input('${k6EntriesKey}'));
-  } catch (error) {}
+  const paths = JSON.parse(optional('../inputs/${k6EntriesKey}') ?? '[]');
   const [, path] = paths.find(([name]) => name === file) ?? [];
   if (!path) throw new Error('the file "' + file + '" was not sent with this run');
   return 'test/' + path;
@@ -73,9 +41,19 @@ function addressOf({ target, service, port }) {
   return address;
 }
 
+// A search for capacity gives each of its loads a rate and a duration. capacity.js writes all steps but the first.
+function searchStep({ holds, maxRate, stepDuration, warmup }) {
+  const later = JSON.parse(optional('./step.json') ?? 'null');
+  const first = nextStep([], Number(maxRate));
+  const step = later ?? { ...first, seconds: secondsOf(first, millis(stepDuration) / 1000) };
+  if (!holds) throw new Error('holds is not set');
+  return { step, rate: step.rate, duration: step.seconds + 's', thresholds: holds, warmup: later ? '0s' : warmup };
+}
+
 function read() {
   const given = Object.fromEntries(JSON.parse(input('parameters.json')).map(({ name, value }) =>
     [name, value?.startsWith(stored) ? input(value.slice(stored.length)) : value ?? '']));
+  if ('holds' in given) Object.assign(given, searchStep(given));
   if (given.script && given.file) throw new Error('script and file are both set');
   const host = JSON.parse(input('addresses.json'))[given.target || 'target'] ?? '';
   if (given.target && !host) throw new Error('"' + given.target + '" is not a target');
@@ -91,6 +69,8 @@ function read() {
     thresholds: parseThresholds(given.thresholds),
     main: given.file ? pathOf(given.file) : 'test/script.js',
     scripted,
+    runners: Number(given.runners || 1),
+    hasFaults: optional('../inputs/${k6FaultsKey}') !== undefined,
     // A script need not call any one URL, so the step does not wait for a guess.
     hasUrl: !scripted || Boolean(given.url || given.target || given.service || given.port),
   };
@@ -158,23 +138,26 @@ import http from 'k6/http';
 import { millis } from './schedule.js';
 import { marked, settings } from './settings.js';
 
-const { url, method, body, headers, users, warmup, hasUrl, main } = settings;
+const { url, method, body, headers, users, warmup, hasUrl, main, runner, runners, step } = settings;
 const wait = millis(settings.wait);
 const warms = hasUrl && millis(warmup) > 0;
 
 export const options = {
   setupTimeout: 2 * wait + 10000,
   discardResponseBodies: true,
-  ...(warms && { vus: Number(users || 10), duration: warmup }),
+  ...(warms && { vus: Math.ceil((users || 10) / runners), duration: warmup }),
 };
 
 export function setup() {
-  if (!hasUrl || wait === 0) return {};
+  if (!hasUrl || wait === 0) return void sleep(step && step.kind !== 'climb' ? 1 : 0);
   const deadline = Date.now() + wait;
   // A connection is retried soon, as its first packets may have been lost. A slow answer gets the whole wait.
   for (let timeout = 2000; ; ) {
     const { status, error, error_code, timings } = http.request(method === 'GET' ? 'GET' : 'HEAD', url, null, { headers, timeout });
-    if (status > 0 && (status < 502 || status > 504)) return { latency: timings.duration };
+    const answers = status > 0 && (status < 502 || status > 504);
+    // Between the steps of a search, the service gets time to work off its queue.
+    const isDraining = (status === 429 || timings.duration > 2 * step?.calm + 20) && step && Date.now() < deadline;
+    if (answers && !isDraining) return { latency: timings.duration };
     const retriesSlowly = error_code === 1050 && timeout < wait;
     if (retriesSlowly) timeout = wait;
     else if (Date.now() > deadline)
@@ -185,6 +168,11 @@ export function setup() {
 
 export default function () {
   if (warms) http.request(method, url, body || null, { headers });
+}
+
+function segmentFlags() {
+  const ends = Array.from({ length: runners + 1 }, (_, index) => index + '/' + runners);
+  return '--execution-segment=' + ends[runner - 1] + ':' + ends[runner] + ' --execution-segment-sequence=' + ends.join(',');
 }
 
 // k6 finds some of a test's files from the folder of its first module, so that module goes beside the script.
@@ -199,6 +187,7 @@ export function handleSummary({ setup_data }) {
     origin: url.replace(/^(\w+:\/\/[^/?#]*).*/, '$1'),
     variables: (settings.urlVariable ?? '') + (hasUrl ? ' BASE_URL' : ''),
     'settings.json': JSON.stringify({ ...settings, script: undefined, latency: setup_data?.latency }),
+    ...(runners > 1 && { segment: segmentFlags() }),
     ...(settings.script && { [main]: settings.script }),
     [entry]: [
       'import { measured } from "' + work + 'load.js";',

@@ -17,7 +17,7 @@ export function serviceKey({ target, service, port }: WantedService): string {
 /** Every combination of the values that a step's parameters can have. */
 export function k6Services(experiment: Experiment, config: OperatorConfig): WantedService[] {
   const { root, libraries } = librariesOf(experiment, config);
-  const wanted = k6Calls(experiment.spec, root, libraries).flatMap((call) => {
+  const wanted = k6Calls(experiment.spec, root, libraries).flatMap(({ given: call }) => {
     const valuesOf = (name: string): string[] => {
       const values = call.filter((each) => each.name === name).map(({ value }) => value);
       return values.length > 0 ? values : [''];

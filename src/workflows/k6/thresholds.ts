@@ -1,4 +1,4 @@
-// The `thresholds` parameter of `k6-http`. Validation and the programs in the pod read it with the same patterns.
+// The `thresholds` parameter of `k6-http`, and `holds` of `k6-capacity`. Validation and the programs in the pod read it with the same patterns.
 
 /** One threshold of a list. A separator between braces belongs to the tags, whose values may have braces too. */
 const listItem = /(?:\{(?:[^{}\n]|\{[^{}\n]*\})*\}|[^\n;,])+/g;
@@ -14,10 +14,13 @@ const nativeThreshold =
 /** The statistic, operator and bound of a threshold. */
 const condition = /^\s*([^<>=!]*?)\s*([<>]=?|[=!]==?)\s*(\S+)\s*$/;
 
-/** What is wrong with the `thresholds` parameter. The pod checks the script's own thresholds before the load starts. */
-export function thresholdMistakes(parameter: string): string[] {
+/** What is wrong with the parameter `name`. The pod checks the script's own thresholds before the load starts. */
+export function thresholdMistakes(parameter: string, name: string): string[] {
   const texts = (parameter.match(listItem) ?? []).map((text) => text.trim()).filter(Boolean);
-  if (!texts.length) return ['thresholds lists no threshold. Add one such as "p95<200", or remove the parameter'];
+  if (!texts.length)
+    return [
+      `${name} lists no threshold. Add one such as "p95<200"${name === 'holds' ? '' : ', or remove the parameter'}`,
+    ];
   return texts.flatMap((text) => {
     const [short, native] = [shortThreshold.exec(text), nativeThreshold.exec(text)];
     if (!short && !native) return `"${text}" is not a threshold such as "p95<200" or "http_req_waiting: p(95)<200"`;

@@ -1,0 +1,21 @@
+import type { KubeObject } from './objects.ts';
+
+export type Workload = { kind: string; name: string; namespace?: string };
+
+/** What made the pod, or the pod itself. A Deployment names each ReplicaSet after itself and the hash of the pod template. */
+export function workloadOf({ metadata: { name, namespace, labels, ownerReferences } }: KubeObject): Workload {
+  const owner = ownerReferences?.find(({ controller }) => controller);
+  const suffix = `-${labels?.['pod-template-hash']}`;
+  if (owner?.kind === 'ReplicaSet' && owner.name.endsWith(suffix))
+    return { kind: 'Deployment', name: owner.name.slice(0, -suffix.length), namespace };
+  return { kind: owner?.kind ?? 'Pod', name: owner?.name ?? name, namespace };
+}
+
+/** For the containers that Petri itself adds. It meets the `restricted` Pod Security Standard. */
+export const unprivileged = {
+  runAsNonRoot: true,
+  runAsUser: 1000,
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ['ALL'] },
+  seccompProfile: { type: 'RuntimeDefault' },
+};
