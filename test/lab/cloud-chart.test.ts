@@ -97,7 +97,8 @@ async function publishChart(authority: Authority): Promise<RequestListener> {
 
 beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'petri-cloud-'));
-  tools = await ensureTools(settings, () => undefined);
+  // The closed world has no archive from which to fetch what only an online lab needs.
+  tools = await ensureTools({ ...settings, offline: false }, () => undefined);
   const authority = await createAuthority('outside-ca');
   const repository = await publishChart(authority);
   imageParts = await publishImage();

@@ -34,6 +34,7 @@ prepare() {
 }
 
 # The arguments are further flags for k6. Its log goes on to the pod's, and its samples into the timeline.
+# k6 would wait for ever on a pipe that nothing reads.
 load() {
   set -- "$@" --env "URL=$(cat url)" --summary-export="$work/export.json"
   set -- "$@" --out csv=fileName=/dev/fd/3,timeFormat=unix_milli,saveInterval=200ms
@@ -43,7 +44,7 @@ load() {
       cd "$(dirname "$entry")" && run "$@" "./$(basename "$entry")" 2>&1
       echo $? >"$work/code"
     ) | awk '{ print; fflush() } /^time="[^"]*" level=error / && !/ source=console$/ && errors++ < 200 { print >"errors.log" }' >&4
-  } 3>&1 | awk -f timeline.awk >timeline.txt
+  } 3>&1 | { awk -f timeline.awk >timeline.txt || cat >/dev/null; }
 } 4>&1
 
 judge() {

@@ -13,9 +13,23 @@ const bucketGrowth = 1.01;
  */
 export const timelineProgram = String.raw`
 BEGIN {
-  FS = ","; width = 1000; growth = log(${bucketGrowth})
+  FS = ","; width = 1000
+  for (edge = 0.001; edge < 1e9; edge *= ${bucketGrowth} * ${bucketGrowth} * ${bucketGrowth}) edges[edgeCount++] = edge
   split("http_req_duration http_req_failed iterations dropped_iterations checks petri_thrown petri_sent petri_ended petri_given_up_at petri_load_start petri_load_end", names, " ")
   for (i in names) wanted[names[i]] = 1
+}
+
+# The middle one of three buckets stands for all three, which saves memory. busybox's awk may have no logarithm.
+function bucketOf(duration,   rounded, low, high, middle) {
+  rounded = sprintf("%.3e", duration)
+  if (rounded in buckets) return buckets[rounded]
+  low = 0; high = edgeCount
+  while (high - low > 1) {
+    middle = int((low + high) / 2)
+    if (edges[middle] <= duration + 0) low = middle
+    else high = middle
+  }
+  return buckets[rounded] = 3 * low + 1
 }
 
 function widen(   key, part, halved) {
@@ -40,7 +54,7 @@ metric == "petri_load_end" { loading = 0 }
 !loading { next }
 # Several runners count from the start that they agreed on.
 !origin { origin = (getline agreed <"start") > 0 ? agreed + 0 : first }
-metric == "http_req_duration" { add($2, $3 > 0.001 ? int(log($3 * 1000) / growth) : 0, 1); next }
+metric == "http_req_duration" { add($2, bucketOf($3), 1); next }
 metric == "http_req_failed" { if ($3 > 0) add($2, "errors", 1); next }
 metric == "iterations" { add($2, "iterations", 1); next }
 metric == "checks" { if ($3 == 0) add($2, "failedChecks", 1); next }
@@ -61,7 +75,7 @@ export const histogramScript = String.raw`
 const growth = Math.log(${bucketGrowth});
 const smallest = 0.001;
 
-// As in timeline.awk. A script's own Trend may be negative.
+// A script's own Trend may be negative.
 function bucketOf(value) {
   const size = Math.abs(value);
   return size > smallest ? Math.sign(value) * Math.floor(Math.log(size / smallest) / growth) : 0;
