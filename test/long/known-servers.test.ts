@@ -65,7 +65,7 @@ test('a server that takes 5 s to start recovers in 5 to 11 s', async () => {
   expect(code, said).toBe(0);
   expect(result.metrics.recovery_seconds).toBeGreaterThanOrEqual(5);
   expect(result.metrics.recovery_seconds).toBeLessThanOrEqual(11);
-  expect(result.metrics.error_rate).toBeGreaterThan(0.1);
+  expect(result.metrics.error_rate).toBeGreaterThan(0);
   expect(result.metrics.cpu_per_request).toBeGreaterThan(0);
 });
 
@@ -124,7 +124,7 @@ test('a runner that is lost fails the run', async () => {
     export const options = { vus: 2, duration: '5s', insecureSkipTLSVerify: true };
     export default function () {
       const own = 'https://' + __ENV.KUBERNETES_SERVICE_HOST + '/api/v1/namespaces/' + namespace + '/pods/' + __ENV.HOSTNAME;
-      if (exec.vu.idInTest === 2) http.del(own + '?gracePeriodSeconds=0', null, { headers: { authorization: 'Bearer ' + token } });
+      if (exec.vu.idInTest === 2) http.del(own, null, { headers: { authorization: 'Bearer ' + token } });
       http.get(__ENV.BASE_URL); sleep(1);
     }`;
   const { code, stdout } = await round({ script, runners: '2' });

@@ -57,13 +57,15 @@ loadTogether() {
   kill $! 2>/dev/null
   [ ! -f unstarted ] || fail 1 "$(cat unstarted)"
   [ -f start ] || { rm -f export.json; judge; fail 1 "$(cat failure)"; }
-  tar -czf part.tgz code errors.log timeline.txt $(ls export.json 2>/dev/null)
+  tar -czf part.tgz start code errors.log timeline.txt $(ls export.json 2>/dev/null)
   withHub share.js || fail 1 "the runners could not share their figures: $(head -n 3 hub.log)"
   [ ! -f lost ] || fail 1 "$(cat lost)"
   [ -f part-2.base64 ] || exit 0
   for part in part-*.base64; do
     folder=$(basename "$part" .base64)
     mkdir "$folder" && base64 -d "$part" | tar -xzf - -C "$folder"
+    # Argo may run a deleted pod again, whose load then has a start of its own.
+    [ "$(cat start)" = "$(cat "$folder/start")" ] || fail 1 "runner $(echo "$folder" | cut -d - -f 2) was lost, and came back too late"
   done
 }
 

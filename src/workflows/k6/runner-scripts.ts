@@ -70,11 +70,11 @@ function agreeOnStart() {
     said ||= sayReady();
     const all = runners();
     if (!all) continue;
-    const ready = all.filter(({ readyAt }) => readyAt);
-    if (ready.length === count) return { start: Math.max(...ready.map(({ readyAt }) => readyAt)) + lead };
     for (const { number } of all) seen.add(number);
     const lost = [...seen].find((number) => !all.some((each) => each.number === number && !each.ended));
     if (lost) return { failure: 'runner ' + lost + ' of ' + count + ' ended before the load began' };
+    const ready = all.filter(({ readyAt }) => readyAt);
+    if (ready.length === count) return { start: Math.max(...ready.map(({ readyAt }) => readyAt)) + lead };
   }
   return { failure: 'not all of the ' + count + ' runners were ready within 10 minutes' };
 }
