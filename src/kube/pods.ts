@@ -2,6 +2,9 @@ import type { KubeObject } from './objects.ts';
 
 export type Workload = { kind: string; name: string; namespace?: string };
 
+/** A pod's CPU time in seconds and its working set in bytes, as they are now. Undefined for a pod on another machine. */
+export type PodCounters = (uid: string, qosClass: string) => { cpu: number; memory: number } | undefined;
+
 /** What made the pod, or the pod itself. A Deployment names each ReplicaSet after itself and the hash of the pod template. */
 export function workloadOf({ metadata: { name, namespace, labels, ownerReferences } }: KubeObject): Workload {
   const owner = ownerReferences?.find(({ controller }) => controller);

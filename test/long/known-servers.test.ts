@@ -57,6 +57,19 @@ test('a server that burns 10 ms for each request shows that, with its timeline a
   expect(readFileSync(join(results, log.path), 'utf8')).toBe('Listening\n');
 });
 
+test('a restart loses none of the CPU time that was used before it', async () => {
+  const script = `import http from 'k6/http'; import { sleep } from 'k6';
+    export const options = { thresholds: { http_req_failed: ['rate<0.1'] } };
+    export default function () {
+      for (let count = 0; count < 100; count++) http.get(__ENV.BASE_URL + '/burn');
+      http.get(__ENV.BASE_URL + '/exit'); sleep(3);
+    }`;
+  const { said, result } = await round({ script });
+  expect(result.reason, said).toBe('ContainerCrashed');
+  expect(result.metrics['app.web.cpu_seconds']).toBeGreaterThan(1);
+  expect(result.metrics['app.web.cpu_seconds']).toBeLessThan(1.6);
+});
+
 test('a server that takes 5 s to start recovers in 5 to 11 s', async () => {
   const { code, said, result } = await round(
     { rate: '20', duration: '17s' },

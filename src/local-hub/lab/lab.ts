@@ -12,6 +12,7 @@ import { ensureTools } from '../tools/toolbox.ts';
 import { AddonBuilds } from './addons/builds.ts';
 import { installAddons } from './addons/hub.ts';
 import { idleControllers, vacateRootScript } from './cluster/cgroups.ts';
+import { podCounters } from './cluster/pod-counters.ts';
 import { Cluster, type LabContext } from './cluster/cluster.ts';
 import type { LabFolder } from './folder.ts';
 import { hubSlot } from './network/addresses.ts';
@@ -135,7 +136,15 @@ export class Lab implements RunningHub {
   async #open(hooks: Hooks): Promise<{ credentials: Credentials; operator: RunningOperator }> {
     const { hub, provider, context } = await this.hubCreated;
     const { config, admin, operator: connection } = await installAddons(context, hub, hooks.manifests);
-    const operator = await hooks.startOperator({ connection, config, provider, logFile: this.#state.operatorLog });
+    const state = this.#state;
+    const cgroups = (): string[] => state.slots().flatMap((slot) => state.cluster(slot).read()?.cgroup ?? []);
+    const operator = await hooks.startOperator({
+      connection,
+      config,
+      provider,
+      podCounters: podCounters(cgroups),
+      logFile: state.operatorLog,
+    });
     this.#events.log('the operator runs');
     return { credentials: admin, operator };
   }

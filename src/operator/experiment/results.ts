@@ -1,6 +1,7 @@
 import { isTrue } from '../../api/conditions.ts';
 import { bundleOf, type Experiment } from '../../api/experiment/experiment.ts';
 import type { Kube } from '../../kube/client.ts';
+import type { PodCounters } from '../../kube/pods.ts';
 import { collect, finish } from '../../results/collect/collect.ts';
 import type { Store } from '../../results/store/store.ts';
 import type { CollectTarget } from '../../results/collect/target.ts';
@@ -18,7 +19,7 @@ import type { ExperimentState, Results } from './state.ts';
 type Meters = { sampler?: Sampler; clock?: LoadClock };
 
 /** Connects the reconciler with the result store and the collectors. */
-export function storedResults(hub: Kube, store: Store | undefined): Results {
+export function storedResults(hub: Kube, store: Store | undefined, podCounters?: PodCounters): Results {
   const meters = new Map<string, Meters>();
   const inspectors = new Map<string, TargetInspector>();
   function inspectorFor(experiment: Experiment, state: ExperimentState): TargetInspector {
@@ -33,7 +34,7 @@ export function storedResults(hub: Kube, store: Store | undefined): Results {
     measure(experiment, state) {
       inspectorFor(experiment, state);
       const { uid } = experiment.metadata;
-      const found = meters.get(uid) ?? startMeters(hub, experiment, targetsOf(experiment, state));
+      const found = meters.get(uid) ?? startMeters(hub, experiment, targetsOf(experiment, state), podCounters);
       if (found) meters.set(uid, found);
       return found?.clock?.startedAt;
     },
@@ -70,12 +71,17 @@ export function storedResults(hub: Kube, store: Store | undefined): Results {
 }
 
 /** Undefined until the clusters can be reached, as they cannot just after a restart. */
-function startMeters(hub: Kube, experiment: Experiment, all: CollectTarget[]): Meters | undefined {
+function startMeters(
+  hub: Kube,
+  experiment: Experiment,
+  all: CollectTarget[],
+  podCounters?: PodCounters,
+): Meters | undefined {
   const { spec, status } = experiment;
   const hasK6 = usesK6(bundleOf(experiment).workflowTemplates);
   const targets = all.filter((_, index) => hasK6 || spec.targets[index]?.observability?.enabled);
   if (!targets.every(({ kube }) => kube)) return undefined;
-  const sampler = targets.length > 0 ? sampleUsage(targets) : undefined;
+  const sampler = targets.length > 0 ? sampleUsage(targets, { podCounters }) : undefined;
   if (!hasK6 && !spec.faults?.length) return { sampler };
   const workflow = { namespace: status?.namespace ?? '', workflow: workflowName(experiment), usesK6: hasK6 };
   return { sampler, clock: new LoadClock(hub, { ...workflow, onMark: () => sampler?.sampleNow() }) };

@@ -27,6 +27,11 @@ const lineNames = new Map([
   ['errors', 'failed'],
 ]);
 
+/** A load's point stands for the second that starts then, and would otherwise seem to come before a fault in that second. */
+function centred(points: Points): Points {
+  return points.map(([time, value]) => [time + 0.5, value]);
+}
+
 export function chartsOf(result: Result): Chart[] {
   const charts = new Map<string, Chart>();
   const add = (title: string, unit: string | undefined, line: Line): void =>
@@ -35,7 +40,11 @@ export function chartsOf(result: Result): Chart[] {
     const [, prefix, name] = (unit && loadFigure.exec(metric)) || [];
     const pairs = Object.entries(labels).map((pair) => pair.join('='));
     const own = unit && ownTitles.get(metric);
-    if (name) add(unit === 'ms' ? 'Latency' : 'Load', unit, { label: prefix + (lineNames.get(name) ?? name), points });
+    if (name)
+      add(unit === 'ms' ? 'Latency' : 'Load', unit, {
+        label: prefix + (lineNames.get(name) ?? name),
+        points: centred(points),
+      });
     else if (own) add(own, unit, { label: `${labels.target}: ${labels.workload}`, points });
     else add(metric, unitOf(result, metric), { label: pairs.join(', '), points });
   }
@@ -69,7 +78,8 @@ export function alignedCharts(plotter: Plotter, result: Result, all: Chart[]): C
   }));
   const edges = charts.flatMap(({ lines }) => lines.flatMap(({ points }) => [points[0], points.at(-1)]));
   const times = edges.flatMap((point) => point?.[0] ?? []);
-  const [origin, last] = [Math.min(...times), Math.max(...times)];
+  const starts = result.series.flatMap(({ points }) => points[0]?.[0] ?? []);
+  const [origin, last] = [Math.min(...times, ...starts), Math.max(...times)];
   const toAxis = (time: number): number => 1000 * (Math.min(last, Math.max(origin, time)) - origin);
   const x = { label: null, domain: [0, toAxis(last)], ticks: timeTicks(toAxis(last)), tickFormat: formatElapsed };
   const faults = result.faults

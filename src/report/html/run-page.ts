@@ -41,7 +41,7 @@ const headlines = [
 const sources = new Map([
   ['output', 'Workflow output'],
   ['prometheus', 'Prometheus'],
-  ['usage', 'Kubelet'],
+  ['usage', 'Pod counters'],
 ]);
 
 function reasons(result: Result): Markup {

@@ -80,7 +80,7 @@ td code { display: inline-block; baseline-source: first; min-width: 5rem; overfl
 dl { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: .3rem 1rem; font-size: .92rem; align-items: baseline; }
 dt { color: var(--soft); }
 dd > div + div { margin-top: .25rem; }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: .75rem; margin-bottom: 1.25rem; }
+.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(8rem, 1fr)); gap: .75rem; margin-bottom: 1.25rem; }
 .tiles > div { padding: .7rem .9rem; border-radius: 8px; background: var(--panel); }
 .tiles b { font-size: 1.45rem; letter-spacing: -.02em; }
 details { margin-top: .5rem; border: 1px solid var(--rule); border-radius: 8px; }

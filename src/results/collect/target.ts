@@ -27,7 +27,12 @@ export type ContainerStatus = {
 
 export type Pod = KubeObject & {
   spec?: { nodeName?: string; containers?: { name: string; image?: string }[] };
-  status?: { phase?: string; containerStatuses?: ContainerStatus[]; initContainerStatuses?: ContainerStatus[] };
+  status?: {
+    phase?: string;
+    qosClass?: string;
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
 };
 
 export const pods = resource<Pod>('v1', 'Pod');

@@ -64,17 +64,6 @@ test('a killed pod and its replacement both count', () => {
   expect(metricsOf([killed, next])).toMatchObject({ 'app.web.cpu_seconds': 2, 'app.web.memory_peak': 64, missing: [] });
 });
 
-test("a restart loses nothing, since the pod's own counter goes on", () => {
-  const cpu: Points = [
-    [100, 7],
-    [103, 7.5],
-    [106, 9],
-  ];
-  expect(metricsOf([track({ cpu, podCpu: counter([100, 103, 106]), restarted: true })])).toMatchObject({
-    cpu_per_request: 10,
-  });
-});
-
 test.each([
   ['one workload has too few readings', {}, /too few readings of Deployment db/],
   ['the operator came late', { since: 103 }, /restarted/],

@@ -48,15 +48,11 @@ export function counterGain(points: Points, window: Window): number | undefined 
   return shares.reduce((sum, each) => sum + each, unseen * loadRate);
 }
 
-/** The containers' counters start anew at a restart, and the pod's own may be older, so each can only fall short. */
-function cpuSecondsOf(track: Track, load: Window): number | undefined {
-  const { born = 0, last, cpu, podCpu = [], restarted } = track;
+function cpuSecondsOf({ born = 0, last, cpu }: Track, load: Window): number | undefined {
   const window = { start: Math.max(load.start, born), end: last < load.end - 1 ? last : load.end };
   if (window.end <= window.start) return 0;
-  const gains = [cpu, ...(restarted ? [podCpu] : [])].flatMap(
-    (points) => counterGain(born >= load.start ? [[born, 0], ...points] : points, window) ?? [],
-  );
-  if (gains.length > 0) return Math.max(...gains);
+  const gain = counterGain(born >= load.start ? [[born, 0], ...cpu] : cpu, window);
+  if (gain !== undefined) return gain;
   // A pod that came and went between two readings cannot be measured, and hides little.
   return window.end - window.start < Math.min(2, (load.end - load.start) / 4) ? 0 : undefined;
 }

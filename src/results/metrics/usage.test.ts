@@ -99,7 +99,6 @@ test("a kubelet's readings of pods keep the time at which they were measured", (
     'pod_memory_working_set_bytes{namespace="n",pod="web-0"} 1.2288e+07 1700000000250',
   ].join('\n');
   expect(podReadings(text)).toEqual([
-    { resource: 'cpu', namespace: 'n', pod: 'web-0', container: 'a', time: 1700000000, value: 9 },
     { resource: 'cpu', namespace: 'n', pod: 'web-0', time: 1700000000.25, value: 1.25 },
     { resource: 'memory', namespace: 'n', pod: 'web-0', time: 1700000000.25, value: 12288000 },
   ]);

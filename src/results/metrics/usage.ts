@@ -1,12 +1,14 @@
-// Samples each pod's CPU and memory from the kubelets while a workflow runs. usage-figures.ts and cost.ts make the metrics.
+// Samples each pod's CPU and memory while a workflow runs. usage-figures.ts and cost.ts make the metrics.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../../kube/errors.ts';
-import { type Workload, workloadOf } from '../../kube/pods.ts';
+import type { Kube } from '../../kube/client.ts';
+import { keyOf } from '../../kube/objects.ts';
+import { type PodCounters, type Workload, workloadOf } from '../../kube/pods.ts';
 import { messageOf } from '../../system/errors.ts';
 import { type CollectTarget, idleMs, listAcross, type Pod, pods, readAtMost, isPetris } from '../collect/target.ts';
 import type { Points } from '../format.ts';
 
-/** One pod over time. `first` and `last` are when it was seen running, and `cpu` counts core-seconds since it began. */
+/** One pod over time. `first` and `last` are when it was seen running, and `cpu` counts core-seconds since it was `born`, through any restart. */
 export type Track = {
   target: string;
   component: string;
@@ -16,21 +18,7 @@ export type Track = {
   last: number;
   cpu: Points;
   memory: Points;
-  /** The pod's own counter, which unlike its containers' outlasts a restart. */
-  podCpu?: Points;
-  restarted?: boolean;
 };
-
-/** A pod's readings as they come. The container runtime gives fresh ones of containers, where cAdvisor has none to give. */
-type Recording = Omit<Track, 'cpu' | 'memory'> & {
-  pod: Record<Resource, Points>;
-  containers: Record<Resource, Points>;
-  /** By container, its last count of CPU time, and what its earlier runs used. */
-  counters: Map<string, { count: number; earlier: number }>;
-  restarts: number;
-};
-
-type Resource = 'cpu' | 'memory';
 
 export type Usage = {
   /** When sampling began, in seconds since 1970. */
@@ -49,35 +37,45 @@ export type Sampler = {
 };
 
 /** One line of the kubelet's `/metrics/resource`. `time` is when the kubelet measured it, not when it answered. */
-export type Reading = {
-  resource: Resource;
-  namespace: string;
-  pod: string;
-  container?: string;
-  time: number;
-  value: number;
-};
+export type Reading = { resource: 'cpu' | 'memory'; namespace: string; pod: string; time: number; value: number };
+
+/** In seconds. The rate between two readings that are closer would be mostly noise. */
+const leastGap = 0.2;
 
 /** Samples until it is stopped. */
-export function sampleUsage(targets: CollectTarget[], everyMs = 1000): Sampler {
+export function sampleUsage(
+  targets: CollectTarget[],
+  { podCounters, everyMs = 1000 }: { podCounters?: PodCounters; everyMs?: number } = {},
+): Sampler {
   const stopped = new AbortController();
   const { signal } = stopped;
   const since = Date.now() / 1000;
-  const recordings = new Map<string, Recording>();
+  const tracks = new Map<string, Track>();
   const failures = new Map<string, string>();
   const forbidden = new Set<CollectTarget>();
 
-  async function sampleOnce(target: CollectTarget): Promise<void> {
-    if (signal.aborted || forbidden.has(target)) return;
-    await sample(target, recordings, signal).catch((error: unknown) => {
+  async function sample(target: CollectTarget, atEdge = false): Promise<void> {
+    const { kube } = target;
+    if (!kube || signal.aborted || forbidden.has(target)) return;
+    try {
+      const all = await listAcross(kube, pods, target.namespaces, signal);
+      const running = all.filter((pod) => pod.status?.phase === 'Running' && !isPetris(pod));
+      const byName = new Map(running.map((pod) => [keyOf(pod.metadata), trackOf(pod, target, tracks)]));
+      for (const { resource, namespace, pod, time, value } of await readingsOf(kube, running, podCounters, signal)) {
+        const points = byName.get(keyOf({ namespace, name: pod }))?.[resource] ?? [];
+        const gap = time - (points.at(-1)?.[0] ?? 0);
+        if (gap >= leastGap) points.push([time, value]);
+        else if (atEdge && gap > 0) points.splice(-1, 1, [time, value]);
+      }
+    } catch (error) {
       if (!signal.aborted) failures.set(target.name, messageOf(error));
       if (hasStatus(error, 403)) forbidden.add(target);
-    });
+    }
   }
 
   async function follow(target: CollectTarget): Promise<void> {
     while (!signal.aborted) {
-      await sampleOnce(target);
+      await sample(target);
       // A short run needs each new reading at once; a long one can do with fewer.
       const pause = everyMs * Math.min(10, Math.max(1, (Date.now() / 1000 - since) / 120));
       await sleep(pause, undefined, { signal, ref: false }).catch(() => undefined);
@@ -86,14 +84,14 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 1000): Sampler {
 
   for (const target of targets) void follow(target);
   return {
-    sampleNow: () => void targets.map(sampleOnce),
+    sampleNow: () => void Promise.all(targets.map((target) => sample(target, true))),
     stop: () => stopped.abort(),
     async finish() {
-      await Promise.all(targets.map(sampleOnce));
+      await Promise.all(targets.map((target) => sample(target)));
       stopped.abort();
       return {
         since,
-        tracks: [...recordings.values()].map(trackOf),
+        tracks: [...tracks.values()],
         targets: targets.map(({ name, components }) => ({
           name,
           components: components.map((each) => each.name),
@@ -104,82 +102,56 @@ export function sampleUsage(targets: CollectTarget[], everyMs = 1000): Sampler {
   };
 }
 
-function trackOf(recording: Recording): Track {
-  const { pod, containers, counters: _, restarts: __, ...rest } = recording;
-  return { ...rest, ...(containers.cpu.length > pod.cpu.length ? containers : pod), podCpu: pod.cpu };
+/** Notes that the pod is running now. */
+function trackOf(pod: Pod, target: CollectTarget, tracks: Map<string, Track>): Track {
+  const [key, now] = [`${target.name}/${pod.metadata.uid}`, Date.now() / 1000];
+  const track = tracks.get(key) ?? {
+    target: target.name,
+    component: componentOf(pod, target),
+    workload: workloadOf(pod),
+    born: Date.parse(pod.metadata.creationTimestamp ?? '') / 1000,
+    first: now,
+    last: now,
+    cpu: [],
+    memory: [],
+  };
+  track.last = now;
+  tracks.set(key, track);
+  return track;
 }
 
-async function sample(target: CollectTarget, recordings: Map<string, Recording>, signal: AbortSignal): Promise<void> {
-  const { kube } = target;
-  if (!kube) return;
-  const running = (await listAcross(kube, pods, target.namespaces, signal)).filter(
-    (pod) => pod.status?.phase === 'Running' && !isPetris(pod),
-  );
-  const now = Date.now() / 1000;
-  const byName = new Map<string, Recording>();
-  for (const pod of running) {
-    const { uid, namespace, name, creationTimestamp = '' } = pod.metadata;
-    const key = `${target.name}/${uid}`;
-    const restarts = pod.status?.containerStatuses?.reduce((sum, each) => sum + (each.restartCount ?? 0), 0) ?? 0;
-    const recording: Recording = recordings.get(key) ?? {
-      target: target.name,
-      component: componentOf(pod, target),
-      workload: workloadOf(pod),
-      born: Date.parse(creationTimestamp) / 1000,
-      first: now,
-      last: now,
-      pod: { cpu: [], memory: [] },
-      containers: { cpu: [], memory: [] },
-      counters: new Map(),
-      restarts,
-    };
-    recordings.set(key, Object.assign(recording, { last: now, restarted: restarts > recording.restarts }));
-    byName.set(`${namespace}/${name}`, recording);
-  }
-  const nodes = [...new Set(running.map(({ spec }) => spec?.nodeName ?? ''))].map(async (node) => {
+async function readingsOf(
+  kube: Kube,
+  running: Pod[],
+  podCounters: PodCounters | undefined,
+  signal: AbortSignal,
+): Promise<Reading[]> {
+  const time = Date.now() / 1000;
+  const nodes = new Set<string>();
+  const direct = running.flatMap(({ metadata: { uid = '', namespace = '', name: pod }, spec, status }) => {
+    const counters = podCounters?.(uid, status?.qosClass ?? '');
+    if (!counters) nodes.add(spec?.nodeName ?? '');
+    return counters
+      ? (['cpu', 'memory'] as const).map((resource) => ({ resource, namespace, pod, time, value: counters[resource] }))
+      : [];
+  });
+  const fetched = [...nodes].map(async (node) => {
     // `/stats/summary` has the same readings, but cuts their times to the second.
     const path = `/api/v1/nodes/${encodeURIComponent(node)}/proxy/metrics/resource`;
     const response = await kube.transport.open({ path, accept: 'text/plain', idleMs, signal, once: true });
-    const readings = podReadings((await readAtMost(response, 16 * 2 ** 20)).toString());
-    for (const [name, recording] of byName)
-      record(
-        recording,
-        readings.filter(({ namespace, pod }) => `${namespace}/${pod}` === name),
-      );
+    return podReadings((await readAtMost(response, 16 * 2 ** 20)).toString());
   });
-  await Promise.all(nodes);
+  return [...direct, ...(await Promise.all(fetched)).flat()];
 }
 
-function record({ pod, containers, counters }: Recording, readings: Reading[]): void {
-  const isNew = (points: Points, time: number): boolean => time > (points.at(-1)?.[0] ?? 0);
-  for (const { resource, container, time, value } of readings)
-    if (!container && isNew(pod[resource], time)) pod[resource].push([time, value]);
-  for (const resource of ['cpu', 'memory'] as const) {
-    const own = readings.filter((each) => each.container && each.resource === resource);
-    const [earliest, time] = [Math.min(...own.map((each) => each.time)), Math.max(...own.map((each) => each.time))];
-    // Only readings of one moment can be added up.
-    if (time - earliest > 0.2 || !isNew(containers[resource], time)) continue;
-    for (const { container = '', value } of resource === 'cpu' ? own : []) {
-      const { count = 0, earlier = 0 } = counters.get(container) ?? {};
-      counters.set(container, { count: value, earlier: value < count ? earlier + count : earlier });
-    }
-    const values =
-      resource === 'cpu'
-        ? [...counters.values()].map(({ count, earlier }) => count + earlier)
-        : own.map(({ value }) => value);
-    containers[resource].push([time, values.reduce((sum, value) => sum + value, 0)]);
-  }
-}
-
-const resourceLine =
-  /^(?:pod|container)_(cpu_usage_seconds_total|memory_working_set_bytes)\{(?:container="([^"]+)",)?namespace="([^"]+)",pod="([^"]+)"\} ([-+.\de]+) (\d+)$/gm;
+const podLine =
+  /^pod_(cpu_usage_seconds_total|memory_working_set_bytes)\{namespace="([^"]+)",pod="([^"]+)"\} ([-+.\de]+) (\d+)$/gm;
 
 export function podReadings(text: string): Reading[] {
-  return [...text.matchAll(resourceLine)].map(([, metric = '', container, namespace = '', pod = '', value, ms]) => ({
+  return [...text.matchAll(podLine)].map(([, metric = '', namespace = '', pod = '', value, ms]) => ({
     resource: metric.startsWith('cpu') ? 'cpu' : 'memory',
     namespace,
     pod,
-    container,
     time: Number(ms) / 1000,
     value: Number(value),
   }));
