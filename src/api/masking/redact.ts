@@ -86,7 +86,17 @@ export function redactAll<T>(value: T, redact: Redact): T {
   return JSON.parse(JSON.stringify(value), (_, item: unknown) => (typeof item === 'string' ? redact(item) : item)) as T;
 }
 
-const proseFields = new Set(['message', 'description', 'title', 'claim', 'query', 'breaches', 'gaps', 'missing']);
+const proseFields = new Set([
+  'message',
+  'cause',
+  'description',
+  'title',
+  'claim',
+  'query',
+  'breaches',
+  'gaps',
+  'missing',
+]);
 
 /** A copy of a status or a result, with its sentences redacted. Names, phases, times and paths stay as they are. */
 export function redactMessages<T>(value: T, redact: Redact): T {

@@ -15,6 +15,10 @@ import type { ExperimentState } from './state.ts';
 
 type Deployed = LiveSubject & { target: string };
 
+function idOf({ target, namespace, name }: Deployed): string {
+  return `${target}/${namespace}/${name}`;
+}
+
 export class FaultInjector {
   readonly #state: ExperimentState;
   readonly #experiment: Experiment;
@@ -29,7 +33,7 @@ export class FaultInjector {
   /** Finds each fault's object, and gives each Service among them a proxy. Throws until that is done. */
   async prepare(config: OperatorConfig): Promise<void> {
     const services = this.#faults.map((each) => this.#subject(each)).filter(({ kind }) => kind === 'Service');
-    const distinct = new Map(services.map((each) => [[each.target, each.namespace, each.name].join(), each]));
+    const distinct = new Map(services.map((each) => [idOf(each), each]));
     await allSettledOrThrow([...distinct.values()].map((service) => this.#proxy(service, config))).catch(
       (error: unknown) => {
         if (error instanceof FaultRefused) throw new TerminalError(error.message);
@@ -65,12 +69,12 @@ export class FaultInjector {
     const fault = this.#faults[index] ?? { at: '' };
     const subject = this.#subject(fault);
     if (fault.delay) return removeDelay(subject, `fault-${index}`);
-    const outlasting = this.#faults.filter((other, position) => {
+    const endsAt = (each: Fault): number => faultTime(each.at) + faultTime(each.for);
+    const isStillCut = this.#faults.some((other, position) => {
       const { startedAt, endedAt } = this.#experiment.status?.faults?.[position] ?? {};
-      const endsAt = (each: Fault): number => faultTime(each.at) + faultTime(each.for);
-      return other.cut && startedAt && !endedAt && endsAt(other) > endsAt(fault);
+      const outlasts = other.cut && startedAt && !endedAt && endsAt(other) > endsAt(fault);
+      return outlasts && idOf(this.#subject(other)) === idOf(subject);
     });
-    const isStillCut = outlasting.some((other) => JSON.stringify(this.#id(other)) === JSON.stringify(this.#id(fault)));
     if (!isStillCut) await setConnected(subject, true);
   }
 
@@ -99,11 +103,6 @@ export class FaultInjector {
       }
     }
     return { metrics: [], ...found };
-  }
-
-  #id(fault: Fault): string[] {
-    const { target, namespace, name } = this.#subject(fault);
-    return [target, namespace, name];
   }
 
   #subject(fault: Fault): Deployed {

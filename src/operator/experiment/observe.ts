@@ -87,7 +87,7 @@ export class Observer {
   }
 
   #loadStart(): number | undefined {
-    const startedAt = this.#state.results.measure(this.#experiment, this.#state) ?? undefined;
+    const startedAt = this.#state.results.measure(this.#experiment, this.#state);
     const { faults, timeline } = this.#experiment.status ?? {};
     if (faults && !startedAt && !timeline?.loadStarted) this.#lookAgainIn(loadStartEveryMs);
     return startedAt;

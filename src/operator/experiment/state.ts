@@ -20,7 +20,7 @@ export type Results = {
   /** What a Workflow needs beside it to keep its artifacts. */
   support(experiment: Experiment, signal: AbortSignal): Promise<KubeObject[]>;
   /** Called while the workflow runs, to begin whatever is measured meanwhile. Gives the load's start, once known. */
-  measure(experiment: Experiment, state: ExperimentState): number | void;
+  measure(experiment: Experiment, state: ExperimentState): number | undefined;
   collect(experiment: Experiment, state: ExperimentState, signal: AbortSignal): Promise<Findings>;
   record(experiment: Experiment, signal: AbortSignal): Promise<void>;
   forget(uid: string): void;

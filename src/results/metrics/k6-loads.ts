@@ -106,7 +106,7 @@ export function capacityReadings({ capacity }: K6Load, isTrial: boolean): Readin
   if (limit === 'service') return { metrics };
   const cause =
     limit === 'generator'
-      ? 'the load generator was the limit, as it ran out of CPU'
+      ? 'the load generator was the limit, as it ran out of CPU or of users'
       : 'the limits still held at maxRate';
   const note = `an upper bound for ${metric}: ${cause}. The service can take at least ${rate} a second`;
   return isTrial ? { metrics, gaps: [`there is no ${note.slice(3)}`] } : { metrics, missing: [note] };

@@ -35,6 +35,7 @@ test("a fault's errors fail nothing, and give the time to recover", () => {
 
 test.each([
   ['errors before the fault', 'e..xxxx...', 3.2, /requests failed, and 2 of those were not due to a fault/],
+  ['a time-out before the fault', 'u.g.xx....', 4.2, /1 of those were not due to a fault/],
   ['no recovery', '...xxxxxxx', 3.2, /had not recovered/],
   ['a fault that never fired', '..........', undefined, /never fired/],
   ['a fault after the load', '..........', 11, /no load was running/],

@@ -60,7 +60,11 @@ function judgeLoad({ prefix, timeline, excusable }: K6Load, struck: Struck[], fo
     found.metrics.push({ name: `${prefix}recovery_seconds`, value: Math.max(...seconds), detail });
   const iterations = timeline?.iterations.reduce((sum, count) => sum + count, 0) ?? 0;
   for (const { column, failure } of excusable) {
-    const outside = timeline ? troubleOutside(timeline, column, outages) : Infinity;
+    // A request that k6 gave up on is an error too.
+    const columns = column === 'errors' ? ([column, 'unanswered'] as const) : [column];
+    const outside = timeline
+      ? columns.reduce((sum, each) => sum + troubleOutside(timeline, each, outages), 0)
+      : Infinity;
     if (outside > (column === 'dropped' ? iterations / 100 : 0))
       found.breaches.push(
         `${failure}${where}${struck.length > 0 ? `, and ${outside} of those were not due to a fault` : ''}`,

@@ -84,7 +84,7 @@ function outcomeOf({ rate, kind, seconds }) {
   return {
     rate, kind, seconds, reached, held: !cause, cause,
     p50: latency.med, p95: latency['p(95)'], p99: latency['p(99)'], errorRate: failed.value,
-    generatorBusy: isGeneratorBusy(before, after),
+    generatorBusy: isGeneratorBusy(before, after) || (Boolean(settings.users) && /^the rate was missed[^;]*$/.test(failure)),
   };
 }
 
