@@ -23,7 +23,7 @@ import { until } from '../../src/system/wait.ts';
 
 export type Machine = { settings: LabSettings; state: LabFolder; tools: Toolbox; network: Network };
 
-export type HandMade = Node & { kubectl(args: string, objects?: object[]): Promise<string> };
+export type HandMade = Node & { kubectl: (args: string, objects?: object[]) => Promise<string> };
 
 export async function startCluster(machine: Machine, slot: number, archives: string[]): Promise<HandMade> {
   const { settings, state, tools, network } = machine;

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync } from 'node:fs';
 import { copyFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -59,13 +59,14 @@ test("Docker's archive and an OCI archive of one image give one digest, by which
 
 test("for a shared hub, the image is pushed to the admin's registry, and named by its digest there", async () => {
   const manifests = new Map<string, string>();
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse) {
     const { method, url = '' } = request;
     const body = await buffer(request);
     if (method === 'PUT' && url.includes('/manifests/')) manifests.set(url, digestOf(body));
     const status = { GET: 200, HEAD: 404, POST: 202, PATCH: 202, PUT: 201 }[method!];
     response.writeHead(status ?? 405, { location: '/v2/upload' }).end();
-  }).listen(0, '127.0.0.1');
+  }
+  const server = createServer((request, response) => void answer(request, response)).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const imageRegistry = `127.0.0.1:${(server.address() as AddressInfo).port}/team`;

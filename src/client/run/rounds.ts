@@ -38,10 +38,8 @@ export async function deploymentOf(
   const [before, after] = [deployed, manifest].map(({ spec }) =>
     spec.targets.map(({ name: target, cluster, components = [] }) => {
       // Argo CD's account on an `existing` cluster is made for a fixed list of namespaces.
-      const named = cluster.type === 'existing' ? components.map((each) => each.namespace) : [];
-      return JSON.parse(
-        JSON.stringify({ target, cluster, namespaces: [...new Set(named)].filter(Boolean).sort() }),
-      ) as unknown;
+      const named = cluster.type === 'existing' ? components.flatMap((each) => each.namespace ?? []) : [];
+      return JSON.parse(JSON.stringify({ target, cluster, namespaces: [...new Set(named)].sort() })) as unknown;
     }),
   );
   if (isDeepStrictEqual(before, after)) return deployed;

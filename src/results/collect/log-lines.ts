@@ -23,7 +23,9 @@ export async function* mergedLines(
   const lines = new PassThrough({ objectMode: true });
   // Each container that is followed may wait for the reader.
   lines.setMaxListeners(0);
-  const write: WriteLine = async (line) => void (lines.write(line) || (await once(lines, 'drain', { signal })));
+  const write: WriteLine = async (line) => {
+    if (!lines.write(line)) await once(lines, 'drain', { signal });
+  };
   produce(write, signal).then(
     () => lines.end(),
     (error: Error) => (signal.aborted ? lines.end() : lines.destroy(error)),

@@ -33,7 +33,7 @@ export function directAccess(host: string): HostAccess {
  * So a relay, which the command `enter` starts in the lab's namespace, trades listening sockets with this process.
  */
 export function relayedAccess(enter: string[], host: string, died: (message: string) => void): HostAccess {
-  const [program = '', ...args] = [...enter, process.execPath, packagePath('dist', 'relay.js'), host];
+  const [program, ...args] = [...enter, process.execPath, packagePath('dist', 'relay.js'), host];
   const relay = spawn(program, args, { env: {}, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
   const ended = once(relay, 'exit').then(() => Promise.reject(new Error('its relay has ended')));
   ended.catch((error: Error) => died(error.message));
