@@ -93,6 +93,6 @@ export function yamlSecrets(text: string, secretPaths: string[] = []): YamlSecre
   }
 
   for (const document of parseAllDocuments(parsed, { uniqueKeys: false, prettyErrors: false, logLevel: 'silent' }))
-    visit(document, { Scalar: (role, node, ancestors) => (role === 'key' ? undefined : void scalar(node, ancestors)) });
+    visit(document, { Scalar: (role, node, ancestors) => (role === 'key' ? undefined : scalar(node, ancestors)) });
   return found;
 }
