@@ -77,7 +77,8 @@ try {
   // Programs from conda-forge look for their libraries where they were installed.
   const { cacheDir } = installer.settings;
   await guest.run('root', `mkdir -p '${dirname(cacheDir)}' && chmod o+x /root && ln -s /opt/cache '${cacheDir}'`);
-  for (const name of wanted) {
+  // In the order above, since Docker loads br_netfilter.
+  for (const name of Object.keys(checks).filter((each) => wanted.includes(each))) {
     const began = Date.now();
     const outcome = await checks[name]!(guest).then(
       () => 'holds',
