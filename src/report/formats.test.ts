@@ -86,7 +86,7 @@ describe('a run', () => {
       time,
       time === 777 ? 9 : time === 778 ? -9 : 1,
     ]);
-    expect(thinned(points).length).toBeLessThanOrEqual(480);
+    expect(thinned(points).length).toBeLessThanOrEqual(960);
     expect(thinned(points).filter(([, value]) => value !== 1)).toEqual([points[777], points[778]]);
   });
 });

@@ -62,7 +62,9 @@ export function criteriaOf(result: Result): CriterionFact[] {
   });
 }
 
-export function faultsOf({ faults }: Pick<Result, 'faults'>): { fault: string; effect: string; recovery: string }[] {
+export function faultsOf({
+  faults = [],
+}: Pick<Result, 'faults'>): { fault: string; effect: string; recovery: string }[] {
   return faults.map(({ fault, startedAt, endedAt = '', pods, recoverySeconds }) => {
     const lasted = Date.parse(endedAt) - Date.parse(startedAt ?? '');
     const effect =

@@ -200,9 +200,9 @@ const fields = z.object({
   metricDetails: z.record(z.string(), metricDetail).default({}),
   series: listOf(series),
   usage: listOf(usage),
-  workloads: listOf(workloadCost),
-  faults: listOf(faultRecord),
-  capacity: listOf(capacitySearch),
+  workloads: z.array(workloadCost).optional(),
+  faults: z.array(faultRecord).optional(),
+  capacity: z.array(capacitySearch).optional(),
   /** Every global output parameter, numeric or not. */
   outputs: z.record(z.string(), z.string()).default({}),
   /** `pending`, `provision`, `deploy`, `workflow`, `collect` and `teardown`: those that began and ended. */

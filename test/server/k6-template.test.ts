@@ -1,6 +1,6 @@
 // The programs of `k6-http` under the real k6, against a server on loopback: what a test means, and what it measures.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { k6LoadWindows } from '../../src/results/metrics/k6-load-window.ts';
+import { k6LoadsIn } from '../../src/results/metrics/k6-loads.ts';
 import { k6Environment, type K6Step, runK6Step } from '../support/k6-pod.ts';
 import { type K6Target, k6Target } from '../support/k6-target.ts';
 
@@ -113,7 +113,7 @@ test.concurrent('setup and teardown are not part of the load', async () => {
   expect(outcome).toMatchObject({ ...passed, metrics: { error_rate: 0, requests: metrics.iterations, left: 2 } });
   expect(Math.max(metrics.max!, metrics['took.max']!, metrics['api.yes.max']!)).toBeLessThan(1500);
   const [setupEnd, teardownStart] = /times (\d+) (\d+)/.exec(log)!.slice(1).map(Number);
-  const { start, end } = k6LoadWindows({ summary })[0]!;
+  const { start, end } = k6LoadsIn({ summary })[0]!;
   expect(Math.round(start * 1000)).toBeGreaterThanOrEqual(setupEnd!);
   expect(Math.round(end * 1000)).toBeLessThanOrEqual(teardownStart!);
   expect(metrics.rps).toBeCloseTo(metrics.requests! / (end - start), 2);

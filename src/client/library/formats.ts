@@ -86,7 +86,7 @@ export interface RunResult {
       points: [number, number][];
     };
   }[];
-  workloads: {
+  workloads?: {
     target: string;
     namespace?: string;
     kind: string;
@@ -94,14 +94,14 @@ export interface RunResult {
     cpuSeconds?: number;
     peakMemory?: number;
   }[];
-  faults: {
+  faults?: {
     fault: string;
     startedAt?: string;
     endedAt?: string;
     pods?: number;
     recoverySeconds?: number;
   }[];
-  capacity: {
+  capacity?: {
     metric: string;
     rate?: number;
     upper?: number;

@@ -4,7 +4,7 @@ import { BadImageName, recipeOf } from './names.ts';
 
 describe("an assembled image's name", () => {
   it('lists its packages, pinned where Petri knows a version, in any order', () => {
-    const recipe = { conda: ['curl', 'jq=1.8.2', 'k6=1.2.3'], debian: ['haproxy'], argoexec: false };
+    const recipe = { conda: ['curl', 'jq=1.8.2', 'k6=1.2.3'], debian: ['haproxy'], argoexec: false, toxiproxy: false };
     expect(recipeOf('petri.local/k6/jq/deb-haproxy/curl')).toEqual(recipe);
     expect(recipeOf('petri.local/busybox/curl/deb-haproxy/jq/k6:latest')).toEqual(recipe);
   });

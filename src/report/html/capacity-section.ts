@@ -62,7 +62,7 @@ function stepRow({ rate, seconds, reached, p95, errorRate, held, cause }: Step):
   ];
 }
 
-export async function capacitySection({ capacity: searches }: Result): Promise<Section | undefined> {
+export async function capacitySection({ capacity: searches = [] }: Result): Promise<Section | undefined> {
   if (searches.length === 0) return undefined;
   const plotter = await loadPlotter();
   const one = (search: CapacitySearch): Markup => {

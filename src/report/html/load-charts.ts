@@ -48,7 +48,7 @@ export function chartsOf(result: Result): Chart[] {
     else if (own) add(own, unit, { label: `${labels.target}: ${labels.workload}`, points });
     else add(metric, unitOf(result, metric), { label: pairs.join(', '), points });
   }
-  for (const { target, component, cpu, memory } of result.workloads.length > 0 ? [] : result.usage) {
+  for (const { target, component, cpu, memory } of result.workloads?.length ? [] : result.usage) {
     add('CPU', 'cores', { label: `${target}/${component}`, points: cpu?.points ?? [] });
     add('Memory', 'bytes', { label: `${target}/${component}`, points: memory?.points ?? [] });
   }
@@ -82,7 +82,7 @@ export function alignedCharts(plotter: Plotter, result: Result, all: Chart[]): C
   const [origin, last] = [Math.min(...times, ...starts), Math.max(...times)];
   const toAxis = (time: number): number => 1000 * (Math.min(last, Math.max(origin, time)) - origin);
   const x = { label: null, domain: [0, toAxis(last)], ticks: timeTicks(toAxis(last)), tickFormat: formatElapsed };
-  const faults = result.faults
+  const faults = (result.faults ?? [])
     .filter(({ startedAt }) => startedAt)
     .map(({ fault, startedAt, recoverySeconds = Infinity }) => {
       const start = secondsOf(startedAt);

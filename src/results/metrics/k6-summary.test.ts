@@ -1,7 +1,7 @@
 // Summaries that k6 itself wrote: in a user's own step, or under a `k6-http` that an earlier release froze into a run.
 import { expect, test } from 'vitest';
 import { k6Readings } from './k6-summary.ts';
-import { k6LoadWindows } from './k6-load-window.ts';
+import { k6LoadsIn } from './k6-loads.ts';
 
 const trend = (value: number) => ({ avg: value, med: value, max: value, 'p(95)': value });
 
@@ -49,8 +49,8 @@ test('tags that would give one name stay apart', () => {
 });
 
 test('only the summaries of k6-http say when the load ran', () => {
-  const summary = (start: number) => JSON.stringify({ petri: { load: { start, end: start + 1 } } });
-  expect(k6LoadWindows({ b: summary(5), a: summary(1), own: '{"metrics": {}}', text: 'ok' })).toEqual([
+  const summary = (start: number) => JSON.stringify({ metrics: {}, petri: { load: { start, end: start + 1 } } });
+  expect(k6LoadsIn({ b: summary(5), a: summary(1), own: '{"metrics": {}}', text: 'ok' })).toMatchObject([
     { start: 1, end: 2 },
     { start: 5, end: 6 },
   ]);
