@@ -982,6 +982,12 @@ spec:
                         additionalProperties:
                           type: string
                           maxLength: 65536
+                      substitutes:
+                        description: By a Component's name, another of the template's bundle to deploy under it. `--against` sets this.
+                        type: object
+                        additionalProperties:
+                          type: string
+                          maxLength: 65536
                     required:
                       - name
                   x-kubernetes-list-type: map
@@ -1042,12 +1048,24 @@ spec:
                   description: The variant that the others are judged against; the first by default.
                   type: string
                   maxLength: 512
+                method:
+                  description: How the variants take turns, and how they are judged; `independent` by default.
+                  type: string
+                  enum:
+                    - independent
+                    - paired
+                    - interleaved
                 trials:
-                  default: 10
-                  description: Counted trials of each variant.
+                  description: Counted trials of each variant; 10 by default. For `paired` and `interleaved` the most; 60 by default.
                   type: integer
                   minimum: 1
                   maximum: 200
+                timeLimit:
+                  description: No round begins that would end later than this after creation.
+                  type: string
+                  minLength: 2
+                  maxLength: 24
+                  pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
                 warmup:
                   default: 0
                   description: Trials of each variant that run first and are not counted.
@@ -1120,6 +1138,8 @@ spec:
                   message: say what to compare with either variants or matrix
                 - rule: self.parallelism == 1 || self.isolation == 'cluster'
                   message: "parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other"
+                - rule: self.parallelism == 1 || !has(self.method) || self.method == 'independent'
+                  message: "parallelism is for method: independent, since the other methods run one round at a time"
                 - rule: has(self.template) == has(oldSelf.template) && (!has(self.template) || self.template == oldSelf.template)
                   message: template cannot change after creation; create a new one instead
                 - rule: has(self.variants) == has(oldSelf.variants) && (!has(self.variants) || self.variants == oldSelf.variants)
@@ -1128,8 +1148,12 @@ spec:
                   message: matrix cannot change after creation; create a new one instead
                 - rule: has(self.baseline) == has(oldSelf.baseline) && (!has(self.baseline) || self.baseline == oldSelf.baseline)
                   message: baseline cannot change after creation; create a new one instead
+                - rule: has(self.method) == has(oldSelf.method) && (!has(self.method) || self.method == oldSelf.method)
+                  message: method cannot change after creation; create a new one instead
                 - rule: has(self.trials) == has(oldSelf.trials) && (!has(self.trials) || self.trials == oldSelf.trials)
                   message: trials cannot change after creation; create a new one instead
+                - rule: has(self.timeLimit) == has(oldSelf.timeLimit) && (!has(self.timeLimit) || self.timeLimit == oldSelf.timeLimit)
+                  message: timeLimit cannot change after creation; create a new one instead
                 - rule: has(self.warmup) == has(oldSelf.warmup) && (!has(self.warmup) || self.warmup == oldSelf.warmup)
                   message: warmup cannot change after creation; create a new one instead
                 - rule: has(self.metrics) == has(oldSelf.metrics) && (!has(self.metrics) || self.metrics == oldSelf.metrics)
@@ -1223,6 +1247,22 @@ spec:
                       type: boolean
                   required:
                     - experiment
+                otherHolders:
+                  description: "For `interleaved`: those of the second slot and on."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      experiment:
+                        type: string
+                      uid:
+                        type: string
+                      cost:
+                        type: number
+                      cleanedUp:
+                        type: boolean
+                    required:
+                      - experiment
                 freshClusters:
                   description: Why each further trial gets new clusters instead of the shared ones.
                   type: string
@@ -1250,6 +1290,59 @@ spec:
                       description: Such as `7/20`.
                     estimatedEnd:
                       type: string
+                    rounds:
+                      description: "For `paired` and `interleaved`: the counted rounds that have ended."
+                      type: integer
+                    changes:
+                      description: A few of the changes after those rounds, the unsettled first.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          metric:
+                            type: string
+                          variant:
+                            type: string
+                          change:
+                            description: "Against the baseline: 0.05 is 5% higher. Absent where no ratio exists."
+                            type: number
+                          interval:
+                            minItems: 2
+                            maxItems: 2
+                            type: array
+                            items:
+                              type: number
+                            description: "`[low, high]`. Absent where the data cannot bound it."
+                          difference:
+                            description: Against the baseline, in the metric's unit.
+                            type: number
+                          differenceInterval:
+                            minItems: 2
+                            maxItems: 2
+                            type: array
+                            items:
+                              type: number
+                            description: "`[low, high]`. Absent where the data cannot bound it."
+                          p:
+                            type: number
+                          pAdjusted:
+                            type: number
+                          verdict:
+                            type: string
+                            enum:
+                              - better
+                              - worse
+                              - equivalent
+                              - inconclusive
+                          note:
+                            description: Why there is no verdict or no percentage.
+                            type: string
+                        required:
+                          - metric
+                          - variant
+                          - p
+                          - pAdjusted
+                          - verdict
                   required:
                     - total
                     - done
@@ -1268,6 +1361,12 @@ spec:
                         type: string
                       warmup:
                         type: boolean
+                      round:
+                        description: For `paired` and `interleaved`. Counted rounds are numbered from 1.
+                        type: integer
+                      slot:
+                        description: "For `interleaved`: the set of clusters that it ran on, from 1."
+                        type: integer
                       experiment:
                         type: string
                       uid:
@@ -1292,6 +1391,12 @@ spec:
                         type: object
                         additionalProperties:
                           type: number
+                      cpuPerRequest:
+                        description: For `interleaved`, in milliseconds.
+                        type: number
+                      neededSlice:
+                        description: "For `interleaved`: the slice that its iterations need, in milliseconds."
+                        type: integer
                       startedAt:
                         type: string
                       finishedAt:
@@ -1306,6 +1411,13 @@ spec:
                 results:
                   type: object
                   properties:
+                    method:
+                      description: Absent for `independent`.
+                      type: string
+                      enum:
+                        - independent
+                        - paired
+                        - interleaved
                     baseline:
                       type: string
                     variants:
@@ -1415,6 +1527,32 @@ spec:
                           - p
                           - pAdjusted
                           - verdict
+                    cpuPerRequest:
+                      description: Of each variant of an interleaved comparison.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          variant:
+                            type: string
+                          median:
+                            type: number
+                            description: In milliseconds.
+                          change:
+                            type: number
+                          interval:
+                            minItems: 2
+                            maxItems: 2
+                            type: array
+                            items:
+                              type: number
+                            description: "`[low, high]`. Absent where the data cannot bound it."
+                          unexplained:
+                            description: The change is clear, and the judged metrics show under half of it.
+                            type: boolean
+                        required:
+                          - variant
+                          - median
                   required:
                     - baseline
                     - variants
@@ -3199,6 +3337,9 @@ spec:
                     deployed:
                       type: string
                     submitted:
+                      type: string
+                    loadReady:
+                      description: Only in an interleaved trial, whose load then waits for the others.
                       type: string
                     loadStarted:
                       description: Only in a run with faults, whose times count from this.
@@ -5670,6 +5811,12 @@ spec:
                             additionalProperties:
                               type: string
                               maxLength: 65536
+                          substitutes:
+                            description: By a Component's name, another of the template's bundle to deploy under it. `--against` sets this.
+                            type: object
+                            additionalProperties:
+                              type: string
+                              maxLength: 65536
                         required:
                           - name
                       x-kubernetes-list-type: map
@@ -5730,12 +5877,24 @@ spec:
                       description: The variant that the others are judged against; the first by default.
                       type: string
                       maxLength: 512
+                    method:
+                      description: How the variants take turns, and how they are judged; `independent` by default.
+                      type: string
+                      enum:
+                        - independent
+                        - paired
+                        - interleaved
                     trials:
-                      default: 10
-                      description: Counted trials of each variant.
+                      description: Counted trials of each variant; 10 by default. For `paired` and `interleaved` the most; 60 by default.
                       type: integer
                       minimum: 1
                       maximum: 200
+                    timeLimit:
+                      description: No round begins that would end later than this after creation.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
                     warmup:
                       default: 0
                       description: Trials of each variant that run first and are not counted.
@@ -5808,6 +5967,8 @@ spec:
                       message: say what to compare with either variants or matrix
                     - rule: self.parallelism == 1 || self.isolation == 'cluster'
                       message: "parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other"
+                    - rule: self.parallelism == 1 || !has(self.method) || self.method == 'independent'
+                      message: "parallelism is for method: independent, since the other methods run one round at a time"
               required:
                 - cron
               x-kubernetes-validations:

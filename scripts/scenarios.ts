@@ -1,8 +1,8 @@
 // `npm run scenarios [NAME...]`: runs the examples on the local lab, offline and one after another, as a user would.
 // A Comparison gets the fewest trials that can show a difference; every load is the example's own.
 import { readdirSync, rmSync } from 'node:fs';
-import { trialsNeeded } from '../src/api/comparison/problems.ts';
-import { variantCount } from '../src/api/comparison/variants.ts';
+import { totalTrials } from '../src/api/comparison/design.ts';
+import { leastTrials } from '../src/api/comparison/problems.ts';
 import { didYouMean } from '../src/api/problems.ts';
 import { loadProject } from '../src/manifests/project.ts';
 import { table } from '../src/system/table.ts';
@@ -27,9 +27,8 @@ async function petri(workspace: Workspace, args: string[], stopped: AbortSignal)
 async function trialsOf(folder: string): Promise<{ each: number; total: number } | undefined> {
   const manifest = (await loadProject(folder)).run?.manifest;
   if (manifest?.kind !== 'Comparison') return undefined;
-  const variants = variantCount(manifest.spec);
-  const each = trialsNeeded((variants - 1) * manifest.spec.metrics.length);
-  return { each, total: variants * (each + manifest.spec.warmup) };
+  const each = leastTrials(manifest.spec);
+  return { each, total: totalTrials({ ...manifest.spec, trials: each }) };
 }
 
 /** Other programs come and go during a run. A process of the lab's would show by the cgroup that it keeps. */

@@ -20,7 +20,7 @@ const settings = labSettings(env);
 
 const hooks: Hooks = {
   manifests: hubManifests(),
-  async startOperator({ connection, config, provider, podCounters, logFile }) {
+  async startOperator({ connection, config, provider, localPods, logFile }) {
     const log = pino({ base: null }, destination(logFile));
     const kind = kindHost(settings, (text) => log.info(text));
     const kube = new Kube(connection);
@@ -30,7 +30,7 @@ const hooks: Hooks = {
       connection,
       config,
       log,
-      podCounters,
+      localPods,
       providers: (hub) => ({
         ...remoteProviders({ hub, config, env, kind }),
         existing: new ExistingProvider(hub, config.namespaces.operator, records),

@@ -994,6 +994,9 @@ spec:
                       type: string
                     submitted:
                       type: string
+                    loadReady:
+                      description: Only in an interleaved trial, whose load then waits for the others.
+                      type: string
                     loadStarted:
                       description: Only in a run with faults, whose times count from this.
                       type: string

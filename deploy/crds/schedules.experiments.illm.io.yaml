@@ -1851,6 +1851,12 @@ spec:
                             additionalProperties:
                               type: string
                               maxLength: 65536
+                          substitutes:
+                            description: By a Component's name, another of the template's bundle to deploy under it. `--against` sets this.
+                            type: object
+                            additionalProperties:
+                              type: string
+                              maxLength: 65536
                         required:
                           - name
                       x-kubernetes-list-type: map
@@ -1911,12 +1917,24 @@ spec:
                       description: The variant that the others are judged against; the first by default.
                       type: string
                       maxLength: 512
+                    method:
+                      description: How the variants take turns, and how they are judged; `independent` by default.
+                      type: string
+                      enum:
+                        - independent
+                        - paired
+                        - interleaved
                     trials:
-                      default: 10
-                      description: Counted trials of each variant.
+                      description: Counted trials of each variant; 10 by default. For `paired` and `interleaved` the most; 60 by default.
                       type: integer
                       minimum: 1
                       maximum: 200
+                    timeLimit:
+                      description: No round begins that would end later than this after creation.
+                      type: string
+                      minLength: 2
+                      maxLength: 24
+                      pattern: ^(?:([0-9]{1,3})d)?(?:([0-9]{1,4})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,8})s)?$
                     warmup:
                       default: 0
                       description: Trials of each variant that run first and are not counted.
@@ -1989,6 +2007,8 @@ spec:
                       message: say what to compare with either variants or matrix
                     - rule: self.parallelism == 1 || self.isolation == 'cluster'
                       message: "parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other"
+                    - rule: self.parallelism == 1 || !has(self.method) || self.method == 'independent'
+                      message: "parallelism is for method: independent, since the other methods run one round at a time"
               required:
                 - cron
               x-kubernetes-validations:

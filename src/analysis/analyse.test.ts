@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { TrialStatus } from '../api/comparison/status.ts';
-import { analyse, maxSamples, samplesOf } from './analyse.ts';
+import { analyse } from './analyse.ts';
+import { maxSamples, samplesOf } from './samples.ts';
 import { GateError, parseGate } from './gate-rule.ts';
 import { checkGate } from './gate.ts';
 import { trialOrder } from './order.ts';

@@ -1,14 +1,14 @@
-import type { AnalysedMetric, Analysis, Summary, TrialStatus } from '../api/comparison/status.ts';
+import type { AnalysedMetric, Analysis, Change, Method, Summary, TrialStatus } from '../api/comparison/status.ts';
 import { variantNames } from '../api/comparison/variants.ts';
 import { type ComparisonSpec, defaultMargin, marginOf } from '../api/comparison/comparison.ts';
 import { comparedMetrics } from '../api/own-metrics.ts';
+import { cpuCosts } from './cpu-cost.ts';
 import { holm } from './holm.ts';
 import { criticalU } from './mann-whitney.ts';
 import { medianOf } from './median.ts';
+import { pairedChange } from './paired.ts';
+import { pairsOf, type Sample, samplesOf, seriesOf } from './samples.ts';
 import { decide, type Evidence, type Series, weigh } from './verdict.ts';
-
-/** One trial's value of one metric. Without a finite `value` it is a trial that failed or did not report it. */
-export type Sample = { variant: string; metric: string; value?: number };
 
 export type MetricToJudge = Omit<AnalysedMetric, 'margin'> & { margin?: number };
 
@@ -19,10 +19,9 @@ export type AnalysisOptions = {
   baseline?: string;
   /** For metrics without their own; 0.05 is 5%, and the default. */
   margin?: number;
+  /** `independent` by default. The others need each sample's `round`. */
+  method?: Method;
 };
-
-/** Of one metric and variant. Every pair of values is held in memory. */
-export const maxSamples = 2000;
 
 /** Judges each variant against the baseline on each metric. Throws a RangeError for more than `maxSamples`. */
 export function analyse(samples: Sample[], metrics: MetricToJudge[], options: AnalysisOptions = {}): Analysis {
@@ -34,12 +33,18 @@ export function analyseTrials(spec: ComparisonSpec, trials: TrialStatus[]): Anal
 }
 
 /** Pauses after each test, which can take a second at hundreds of trials, so that a server stays responsive. */
-export function analysisSteps(spec: ComparisonSpec, trials: TrialStatus[]): Generator<void, Analysis> {
+export function* analysisSteps(spec: ComparisonSpec, trials: TrialStatus[]): Generator<void, Analysis> {
   const metrics = comparedMetrics(spec).map((metric) => ({
     ...metric,
     margin: marginOf(metric.margin ?? spec.margin),
   }));
-  return steps(samplesOf(trials, metrics), metrics, { variants: variantNames(spec), baseline: spec.baseline });
+  const { baseline, method } = spec;
+  const analysis = yield* steps(samplesOf(trials, metrics), metrics, {
+    variants: variantNames(spec),
+    baseline,
+    method,
+  });
+  return method === 'interleaved' ? { ...analysis, cpuPerRequest: cpuCosts(analysis, trials) } : analysis;
 }
 
 function finished(work: Generator<void, Analysis>): Analysis {
@@ -56,42 +61,27 @@ function* steps(samples: Sample[], judged: MetricToJudge[], options: AnalysisOpt
   const critical = remembered(criticalU);
   const summaries: Summary[] = [];
   const evidence: Evidence[] = [];
+  const paired: Change[] = [];
+  const { method = 'independent' } = options;
+  const tests = metrics.length * (variants.length - 1);
   for (const metric of metrics) {
     const own = samples.filter((sample) => sample.metric === metric.name);
     const first = seriesOf(own, baseline);
     const others = variants.slice(1).map((variant) => seriesOf(own, variant));
     summaries.push(...[first, ...others].map((series) => summarise(metric.name, series)));
     for (const other of others) {
-      evidence.push(weigh(metric, first, other, critical));
+      if (method === 'independent') evidence.push(weigh(metric, first, other, critical));
+      else paired.push(pairedChange(metric, pairsOf(own, baseline, other.variant), tests, method));
       yield;
     }
   }
+  if (method !== 'independent') return { method, baseline, variants, metrics, summaries, comparisons: paired };
   const ps = holm(evidence.map(({ p }) => p));
   const worstPs = holm(evidence.map(({ worstP }) => worstP));
   const comparisons = evidence.map((each, index) =>
-    decide(each, { p: ps[index] ?? 1, worstP: worstPs[index] ?? 1, tests: evidence.length }),
+    decide(each, { p: ps[index] ?? 1, worstP: worstPs[index] ?? 1, tests }),
   );
   return { baseline, variants, metrics, summaries, comparisons };
-}
-
-/** Warm-up is left out, and so are trials that were stopped from outside. One that did not pass is missing. */
-export function samplesOf(trials: TrialStatus[], metrics: { name: string }[]): Sample[] {
-  return trials
-    .filter(({ warmup, outcome }) => !warmup && outcome !== undefined && outcome !== 'cancelled')
-    .flatMap(({ variant, outcome, values }) =>
-      metrics.map(({ name }) => ({ variant, metric: name, value: outcome === 'passed' ? values?.[name] : undefined })),
-    );
-}
-
-/** `samples` are of one metric. */
-export function seriesOf(samples: Sample[], variant: string): Series {
-  const own = samples.filter((sample) => sample.variant === variant);
-  if (own.length > maxSamples)
-    throw new RangeError(
-      `"${variant}" has ${own.length} values of one metric, and the most is ${maxSamples}. Give one value per trial, not per request.`,
-    );
-  const values = own.flatMap(({ value }) => (value !== undefined && Number.isFinite(value) ? [value] : []));
-  return { variant, values, missing: own.length - values.length };
 }
 
 function summarise(metric: string, { variant, values, missing }: Series): Summary {

@@ -2,10 +2,10 @@
 import * as z from 'zod';
 import { alpha } from '../api/comparison/problems.ts';
 import type { Analysis, Change, TrialStatus } from '../api/comparison/status.ts';
-import { type Sample, samplesOf, seriesOf } from './analyse.ts';
 import { crosses, type GateRule, sideOf } from './gate-rule.ts';
 import { medianOf } from './median.ts';
 import { excessOutliers, outliersText } from './outliers.ts';
+import { pairsOf, type Sample, samplesOf, seriesOf } from './samples.ts';
 import type { Series } from './verdict.ts';
 
 const gateVerdict = z.enum(['passed', 'failed', 'inconclusive']);
@@ -39,7 +39,11 @@ export function checkGate(analysis: Analysis, samples: Sample[], rules: GateRule
     const baseline = seriesOf(own, analysis.baseline);
     return analysis.variants.slice(1).map((variant) => {
       const change = analysis.comparisons.find((each) => each.metric === rule.metric && each.variant === variant);
-      const finding = check(rule, change, baseline, seriesOf(own, variant));
+      const doubt = (): string | undefined =>
+        analysis.method
+          ? doubtAboutRounds(rule, baseline, pairsOf(own, analysis.baseline, variant).missing)
+          : doubtAbout(rule, baseline, seriesOf(own, variant));
+      const finding = check(rule, change, doubt);
       return { rule: rule.text, metric: rule.metric, variant, ...finding };
     });
   });
@@ -48,7 +52,7 @@ export function checkGate(analysis: Analysis, samples: Sample[], rules: GateRule
   return { verdict: all.includes('failed') ? 'failed' : undecided ? 'inconclusive' : 'passed', checks };
 }
 
-function check(rule: GateRule, change: Change | undefined, baseline: Series, other: Series): Finding {
+function check(rule: GateRule, change: Change | undefined, findDoubt: () => string | undefined): Finding {
   // Any percentage of a baseline of zero is zero.
   const [interval, limit] =
     rule.relative && change?.interval
@@ -60,7 +64,7 @@ function check(rule: GateRule, change: Change | undefined, baseline: Series, oth
   if (crossing.length === 1)
     return { verdict: 'inconclusive', message: 'the interval lies on both sides of the limit' };
   if (crossing.length === 0) {
-    const doubt = doubtAbout(rule, baseline, other);
+    const doubt = findDoubt();
     return doubt
       ? { verdict: 'inconclusive', message: doubt }
       : { verdict: 'passed', message: 'the whole interval is within the limit' };
@@ -83,6 +87,12 @@ function doubtAbout(rule: GateRule, baseline: Series, other: Series): string | u
   if (!outliers) return outOfReach(rule, median);
   const text = outliersText(outliers, [baseline.variant, other.variant], [baseline.values.length, other.values.length]);
   return `the typical trial is within the limit, but ${text}`;
+}
+
+/** The same for a paired method, whose interval already grows with each slow round. */
+function doubtAboutRounds(rule: GateRule, baseline: Series, missing: number): string | undefined {
+  if (missing > 0) return `within the limit, but ${missing} of the rounds gave no value`;
+  return outOfReach(rule, medianOf(baseline.values).median);
 }
 
 /** Where even the worst value that the metric can have would keep the rule, given the baseline's median. */

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { packagePath } from '../system/package.ts';
-import { analyse, samplesOf } from './analyse.ts';
+import { analyse } from './analyse.ts';
+import { samplesOf } from './samples.ts';
 import { comparisonResult } from './result.ts';
 
 const saved = JSON.parse(readFileSync(packagePath('test/fixtures/statistics/comparison-v1.json'), 'utf8'));

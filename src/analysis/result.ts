@@ -50,6 +50,8 @@ export const comparisonResult = z.object({
 });
 
 export type ComparisonResult = z.infer<typeof comparisonResult>;
+/** What a report is written from. Results that `petri compare` only judged have no receipt. */
+export type ComparisonReport = Omit<ComparisonResult, 'receipt'> & Partial<Pick<ComparisonResult, 'receipt'>>;
 export type TrialResult = z.infer<typeof trial>;
 
 /** `folders` has the saved trials' folders by their numbers. */

@@ -20,6 +20,7 @@ export type Evidence = Omit<Change, 'pAdjusted' | 'verdict'> & {
   contained: { observed: boolean; always: boolean };
   sizes: [number, number];
   missing: number;
+  margin: number;
 };
 
 export function weigh(
@@ -30,7 +31,13 @@ export function weigh(
 ): Evidence {
   const [m, n] = [baseline.values.length, other.values.length];
   const missing = baseline.missing + other.missing;
-  const base = { metric: metric.name, variant: other.variant, sizes: [m, n] as [number, number], missing };
+  const base = {
+    metric: metric.name,
+    variant: other.variant,
+    sizes: [m, n] as [number, number],
+    missing,
+    margin: metric.margin,
+  };
   if (m === 0 || n === 0) {
     const note = `no trial of ${m === 0 ? baseline.variant : other.variant} gave a value`;
     return { ...base, p: 1, worstP: 1, contained: { observed: false, always: false }, note };
@@ -99,7 +106,19 @@ function doubtAbout(evidence: Evidence, adjusted: { p: number; tests: number }):
   if (adjusted.p <= alpha) return 'there is a difference, but it may be within the margin';
   if (smallestP(...sizes) * adjusted.tests > alpha)
     return `too few values: it takes at least ${trialsNeeded(adjusted.tests)} of each variant`;
-  return undefined;
+  return whatWouldSettle(evidence);
+}
+
+/** It supposes that the estimate stays, and that the interval narrows with the square root of the trials. */
+function whatWouldSettle({ change, interval, margin, sizes }: Evidence): string | undefined {
+  if (change === undefined || !interval) return undefined;
+  const size = Math.abs(change);
+  const factor = ((interval[1] ?? 0) - (interval[0] ?? 0)) / 2 / (size > margin ? size : margin - size);
+  const more = Math.ceil(Math.min(...sizes) * Math.max(0.5, factor ** 2 - 1));
+  const finer = 'method: paired or interleaved';
+  return more <= 1000
+    ? `about ${Number(more.toPrecision(2))} more trials of each variant would settle it, or fewer with ${finer}`
+    : `more trials would hardly settle it: try ${finer}`;
 }
 
 /** A trial may fail because of what it would have measured, so its absence is never taken as chance. */

@@ -122,7 +122,7 @@ type TemplatePart = {
 };
 
 /** The label of each k6 summary that the workflow is known to give. */
-function k6Labels({ workflow, bundle }: ExperimentSpec): string[] {
+export function k6Labels({ workflow, bundle }: ExperimentSpec): string[] {
   const templates = bundle?.workflowTemplates ?? [];
   // A user's own template may be called k6-http. The built-in one, once frozen into a bundle, takes `output`.
   const isBuiltIn = (wanted: unknown): boolean =>

@@ -14,6 +14,7 @@ export const revision = z.object({
   commit: z.string().optional().describe("The commit that the manifest's repository had checked out."),
   branch: z.string().optional(),
   dirty: z.boolean().optional().describe('Whether the working tree had uncommitted changes, which the run includes.'),
+  against: z.object({ name: z.string(), commit: z.string() }).optional().describe('The baseline of `--against`.'),
   sources: z
     .array(z.object({ component: z.string(), targetRevision: z.string(), commit: z.string() }))
     .optional()

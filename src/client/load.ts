@@ -1,32 +1,18 @@
 // Reads what `run`, `deploy` and `plan` are given: manifests, or the folder of an earlier result.
-import type { Revision } from '../api/revision.ts';
 import { type RunManifest, runSpecOf } from '../api/run-manifest.ts';
 import { chooseHub } from '../local-hub/choice.ts';
 import { workingRevision } from '../manifests/local/git.ts';
-import type { ImageBuild } from '../manifests/local/image-builds.ts';
 import { filesOf, loadProject } from '../manifests/project.ts';
-import { type Overrides, type Project, type ValidationContext, withOverrides } from '../manifests/run.ts';
+import { type Overrides, withOverrides } from '../manifests/run.ts';
 import { type Diagnostic, formatDiagnostic, hasErrors, inOrder, inputErrorOf } from '../system/diagnostics.ts';
 import { InputError } from '../system/errors.ts';
+import type { AgainstOptions } from './against/comparison.ts';
 import { unknownFaultSubjects } from './fault-subjects.ts';
 import { unusedImages } from './images/unused-images.ts';
+import type { LoadedProject } from './loaded-project.ts';
 import { kustomizeFor } from './render-programs.ts';
 import { isResultFolder } from './results/saved-result.ts';
 import { isRemote, type Session, settingsFor } from './session.ts';
-
-export type LoadedProject = Pick<Project, 'manifest' | 'images' | 'prepare'> & {
-  /** As the user gave it. */
-  path: string;
-  hubImages?: string[];
-  builds: ImageBuild[];
-  /** The state of the repository that the files were read from. */
-  revision?: Revision;
-  /** The user's files that the run is made of, without those of build contexts. */
-  files: string[];
-  warnings: Diagnostic[];
-  /** Follows every reference. Reports new warnings, and throws an InputError with every error. */
-  check(context: ValidationContext, session: Session): Promise<void>;
-};
 
 /** Reports warnings, and throws an InputError with every error that shows without a hub. */
 export async function loadManifests(session: Session, path: string, overrides: Overrides): Promise<LoadedProject> {
@@ -70,6 +56,7 @@ export async function loadManifests(session: Session, path: string, overrides: O
     revision: sources.length > 0 ? { ...revision, sources } : revision,
     files: filesOf(project),
     warnings: diagnostics,
+    local: { folder: project.folder, components: gathered.components },
     async prepare(snapshot, built) {
       const prepared = await project.prepare(snapshot, built);
       return { ...prepared, metadata: structuredClone(manifest.metadata) };
@@ -108,7 +95,20 @@ async function loadResult(session: Session, path: string, overrides: Overrides):
   };
 }
 
-export async function loadRunnable(session: Session, path: string, overrides: Overrides): Promise<LoadedProject> {
+export type LoadFlags = Overrides & AgainstOptions & { against?: string };
+
+export async function loadRunnable(session: Session, path: string, overrides: LoadFlags): Promise<LoadedProject> {
+  if (overrides.against !== undefined) {
+    if (isResultFolder(path))
+      throw new InputError(`--against takes an Experiment's manifest, and ${path} is a result folder.`);
+    const { withBaseline } = await import('./against/baseline.ts');
+    return withBaseline(session, await loadManifests(session, path, overrides), overrides.against, overrides);
+  }
+  const { metric, margin, method, timeLimit, higherIsBetter, lowerIsBetter } = overrides;
+  if (metric ?? margin ?? method ?? timeLimit ?? higherIsBetter ?? lowerIsBetter)
+    throw new InputError(
+      'Metrics, a margin, a method and a time limit go with --against. A Comparison has them in its spec.',
+    );
   const project = await (isResultFolder(path) ? loadResult : loadManifests)(session, path, overrides);
   if (overrides.trials && runSpecOf(project.manifest).kind !== 'Comparison')
     throw new InputError('--trials is for a Comparison.');

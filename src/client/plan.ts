@@ -1,5 +1,7 @@
 // What a run would create, and what it would cost.
 import type { Comparison, ComparisonManifest } from '../api/comparison/comparison.ts';
+import { roundsOf, slotCount, trialsAtOnce, warmupRoundsOf } from '../api/comparison/design.ts';
+import { placeInRound } from '../lifecycle/comparison/trials.ts';
 import { variantNames } from '../api/comparison/variants.ts';
 import type { OperatorConfig } from '../api/config/config.ts';
 import { hourlyCost } from '../api/cost.ts';
@@ -23,7 +25,7 @@ import { remoteProviders } from '../providers/registry.ts';
 import { hubPolicyProblems } from './hub-policy.ts';
 import { withHubContext } from './hub.ts';
 import type { Plan } from './library/types.ts';
-import type { LoadedProject } from './load.ts';
+import type { LoadedProject } from './loaded-project.ts';
 import type { Session } from './session.ts';
 
 /** One Experiment of the plan. */
@@ -81,16 +83,28 @@ function comparisonParts(manifest: ComparisonManifest): PlannedExperiment[] {
     title,
     experiment: { apiVersion, kind: 'Experiment', metadata, spec },
   });
-  const count = manifest.spec.trials + manifest.spec.warmup;
+  const count = roundsOf(manifest.spec) + warmupRoundsOf(manifest.spec);
   const trials = variantNames(manifest.spec).map((variant, index) => {
-    const trial = { number: index + 1, variant, experiment: trialName(comparison, index + 1) };
+    const number = index + 1;
+    const trial = {
+      number,
+      variant,
+      ...placeInRound(manifest.spec, number),
+      experiment: trialName(comparison, number),
+    };
     return part(
       `What each of the ${count} trials of ${JSON.stringify(variant)} creates`,
       trialExperiment(comparison, trial, ttl),
     );
   });
-  const isShared = lentTargets(manifest.spec).length > 0;
-  return [...(isShared ? [part('What the trials share', holderExperiment(comparison, ttl))] : []), ...trials];
+  const length = lentTargets(manifest.spec).length > 0 ? slotCount(manifest.spec) : 0;
+  const holders = Array.from({ length }, (_, index) =>
+    part(
+      `What the trials ${length > 1 ? `of slot ${index + 1} ` : ''}share`,
+      holderExperiment(comparison, ttl, index + 1),
+    ),
+  );
+  return [...holders, ...trials];
 }
 
 export function lifetimeOf(manifest: RunManifest): number {
@@ -101,6 +115,6 @@ function estimateOf(manifest: RunManifest, { prices, providers }: OperatorConfig
   const { currency, hourly } = hourlyCost(experimentSpecOf(manifest), prices, providers);
   if (hourly === undefined) return { currency };
   const run = runSpecOf(manifest);
-  const total = hourly * (run.kind === 'Comparison' ? run.spec.parallelism : 1);
+  const total = hourly * (run.kind === 'Comparison' ? trialsAtOnce(run.spec) : 1);
   return { currency, hourly: total, untilTtl: (total * lifetimeOf(manifest)) / hour };
 }

@@ -5,6 +5,15 @@ export type Workload = { kind: string; name: string; namespace?: string };
 /** A pod's CPU time in seconds and its working set in bytes, as they are now. Undefined for a pod on another machine. */
 export type PodCounters = (uid: string, qosClass: string) => { cpu: number; memory: number } | undefined;
 
+export type RunningPod = KubeObject & { status?: { qosClass?: string } };
+
+/** What an operator can do to the pods on its own machine, as the lab's can. */
+export type LocalPods = {
+  counters: PodCounters;
+  /** Confines the generators to one half of the machine's cores, and the pods under load to the other. */
+  separateCores(generators: RunningPod[], loaded: RunningPod[]): Promise<void>;
+};
+
 /** What made the pod, or the pod itself. A Deployment names each ReplicaSet after itself and the hash of the pod template. */
 export function workloadOf({ metadata: { name, namespace, labels, ownerReferences } }: KubeObject): Workload {
   const owner = ownerReferences?.find(({ controller }) => controller);

@@ -2,7 +2,7 @@
 import type { OperatorConfig } from '../api/config/config.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import type { PodCounters } from '../kube/pods.ts';
+import type { LocalPods } from '../kube/pods.ts';
 import type { Connection } from '../kube/transport.ts';
 import type { Snapshot } from '../packaging/snapshot.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -34,7 +34,7 @@ export type Hooks = {
     connection: Connection;
     config: OperatorConfig;
     provider: Provider;
-    podCounters?: PodCounters;
+    localPods?: LocalPods;
     logFile: string;
   }): Promise<RunningOperator>;
 };

@@ -9,6 +9,7 @@ import { formatProblem, type Problem } from '../api/problems.ts';
 import { experimentSpecOf, type RunManifest, runSpecOf, type Variant, variantsOf } from '../api/run-manifest.ts';
 import type { Diagnostic } from '../system/diagnostics.ts';
 import { builtInNames, builtInTemplate } from '../workflows/built-in.ts';
+import { interleavingObstacle } from '../workflows/k6/interleaving.ts';
 import { wordsIn } from './cache.ts';
 import { nullParameters } from './charts/null-parameters.ts';
 import { type Gathered, type SearchPath, templateKinds } from './gather.ts';
@@ -118,7 +119,15 @@ export async function projectOf(
         // A warning that a name may be misspelt adds nothing to the error that no chart reads the name.
         const refused = new Set(ofCharts.map(({ path }) => path.join()));
         const others = problems.filter(({ path, warning }) => !warning || !refused.has(path.join()));
-        return [...others, ...ofCharts].flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries));
+        const all = [...others, ...ofCharts];
+        const run = runSpecOf(manifest);
+        const isInterleaved = run.kind === 'Comparison' && run.spec.method === 'interleaved' && spec.workflow;
+        const message =
+          isInterleaved && all.every(({ warning }) => warning) && interleavingObstacle(spec, frozen, config);
+        return [
+          ...all.flatMap((problem) => locateWithin(problem, pathOf, entry, gathered.entries)),
+          ...(message ? locate({ path: run.pathOf(['spec', 'method']), message }, entry) : []),
+        ];
       });
       return (await Promise.all(found)).flat();
     },

@@ -8,7 +8,7 @@ import type { Verdict } from '../api/experiment/status.ts';
 import { hubProvider } from '../providers/hub.ts';
 import { Kube, type Objects } from '../kube/client.ts';
 import { keyOf } from '../kube/objects.ts';
-import type { PodCounters } from '../kube/pods.ts';
+import type { LocalPods } from '../kube/pods.ts';
 import type { Connection } from '../kube/transport.ts';
 import type { WatchOptions } from '../kube/watch.ts';
 import type { AnyAction } from '../lifecycle/actions.ts';
@@ -49,7 +49,7 @@ export type OperatorOptions = {
   /** Every provider but `hub`. */
   providers: (hub: Kube) => Providers;
   /** For the pods on the operator's own machine. Those of any other are read through their kubelets. */
-  podCounters?: PodCounters;
+  localPods?: LocalPods;
   leading?: () => boolean;
   meter?: Meter;
   beforeStatusWrite?: BeforeStatusWrite;
@@ -103,7 +103,7 @@ export class Operator {
     setMaxListeners(0, this.#stopping.signal);
     const runs: Controller = this.#control(
       context,
-      experimentKind(context, storedResults(hub, store, options.podCounters)),
+      experimentKind(context, storedResults(hub, store, options.localPods)),
     );
     this.#control(context, comparisonKind(context, store && comparisonStore(store)));
     this.#control(context, scheduleKind(context));

@@ -1,6 +1,6 @@
 // What every format says about a comparison, in the same words.
 import type { Gate } from '../analysis/gate.ts';
-import type { ComparisonResult, TrialResult } from '../analysis/result.ts';
+import type { ComparisonReport, TrialResult } from '../analysis/result.ts';
 import type { AnalysedMetric, Analysis, Change, ChangeVerdict, Summary } from '../api/comparison/status.ts';
 import { capitalised, counted, formatChange, formatExact, formatValue } from './figures.ts';
 import { type Judgement, type Tone, verdictOf } from './run-facts.ts';
@@ -69,7 +69,7 @@ function grouped<T>(items: T[], keyOf: (item: T) => string | undefined): [string
 }
 
 /** The rules that the verdicts follow, which a reader must know to check them. */
-export function termsOf({ metrics, comparisons }: Analysis): string[] {
+export function termsOf({ metrics, comparisons, method }: Analysis): string[] {
   const names = (members: AnalysedMetric[]): string => listed(members.map(({ name }) => name));
   const directions = grouped(metrics, ({ better }) => better).map(([better, members], index) =>
     members.length < metrics.length
@@ -82,18 +82,33 @@ export function termsOf({ metrics, comparisons }: Analysis): string[] {
   return [
     ...(directions.length ? [`${capitalised(directions.join('; '))}.`] : []),
     `Margin ${margins.join('; ')}.`,
-    ...(comparisons.length > 1 ? [`p adjusted for ${comparisons.length} tests.`] : []),
+    ...(method ? [method === 'paired' ? 'Paired by round.' : 'Interleaved in each round.'] : []),
+    ...(comparisons.length > 1 ? [`p ${method ? 'and intervals ' : ''}adjusted for ${comparisons.length} tests.`] : []),
   ];
 }
 
+/** Each variant's CPU time, and a warning where the judged metrics do not account for its change. */
+function cpuNotes({ cpuPerRequest: costs = [] }: Analysis): string[] {
+  if (costs.length === 0) return [];
+  const figures = costs.map(({ variant, median, change, interval }) => {
+    const range = interval ? `, ${interval.map(formatChange).join(' to ')}` : '';
+    return `${variant} ${formatValue(median, 'ms')}${change === undefined ? '' : ` (${formatChange(change)}${range})`}`;
+  });
+  const odd = costs.filter(({ unexplained }) => unexplained).map(({ variant }) => variant);
+  const warning = `The metrics do not explain the CPU time of ${listed(odd)}. Work between slices, such as garbage collection, slows the other variants too: check with method: paired.`;
+  return [`CPU time per request: ${figures.join('; ')}.`, ...(odd.length > 0 ? [warning] : [])];
+}
+
 /** Each distinct note once, with what it is about. */
-export function notesOf({ comparisons, variants }: Analysis): string[] {
+export function notesOf(analysis: Analysis): string[] {
+  const { comparisons, variants } = analysis;
   const remarks = comparisons.flatMap((change) => change.note?.split('; ').map((note) => ({ ...change, note })) ?? []);
-  return grouped(remarks, ({ note }) => note).map(([note, changes]) => {
+  const notes = grouped(remarks, ({ note }) => note).map(([note, changes]) => {
     if (changes.length === comparisons.length) return `${capitalised(note)}.`;
     const subjects = changes.map(({ metric, variant }) => (variants.length > 2 ? `${metric} of ${variant}` : metric));
     return `${listed(subjects)}: ${note}.`;
   });
+  return [...notes, ...cpuNotes(analysis)];
 }
 
 type Standing = ChangeVerdict | 'mixed';
@@ -144,7 +159,7 @@ export function answerOf({ baseline, comparisons }: Analysis): Judgement {
 }
 
 /** A failed gate or a run that did not go through comes before what the data says, as it does in the exit code. */
-export function headlineOf(result: ComparisonResult): Judgement {
+export function headlineOf(result: ComparisonReport): Judgement {
   const answer = answerOf(result);
   const verdict =
     result.verdict === 'passed' || result.gate?.verdict === 'failed' ? result.gate?.verdict : result.verdict;
@@ -162,6 +177,6 @@ export function outcomeOf({ outcome }: TrialResult): Judgement {
   return outcome === 'cancelled' ? { tone: 'unsure', word: 'Cancelled' } : verdictOf({ verdict: outcome });
 }
 
-export function titleOf({ manifest, name }: ComparisonResult): string {
+export function titleOf({ manifest, name }: ComparisonReport): string {
   return manifest.spec.title ?? name;
 }

@@ -1,5 +1,5 @@
 // JUnit XML. What is undecided is an <error>, never <skipped>, because CI systems count a skipped test as no failure.
-import type { ComparisonResult } from '../analysis/result.ts';
+import type { ComparisonReport } from '../analysis/result.ts';
 import type { Revision } from '../api/revision.ts';
 import type { Result } from '../results/format.ts';
 import { answerOf, changeSentence, changeTones, checkText, outcomeOf } from './comparison-facts.ts';
@@ -89,7 +89,7 @@ export function runJunit(result: Result): string {
   });
 }
 
-export function comparisonJunit(result: ComparisonResult): string {
+export function comparisonJunit(result: ComparisonReport): string {
   const ms = Date.parse(result.endedAt ?? '') - Date.parse(result.createdAt);
   const trials: Case = {
     name: 'trials',
@@ -127,10 +127,10 @@ export function comparisonJunit(result: ComparisonResult): string {
   });
 }
 
-function revisionProperties({ commit, branch, dirty, images = [] }: Revision = {}): [string, string][] {
+function revisionProperties({ commit, branch, dirty, against, images = [] }: Revision = {}): [string, string][] {
   return [
-    ...Object.entries({ commit, branch, dirty }).flatMap(([name, value]): [string, string][] =>
-      value === undefined ? [] : [[`revision.${name}`, String(value)]],
+    ...Object.entries({ commit, branch, dirty, against: against?.commit }).flatMap(
+      ([name, value]): [string, string][] => (value === undefined ? [] : [[`revision.${name}`, String(value)]]),
     ),
     ...images.map(({ name, digest }): [string, string] => [`image.${name}`, digest]),
   ];

@@ -1,5 +1,5 @@
 // A summary for a pull request: GitHub's Markdown, with the answer first.
-import type { ComparisonResult } from '../analysis/result.ts';
+import type { ComparisonReport } from '../analysis/result.ts';
 import { describeRevision, type Revision } from '../api/revision.ts';
 import type { Result } from '../results/format.ts';
 import {
@@ -86,6 +86,14 @@ function revisionLine(revision: Revision = {}): string {
   return parts.length > 0 ? escapeMarkdown(`Measured: ${parts.join('; ')}.`) : '';
 }
 
+/** The hashes stand bare, since GitHub links those. */
+function commitsLine(revision: Revision = {}): string {
+  if (!revision.against) return '';
+  const { name, commit } = revision.against;
+  const baseline = describeRevision({ commit, branch: commit.startsWith(name) ? undefined : name });
+  return escapeMarkdown(`Measured ${describeRevision(revision) ?? 'the working tree'}, against ${baseline}.`);
+}
+
 function document(blocks: (string | undefined)[]): string {
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
@@ -122,7 +130,7 @@ export function runMarkdown(result: Result): string {
   ]);
 }
 
-export function comparisonMarkdown(result: ComparisonResult): string {
+export function comparisonMarkdown(result: ComparisonReport): string {
   const rows = result.metrics
     .flatMap((metric) => findingsOf(result, metric))
     .map((finding) => {
@@ -142,6 +150,7 @@ export function comparisonMarkdown(result: ComparisonResult): string {
   return document([
     `### ${escapeMarkdown(marked(headlineOf(result)))}`,
     result.verdict === 'passed' ? undefined : escapeMarkdown(result.message ?? ''),
+    commitsLine(result.revision),
     table(
       ['Metric', 'Variant', '>Trials', '>Median (95% interval)', '>Change', '>95% interval', '>p', 'Verdict'],
       rows,
@@ -154,8 +163,8 @@ export function comparisonMarkdown(result: ComparisonResult): string {
         [`Trial ${trial.number} of ${trial.variant}`, outcomeOf(trial).word, trial.message].filter(Boolean).join(': '),
       ),
     ]),
-    revisionLine(result.revision),
-    cleanupLine(result.receipt),
+    result.revision?.against ? undefined : revisionLine(result.revision),
+    result.receipt && cleanupLine(result.receipt),
     escapeMarkdown(`Petri comparison "${titleOf(result)}", ${formatTime(result.createdAt)}.`),
   ]);
 }

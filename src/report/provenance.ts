@@ -60,7 +60,7 @@ export function manifestText(manifest: unknown): Markup {
 }
 
 /** Rows for `definitions`. */
-export function revisionFacts({ commit, branch, dirty, sources = [], images: built = [] }: Revision = {}): [
+export function revisionFacts({ commit, branch, dirty, against, sources = [], images: built = [] }: Revision = {}): [
   string,
   Content,
 ][] {
@@ -70,6 +70,7 @@ export function revisionFacts({ commit, branch, dirty, sources = [], images: bui
       'Commit',
       commit && html`<code>${commit}</code>${branch && ` on ${branch}`}${dirty && ', with uncommitted changes'}`,
     ],
+    ['Against', against && withCode(against.name, against.commit)],
     ['Other revisions', sources.map((each) => withCode(`${each.component} from ${each.targetRevision}`, each.commit))],
     ['Built images', built.map(({ name, digest }) => withCode(name, digest))],
   ];

@@ -4,7 +4,10 @@ import { builtInNames, builtInTemplate } from './built-in.ts';
 import { type Library, lookUp, parseSpec } from './template.ts';
 
 /** Fresh copies of the templates that an admitted run can reach. `root` is the one that its manifest names. */
-export function librariesOf(experiment: Experiment, config: OperatorConfig): { root: Library; libraries: Library[] } {
+export function librariesOf(
+  experiment: Pick<Experiment, 'spec' | 'status'>,
+  config: Pick<OperatorConfig, 'images'>,
+): { root: Library; libraries: Library[] } {
   const rootName = experiment.spec.workflow?.template ?? '';
   const libraries = [
     ...bundleOf(experiment).workflowTemplates,

@@ -1,10 +1,11 @@
+import { slicesOf } from '../api/comparison/slices.ts';
 import { type OperatorConfig, workflowRole } from '../api/config/config.ts';
 import { artifactPrefix, artifactsName, type StoreConfig } from '../api/config/store.ts';
 import { type Experiment, ownerFor, roundOf, runIdOf } from '../api/experiment/experiment.ts';
 import { childName, ownerMetadata, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { escapeDollars } from './dollars.ts';
-import { k6FaultsKey, k6InputsName, moveK6Inputs } from './k6/inputs.ts';
+import { k6FaultsKey, k6InputsName, k6SlicesKey, moveK6Inputs } from './k6/inputs.ts';
 import { splitAmongRunners } from './k6/runners.ts';
 import type { ServiceAddresses } from './k6/services.ts';
 import { librariesOf } from './libraries.ts';
@@ -88,7 +89,13 @@ export function renderWorkflow({ experiment, config, targets, services = {} }: W
   ];
   if (k6Inputs) {
     const faults = experiment.spec.faults?.length ? { [k6FaultsKey]: 'true' } : {};
-    const data = { ...k6Inputs, ...faults, 'services.json': JSON.stringify(services) };
+    const slices = slicesOf(experiment.metadata);
+    const data = {
+      ...k6Inputs,
+      ...faults,
+      ...(slices && { [k6SlicesKey]: JSON.stringify(slices) }),
+      'services.json': JSON.stringify(services),
+    };
     support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data });
   }
   if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));

@@ -90,7 +90,7 @@ it('completes an experiment although its leader hangs in mid-run, and is refused
   await workspace.petri('results', 'survivor', '--kubeconfig', kubeconfig, '--results', results);
   expect(JSON.parse(readFileSync(join(results, 'result.json'), 'utf8'))).toMatchObject({
     verdict: 'passed',
-    missing: [],
+    missing: [expect.stringMatching(/^cpu_per_request.* the operator was restarted/)],
   });
 });
 

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import type { Slices } from '../../src/api/comparison/slices.ts';
 import { experimentSpecOf } from '../../src/api/run-manifest.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
 import { ensureCondaPackages } from '../../src/local-hub/tools/conda.ts';
@@ -10,7 +11,8 @@ import { imagePackages } from '../../src/local-hub/tools/pins.ts';
 import { loadProject } from '../../src/manifests/project.ts';
 import { readingsOf } from '../../src/results/metrics/outputs.ts';
 import { mergeReadings } from '../../src/results/metrics/readings.ts';
-import { k6FaultsKey, k6FilesName, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
+import { freePort } from '../../src/system/ports.ts';
+import { k6FaultsKey, k6FilesName, k6SlicesKey, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
 import { k6Template } from '../../src/workflows/k6/k6.ts';
 import { experimentWith, toYaml } from './user-files.ts';
 
@@ -20,6 +22,7 @@ export type K6Step = {
   files?: Record<string, string | Buffer>;
   env: Record<string, string>;
   hasFaults?: boolean;
+  slices?: Slices;
 };
 
 export type K6Outcome = {
@@ -42,7 +45,7 @@ export async function runK6Step(step: K6Step): Promise<K6Outcome> {
   }
 }
 
-async function runIn(root: string, { params, files, env, hasFaults }: K6Step): Promise<K6Outcome> {
+async function runIn(root: string, { params, files, env, hasFaults, slices }: K6Step): Promise<K6Outcome> {
   const write = (path: string, content: string | Buffer) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), content);
@@ -79,6 +82,14 @@ async function runIn(root: string, { params, files, env, hasFaults }: K6Step): P
   );
   write('petri/inputs/parameters.json', JSON.stringify(parameters));
   for (const { path, raw } of template.inputs!.artifacts!) write(path as string, (raw as { data: string }).data);
+  if (slices) {
+    write(`petri/inputs/${k6SlicesKey}`, JSON.stringify(slices));
+    write(`${k6WorkFolder}/hub.js`, 'export const mayStartLoad = () => true;');
+    // A pod has a network of its own.
+    const port = String(await freePort());
+    for (const file of ['run.sh', 'meet.js', 'release.js'].map((name) => `${k6WorkFolder}/${name}`))
+      write(file, read(file).replaceAll('6565', port));
+  }
 
   const args = [join(root, k6WorkFolder, 'run.sh'), join(root, 'termination-log')];
   const { code, log } = await new Promise<{ code: number | string; log: string }>((resolve) =>

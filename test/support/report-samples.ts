@@ -1,7 +1,8 @@
 // Made-up results, for the tests of everything that reads them.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { analyse, samplesOf } from '../../src/analysis/analyse.ts';
+import { analyse } from '../../src/analysis/analyse.ts';
+import { samplesOf } from '../../src/analysis/samples.ts';
 import type { ComparisonResult, TrialResult } from '../../src/analysis/result.ts';
 import { type Points, type Result, result } from '../../src/results/format.ts';
 

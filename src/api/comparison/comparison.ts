@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import type { ComparisonStatus } from './status.ts';
+import { type ComparisonStatus, methods } from './status.ts';
 import { experimentFields, immutable, lifetimeFields, oneTtl } from '../experiment/experiment.ts';
 import {
   dnsLabel,
+  duration,
   keyedList,
   metadata,
   metricName,
@@ -22,7 +23,7 @@ export const maxTrials = 1000;
 export const maxTrialsEach = 200;
 export const defaultMargin = 0.05;
 
-/** What the Experiments of a Comparison carry. */
+/** What a Comparison and its Experiments carry. */
 export const comparisonKeys = {
   /** A label: the Comparison's name, cut to fit. */
   comparison: `${group}/comparison`,
@@ -32,6 +33,10 @@ export const comparisonKeys = {
   variant: `${group}/variant`,
   /** An annotation: the metrics, with commas between them, that the trial's bounded status must keep. */
   metrics: `${group}/metrics`,
+  /** An annotation on an interleaved trial, as JSON: its share of the round's load. */
+  slices: `${group}/slices`,
+  /** An annotation on the Comparison, as JSON: the rules of `--fail-if`, which must be settled before it stops. */
+  failIf: `${group}/fail-if`,
 } as const;
 
 const margin = z
@@ -54,6 +59,9 @@ const variant = z.strictObject({
     .optional()
     .describe("Added to the template's. One that the template already has gets these params over its own."),
   workflowParams: params.optional().describe("Set over the template's workflow params."),
+  substitutes: params
+    .optional()
+    .describe("By a Component's name, another of the template's bundle to deploy under it. `--against` sets this."),
 });
 
 const axis = withRules(
@@ -111,7 +119,17 @@ const comparisonFields = z.strictObject({
     .max(512)
     .optional()
     .describe('The variant that the others are judged against; the first by default.'),
-  trials: z.int().min(1).max(maxTrialsEach).default(10).describe('Counted trials of each variant.'),
+  method: z
+    .enum(methods)
+    .optional()
+    .describe('How the variants take turns, and how they are judged; `independent` by default.'),
+  trials: z
+    .int()
+    .min(1)
+    .max(maxTrialsEach)
+    .optional()
+    .describe('Counted trials of each variant; 10 by default. For `paired` and `interleaved` the most; 60 by default.'),
+  timeLimit: duration.optional().describe('No round begins that would end later than this after creation.'),
   warmup: z.int().min(0).max(20).default(0).describe('Trials of each variant that run first and are not counted.'),
   metrics: keyedList(comparedMetric, 'name', 20)
     .min(1)
@@ -142,6 +160,11 @@ const designRules: Rule<z.output<typeof comparisonFields>>[] = [
     holds: ({ parallelism, isolation }) => parallelism === 1 || isolation === 'cluster',
     message: 'parallelism above 1 needs isolation: cluster, since trials on shared clusters would disturb each other',
   },
+  {
+    cel: "self.parallelism == 1 || !has(self.method) || self.method == 'independent'",
+    holds: ({ parallelism, method = 'independent' }) => parallelism === 1 || method === 'independent',
+    message: 'parallelism is for method: independent, since the other methods run one round at a time',
+  },
 ];
 
 /** As a Schedule holds it. Any field may change there, since a change reaches only later Comparisons. */
@@ -156,7 +179,9 @@ export const comparisonSpec = withRules(
     'variants',
     'matrix',
     'baseline',
+    'method',
     'trials',
+    'timeLimit',
     'warmup',
     'metrics',
     'margin',

@@ -2,6 +2,7 @@
 import { isShared } from '../experiment/cluster.ts';
 import { variantCount, variantNames, variantSpecs } from './variants.ts';
 import { type ComparisonSpec, maxTrials, maxTrialsEach, maxVariants } from './comparison.ts';
+import { maxInterleavedVariants, methodOf, roundsOf, totalTrials } from './design.ts';
 import { comparedMetricProblems } from '../metric-problems.ts';
 import { didYouMean, formatProblem, type Problem } from '../problems.ts';
 
@@ -23,6 +24,17 @@ export function trialsNeeded(tests: number): number {
   let trials = 1;
   while (smallestP(trials, trials) * tests > alpha) trials++;
   return trials;
+}
+
+/** The fewest rounds in which chance alone is less likely than `level` to put every change on one side. */
+export function pairedRoundsNeeded(level: number): number {
+  return Math.ceil(Math.log2(2 / level));
+}
+
+/** The fewest trials of each variant that can show a difference. */
+export function leastTrials(spec: ComparisonSpec): number {
+  const tests = (variantCount(spec) - 1) * spec.metrics.length;
+  return methodOf(spec) === 'independent' ? trialsNeeded(tests) : pairedRoundsNeeded(alpha / tests);
 }
 
 /** Each variant's own spec needs checking as an Experiment too: see `variantSpecs`. */
@@ -85,10 +97,15 @@ function nameProblems(spec: ComparisonSpec): Problem[] {
 }
 
 function sizeProblems(spec: ComparisonSpec, variants: number): Problem[] {
-  const { trials, warmup, metrics } = spec;
+  if (spec.method === 'interleaved' && variants > maxInterleavedVariants) {
+    const message = `at most ${maxInterleavedVariants} variants can be interleaved, and there are ${variants}. Use method: paired`;
+    return [{ path: ['spec', 'method'], message }];
+  }
+  const { metrics } = spec;
+  const trials = roundsOf(spec);
   const path = ['spec', 'trials'];
   const tests = (variants - 1) * metrics.length;
-  const needed = trialsNeeded(tests);
+  const needed = leastTrials(spec);
   if (trials < needed) {
     const design = tests === 1 ? '' : `with ${tests} tests (each metric of each variant against the baseline), `;
     const message = `${design}${trials} ${trials === 1 ? 'trial' : 'trials'} of each variant can never show a difference, however large. It needs at least ${needed} trials`;
@@ -97,9 +114,12 @@ function sizeProblems(spec: ComparisonSpec, variants: number): Problem[] {
   // The schema has this limit too, but does not see the value of --trials.
   if (trials > maxTrialsEach) return [{ path, message: `a variant may have at most ${maxTrialsEach} trials` }];
   const longestName = Math.max(...variantNames(spec).map((name) => name.length));
-  const bytesPerTrial = metrics.reduce((sum, { name }) => sum + name.length + 24, 300 + longestName);
+  const bytesPerTrial = metrics.reduce(
+    (sum, { name }) => sum + name.length + 24,
+    (spec.method ? 380 : 300) + longestName,
+  );
   const most = Math.min(maxTrials, Math.floor(statusBytes / bytesPerTrial));
-  const total = variants * (trials + warmup);
+  const total = totalTrials(spec);
   if (total <= most) return [];
   return [
     { path, message: `that makes ${total} trials in all, and a comparison with these metrics can record ${most}` },

@@ -24,17 +24,20 @@ type Choice = { axis: Axis; index: number; position: number; value: string };
 export function variantSpecs(spec: ComparisonSpec): VariantSpec[] {
   if (variantCount(spec) > maxVariants) return [];
   if (spec.matrix) return combinations(spec.matrix).map((choices) => fromMatrix(spec, choices));
-  return (spec.variants ?? []).map(({ name, target, components = [], workflowParams = {} }, index) => {
-    const draft = draftOf(spec);
-    const from = ['spec', 'variants', index];
-    for (const [position, ref] of components.entries()) {
-      const chosen = chooseTarget(draft, componentName(ref), target, from);
-      if (chosen) mergeComponent(draft, chosen, ref, [...from, 'components', position]);
-    }
-    for (const [key, value] of Object.entries(workflowParams))
-      setWorkflowParam(draft, key, value, [...from, 'workflowParams', key]);
-    return finish(name, draft);
-  });
+  return (spec.variants ?? []).map(
+    ({ name, target, components = [], workflowParams = {}, substitutes = {} }, index) => {
+      const draft = draftOf(spec);
+      const from = ['spec', 'variants', index];
+      substitute(draft, spec, substitutes, [...from, 'substitutes']);
+      for (const [position, ref] of components.entries()) {
+        const chosen = chooseTarget(draft, componentName(ref), target, from);
+        if (chosen) mergeComponent(draft, chosen, ref, [...from, 'components', position]);
+      }
+      for (const [key, value] of Object.entries(workflowParams))
+        setWorkflowParam(draft, key, value, [...from, 'workflowParams', key]);
+      return finish(name, draft);
+    },
+  );
 }
 
 export function variantCount({ variants = [], matrix }: ComparisonSpec): number {
@@ -102,6 +105,23 @@ function setComponentParam(draft: Draft, { axis, index, value }: Choice, param: 
 function draftOf({ template }: ComparisonSpec): Draft {
   const { bundle, ...rest } = template;
   return { spec: { ...structuredClone(rest), ...(bundle && { bundle }) }, origins: [], problems: [] };
+}
+
+/** A Component's name is in its Helm release and so in its Services' names, which the workflow must find in each variant. */
+function substitute(draft: Draft, { variants = [] }: ComparisonSpec, own: Record<string, string>, from: Path): void {
+  const standIns = variants.flatMap(({ substitutes = {} }) => Object.values(substitutes));
+  if (standIns.length === 0) return;
+  const { bundle = {} } = draft.spec;
+  const specs = new Map(bundle.components?.map(({ name, spec }) => [name, spec]));
+  const definitions = new Map(specs);
+  for (const [name, other] of Object.entries(own)) {
+    const spec = specs.has(name) && specs.get(other);
+    if (spec) definitions.set(name, spec);
+    else
+      draft.problems.push({ path: [...from, name], message: `the template's bundle needs "${name}" and "${other}"` });
+  }
+  const components = [...definitions].flatMap(([name, spec]) => (standIns.includes(name) ? [] : { name, spec }));
+  draft.spec.bundle = { ...bundle, components };
 }
 
 /** The one named, else the one that has this Component, else the first. */

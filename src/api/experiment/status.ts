@@ -52,6 +52,7 @@ const timeline = z.strictObject({
   restarted: z.string().optional().describe('When the present round began, from the second round on.'),
   deployed: z.string().optional(),
   submitted: z.string().optional(),
+  loadReady: z.string().optional().describe('Only in an interleaved trial, whose load then waits for the others.'),
   loadStarted: z.string().optional().describe('Only in a run with faults, whose times count from this.'),
   ended: z.string().optional(),
   faultsUndone: z.string().optional(),

@@ -1,12 +1,11 @@
 // `petri run`, `deploy`, `test` and `teardown`.
-import { loadRunnable } from '../../client/load.ts';
+import { type LoadFlags, loadRunnable } from '../../client/load.ts';
 import type { SaveOptions } from '../../client/results/run-saver.ts';
 import type { FinishedComparison, FinishedExperiment } from '../../client/run/finish.ts';
 import { runProject } from '../../client/run/run.ts';
 import { tearDownRun } from '../../client/run/teardown.ts';
 import { flagsFor, type HubOptions } from '../../client/session.ts';
 import { runWorkflow } from '../../client/run/test.ts';
-import type { Overrides } from '../../manifests/run.ts';
 import { outcomeJson } from '../../client/run/outcome.ts';
 import { printable } from '../../system/text.ts';
 import { type Context, printJson } from '../context.ts';
@@ -16,20 +15,27 @@ import { unseenByOperator } from '../output/schedule-summary.ts';
 import { summaryText } from '../output/summary.ts';
 import { withSession } from '../session.ts';
 
-export type RunFlags = HubOptions & SaveOptions & Overrides & { json?: boolean };
+export type RunFlags = HubOptions & SaveOptions & LoadFlags & { json?: boolean; markdown?: string };
 
 const interruptible = { isInterruptible: true };
 
 export async function run(context: Context, path: string, flags: RunFlags, pauseAfter?: 'deploy'): Promise<number> {
   const project = await withSession(context, flags, (session) => loadRunnable(session, path, flags));
+  const writeMarkdown =
+    flags.markdown === undefined
+      ? undefined
+      : await (await import('../../client/results/markdown-file.ts')).markdownWriter(flags.markdown);
   const ended = await withSession(
     context,
     flags,
     (session) => runProject(session, project, { ...flags, pauseAfter, updates: pauseAfter !== undefined }),
     interruptible,
   );
-  if (ended.kind !== 'Schedule')
-    return printFinished(context, flags, ended, { isInterrupted: context.interruption().aborted });
+  if (ended.kind !== 'Schedule') {
+    const exitCode = printFinished(context, flags, ended, { isInterrupted: context.interruption().aborted });
+    await writeMarkdown?.(ended);
+    return exitCode;
+  }
   const { name, namespace, message = unseenByOperator } = ended;
   const same = flagsFor(flags, namespace);
   if (flags.json) printJson(context, { ...ended, message });

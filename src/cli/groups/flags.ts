@@ -36,6 +36,32 @@ export function resultsFlag(): Option {
   return new Option('--results <dir>', 'the result folder (default: results/NAME-TIME-HASH)');
 }
 
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function formatFlag(description: string): Option {
+  return new Option('--format <format>', description).choices(['html', 'markdown', 'junit', 'csv']);
+}
+
+/** What `compare` and `run --against` judge, and how. */
+export function withJudgingFlags(command: Command, defaults: { margin: string; method: string }): Command {
+  return command
+    .option('--metric <name>', 'judge only this metric (repeatable)', repeated)
+    .option('--margin <percent>', `a change within this does not matter (default: ${defaults.margin})`)
+    .addOption(
+      new Option('--method <name>', `how to judge (default: ${defaults.method})`).choices([
+        'independent',
+        'paired',
+        'interleaved',
+      ]),
+    )
+    .option('--higher-is-better <metric>', 'a rise in this metric is an improvement (repeatable)', repeated)
+    .option('--lower-is-better <metric>', 'a fall in this metric is an improvement (repeatable)', repeated);
+}
+
+export function markdownFlag(): Option {
+  return new Option('--markdown <file>', 'also write the result as a comment for a pull request');
+}
+
 export const pathHelp = `a file or folder; "-" is standard input (default: ${defaultManifest})`;
 
 export function manifestPath(given: string | undefined): string {

@@ -6,10 +6,13 @@ import {
   type Group,
   jsonFlag,
   manifestPath,
+  markdownFlag,
   offlineFlag,
   pathHelp,
+  repeated,
   resultsFlag,
   withHubFlags,
+  withJudgingFlags,
 } from './flags.ts';
 
 function count(text: string): number {
@@ -22,17 +25,18 @@ export const running: Group = (program, context, finish) => {
   const declare = (usage: string, description: string): Command =>
     withHubFlags(program.command(usage).description(description)).addOption(resultsFlag()).addOption(jsonFlag());
 
-  declare('run', 'create, deploy, run, keep the results and remove everything')
+  const run = declare('run', 'create, deploy, run, keep the results and remove everything')
     .argument('[path]', pathHelp)
     .alias('conduct')
     .addOption(clusterFlag())
     .addOption(offlineFlag())
     .option('--trials <count>', 'for a Comparison, counted trials of each variant, instead of spec.trials', count)
-    .option(
-      '--fail-if <rule>',
-      "for a Comparison, fail on a shown regression: 'p95 > +5%'",
-      (rule, rules: string[] | undefined) => [...(rules ?? []), rule],
-    )
+    .option('--fail-if <rule>', "for a Comparison, fail on a shown regression: 'p95 > +5%'", repeated)
+    .addOption(markdownFlag())
+    .option('--against <revision>', "compare an Experiment's working tree with this Git revision")
+    .optionsGroup('With --against:');
+  withJudgingFlags(run, { margin: '1%', method: 'the finest that fits' })
+    .option('--time-limit <duration>', 'stop here with what is known (default: 10m)')
     .action(async (path: string | undefined, options: RunFlags) =>
       finish(await (await import('../commands/run.ts')).run(context, manifestPath(path), options)),
     );

@@ -5,6 +5,8 @@ import { buffer } from 'node:stream/consumers';
 import { analyse } from '../../analysis/analyse.ts';
 import { GateError } from '../../analysis/gate-rule.ts';
 import { checkGate, type Gate } from '../../analysis/gate.ts';
+import type { Sample } from '../../analysis/samples.ts';
+import type { Revision } from '../../api/revision.ts';
 import type { Analysis } from '../../api/comparison/status.ts';
 import { CsvError } from '../../report/csv/csv.ts';
 import { readTrialsCsv } from '../../report/csv/trials-csv.ts';
@@ -20,18 +22,26 @@ export type Judged = {
   verdict: Gate['verdict'];
   provenance?: Difference[];
   notes: string[];
+  samples: Sample[];
+  /** Whether every trial gave its data. */
+  isWhole: boolean;
+  revision?: Revision;
 };
 
 /** The first folder is the baseline. */
 export async function compareFolders(dirs: string[], options: MetricOptions): Promise<Judged> {
-  const judged = judgeEvidence(await readFolders(dirs), options);
+  if (dirs.length > 1 && options.method && options.method !== 'independent')
+    throw new InputError(
+      `--method ${options.method} needs trials that ran in rounds: one comparison's folder, or a CSV file.`,
+    );
+  const judged = judgeEvidence(await readFolders(dirs, options.method), options);
   if (dirs.length > 1)
     judged.notes.push('Unless these runs took turns, drift in the machines counts as a difference too.');
   return judged;
 }
 
 export async function compareCsv(file: string, options: MetricOptions, stdin: () => Readable): Promise<Judged> {
-  return judgeEvidence(await readCsv(file, stdin), options);
+  return judgeEvidence(await readCsv(file, stdin, options), options);
 }
 
 function judgeEvidence(evidence: Evidence, options: MetricOptions): Judged {
@@ -44,10 +54,14 @@ function judgeEvidence(evidence: Evidence, options: MetricOptions): Judged {
   const undirected = analysis.metrics.filter(({ better }) => !better).map(({ name }) => name);
   if (undirected.length)
     notes.push(`Say which way is better with --higher-is-better or --lower-is-better: ${undirected.join(', ')}.`);
-  return { analysis, gate, verdict: verdictOf(analysis, gate, evidence), provenance: evidence.differences, notes };
+  const { samples, revision, differences: provenance } = evidence;
+  const isWhole = !evidence.partial && analysis.summaries.every(({ n, missing }) => n > 0 && missing === 0);
+  // As for `petri run`: a shown regression fails, and trials without a value are never a pass.
+  const verdict = isWhole || gate?.verdict === 'failed' ? (gate?.verdict ?? 'passed') : 'inconclusive';
+  return { analysis, gate, verdict, provenance, notes, samples, isWhole, revision };
 }
 
-async function readCsv(file: string, stdin: () => Readable): Promise<Evidence> {
+async function readCsv(file: string, stdin: () => Readable, { method }: MetricOptions): Promise<Evidence> {
   const name = file === '-' ? 'standard input' : file;
   const bytes = await (file === '-' ? buffer(stdin()) : readFile(file)).catch(({ code }: NodeJS.ErrnoException) => {
     const cause =
@@ -59,7 +73,7 @@ async function readCsv(file: string, stdin: () => Readable): Promise<Evidence> {
     throw new InputError(`${name} ${cause}.`);
   });
   try {
-    const trials = await readTrialsCsv(bytes);
+    const trials = await readTrialsCsv(bytes, method);
     if (trials.variants.length < 2)
       throw new CsvError(undefined, `has only the variant "${trials.variants[0]}". A comparison needs two.`);
     return { ...trials, optional: [], notes: [] };
@@ -70,11 +84,11 @@ async function readCsv(file: string, stdin: () => Readable): Promise<Evidence> {
 }
 
 function judge(evidence: Evidence, options: MetricOptions): { analysis: Analysis; gate?: Gate } {
-  const { samples, variants } = evidence;
+  const { samples, variants, method } = evidence;
   try {
     const metrics = directedMetrics(evidence.metrics, options);
     const rules = rulesOf(options.failIf, metrics, samples);
-    const analysis = analyse(samples, chooseMetrics({ ...evidence, metrics }, options, rules), { variants });
+    const analysis = analyse(samples, chooseMetrics({ ...evidence, metrics }, options, rules), { variants, method });
     if (!rules.length) return { analysis };
     const gate = checkGate(analysis, samples, rules);
     if (gate.verdict !== 'failed') refuseBlindRules(analysis, rules);
@@ -82,12 +96,4 @@ function judge(evidence: Evidence, options: MetricOptions): { analysis: Analysis
   } catch (error) {
     throw error instanceof GateError || error instanceof RangeError ? new InputError(error.message) : error;
   }
-}
-
-/** As for `petri run`: a shown regression fails, and trials without a value are never a pass. */
-function verdictOf({ summaries }: Analysis, gate: Gate | undefined, { partial }: Evidence): Gate['verdict'] {
-  if (gate?.verdict === 'failed') return 'failed';
-  return partial || summaries.some(({ n, missing }) => n === 0 || missing > 0)
-    ? 'inconclusive'
-    : (gate?.verdict ?? 'passed');
 }

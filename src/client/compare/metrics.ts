@@ -1,9 +1,10 @@
 // Which metrics `petri compare` judges, which way is better for each, and the rules of its gate.
-import type { MetricToJudge, Sample } from '../../analysis/analyse.ts';
+import type { MetricToJudge } from '../../analysis/analyse.ts';
+import type { Sample } from '../../analysis/samples.ts';
 import { type GatedMetric, GateError, type GateRule, parseGate, sideOf } from '../../analysis/gate-rule.ts';
 import { outOfReach } from '../../analysis/gate.ts';
 import { alpha } from '../../api/comparison/problems.ts';
-import type { Analysis } from '../../api/comparison/status.ts';
+import type { Analysis, Method } from '../../api/comparison/status.ts';
 import { namedMetric } from '../../api/own-metrics.ts';
 import { didYouMean } from '../../api/problems.ts';
 import { type DescribedMetric, parseMargin } from '../../report/csv/trials-csv.ts';
@@ -16,6 +17,7 @@ export type MetricOptions = {
   higherIsBetter?: string[];
   lowerIsBetter?: string[];
   margin?: string;
+  method?: Method;
 };
 
 /** The names that a metric answers to: `fast/p95`, from a comparison of comparisons, is also `p95`. */

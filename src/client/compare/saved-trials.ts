@@ -1,10 +1,12 @@
 // Turns the folders given to `petri compare` into samples, each folder a variant.
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { type Sample, samplesOf } from '../../analysis/analyse.ts';
+import { type Sample, samplesOf } from '../../analysis/samples.ts';
 import type { ComparisonResult } from '../../analysis/result.ts';
 import { asRecorded } from '../../api/own-metrics.ts';
+import type { Method } from '../../api/comparison/status.ts';
 import { didYouMean } from '../../api/problems.ts';
+import type { Revision } from '../../api/revision.ts';
 import type { DescribedMetric, Trials } from '../../report/csv/trials-csv.ts';
 import { counted } from '../../report/figures.ts';
 import { type Difference, provenanceDifferences } from '../../report/provenance.ts';
@@ -20,13 +22,15 @@ export type Evidence = Trials & {
   partial?: boolean;
   /** Absent where the trials' provenance is not known. */
   differences?: Difference[];
+  revision?: Revision;
 };
 
-type Trial = { name: string; values: Record<string, number>; failure?: string; run?: Result };
+type Trial = { name: string; values: Record<string, number>; failure?: string; run?: Result; round?: number };
 
 /** The trials of one variant. `variant` is its name in the comparison that it came from. */
 type Group = {
   variant?: string;
+  comparison?: ComparisonResult;
   trials: Trial[];
   metrics: DescribedMetric[];
   optional: string[];
@@ -68,17 +72,28 @@ function groupsOfComparison(dir: string, result: ComparisonResult, runs: Map<num
   const notes = partial ? [`${dir} did not end with all its data, so it cannot pass a gate.`] : [];
   const detailOf = (name: string): Result['metricDetails'][string] | undefined =>
     [...runs.values()].find((run) => run.metricDetails[name])?.metricDetails[name];
-  const metrics = result.metrics.map((metric) => asRecorded(metric, detailOf(metric.name)));
+  const judged = result.metrics.map(({ name }) => name);
+  const saved = new Set([...runs.values()].flatMap((run) => Object.keys(run.metrics)));
+  const optional = [...saved].filter((name) => !judged.includes(name));
+  const metrics = [...result.metrics, ...optional.map((name) => ({ name }))].map((metric) =>
+    asRecorded(metric, detailOf(metric.name)),
+  );
+  // The trials of every method run in rounds, and a round that was cut short has no pair.
+  const wholeRounds = new Set(samplesOf(result.trials, result.metrics).map(({ round }) => round));
   return result.variants.map((variant) => {
     const trials = result.trials
-      .filter((trial) => trial.variant === variant && samplesOf([trial], result.metrics).length > 0)
+      .filter(
+        (trial) =>
+          trial.variant === variant && samplesOf([trial], result.metrics).length > 0 && wholeRounds.has(trial.round),
+      )
       .map(({ number, values = {}, outcome, message }) => ({
         name: `Trial ${number} of ${dir}`,
-        values,
+        values: { ...runs.get(number)?.metrics, ...values },
+        round: Math.ceil(number / result.variants.length),
         failure: outcome === 'passed' ? undefined : [outcome, message].filter(Boolean).join(': '),
         run: runs.get(number),
       }));
-    return { variant, trials, metrics, optional: [], notes, partial };
+    return { variant, comparison: result, trials, metrics, optional, notes, partial };
   });
 }
 
@@ -140,14 +155,15 @@ function metricsOf(groups: Group[]): DescribedMetric[] {
   return [...metrics.values()];
 }
 
-function evidenceOf(groups: Group[], variants: string[]): Evidence {
+function evidenceOf(groups: Group[], variants: string[], method: Method = 'independent'): Evidence {
   const metrics = metricsOf(groups);
   const samples = groups.flatMap(({ trials }, index) =>
-    trials.flatMap(({ values, failure }) =>
+    trials.flatMap(({ values, failure, round }) =>
       metrics.map(({ name }): Sample => ({
         variant: variants[index] ?? '',
         metric: name,
         value: failure ? undefined : values[name],
+        ...(method !== 'independent' && { round }),
       })),
     ),
   );
@@ -162,6 +178,7 @@ function evidenceOf(groups: Group[], variants: string[]): Evidence {
     return (passed.length ? passed : trials).flatMap(({ run }) => run ?? []);
   });
   return {
+    method,
     variants,
     metrics,
     samples,
@@ -224,15 +241,19 @@ function likeForLike(sides: Group[][], paths: string[]): Evidence {
   };
 }
 
-export async function readFolders(paths: string[]): Promise<Evidence> {
+export async function readFolders(paths: string[], method?: Method): Promise<Evidence> {
   const sides: Group[][] = [];
   for (const path of paths) sides.push(await groupsAt(path));
   const groups = sides.flat();
   if (groups.length < 2) throw new InputError(`There is nothing to compare ${paths[0]} with. Give a second folder.`);
-  if (sides.length === 1)
-    return evidenceOf(
-      groups,
-      groups.map(({ variant = '' }) => variant),
-    );
+  if (sides.length === 1) {
+    const { method: own, revision } = groups[0]?.comparison ?? {};
+    if (own && method === 'independent')
+      throw new InputError(
+        `${paths[0]} stopped as soon as its answer was known, for which the rank test does not allow.`,
+      );
+    const names = groups.map(({ variant = '' }) => variant);
+    return { ...evidenceOf(groups, names, own ?? method), revision };
+  }
   return groups.length > sides.length ? likeForLike(sides, paths) : evidenceOf(groups, labelsOf(paths));
 }

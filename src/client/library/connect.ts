@@ -46,10 +46,11 @@ class Client implements Petri {
   }
 
   run(project: Project, options: RunOptions = {}): Promise<Outcome> {
-    const { results, failIf } = options;
-    return this.#call(options, async (session) =>
-      this.#outcomeOf(await runProject(session, sourceOf(project).loaded, { results, failIf })),
-    );
+    return this.#call(options, async (session) => {
+      const { loaded, overrides } = sourceOf(project);
+      const { results, failIf = overrides.failIf } = options;
+      return this.#outcomeOf(await runProject(session, loaded, { results, failIf }));
+    });
   }
 
   deploy(project: Project, options: RunOptions = {}): Promise<Deployment> {

@@ -20,6 +20,13 @@ export interface RunResult {
      */
     dirty?: boolean;
     /**
+     * The baseline of `--against`.
+     */
+    against?: {
+      name: string;
+      commit: string;
+    };
+    /**
      * What each source with `repoURL: .` resolved to.
      */
     sources?: {
@@ -259,6 +266,13 @@ export interface ComparisonResult {
      */
     dirty?: boolean;
     /**
+     * The baseline of `--against`.
+     */
+    against?: {
+      name: string;
+      commit: string;
+    };
+    /**
      * What each source with `repoURL: .` resolved to.
      */
     sources?: {
@@ -276,6 +290,10 @@ export interface ComparisonResult {
     }[];
   };
   seed?: number;
+  /**
+   * Absent for `independent`.
+   */
+  method?: 'independent' | 'paired' | 'interleaved';
   baseline: string;
   /**
    * The baseline first.
@@ -351,6 +369,28 @@ export interface ComparisonResult {
     note?: string;
   }[];
   /**
+   * Of each variant of an interleaved comparison.
+   */
+  cpuPerRequest?: {
+    variant: string;
+    /**
+     * In milliseconds.
+     */
+    median: number;
+    change?: number;
+    /**
+     * `[low, high]`. Absent where the data cannot bound it.
+     *
+     * @minItems 2
+     * @maxItems 2
+     */
+    interval?: number[];
+    /**
+     * The change is clear, and the judged metrics show under half of it.
+     */
+    unexplained?: boolean;
+  }[];
+  /**
    * The outcome of `--fail-if`.
    */
   gate?: {
@@ -373,6 +413,14 @@ export interface ComparisonResult {
     number: number;
     variant: string;
     warmup?: boolean;
+    /**
+     * For `paired` and `interleaved`. Counted rounds are numbered from 1.
+     */
+    round?: number;
+    /**
+     * For `interleaved`: the set of clusters that it ran on, from 1.
+     */
+    slot?: number;
     experiment: string;
     uid?: string;
     cost?: number;
@@ -388,6 +436,14 @@ export interface ComparisonResult {
     values?: {
       [k: string]: number;
     };
+    /**
+     * For `interleaved`, in milliseconds.
+     */
+    cpuPerRequest?: number;
+    /**
+     * For `interleaved`: the slice that its iterations need, in milliseconds.
+     */
+    neededSlice?: number;
     startedAt?: string;
     finishedAt?: string;
     /**

@@ -1,10 +1,10 @@
 // What stands behind each Project that `load` has returned.
-import type { Overrides } from '../../manifests/run.ts';
 import { InputError } from '../../system/errors.ts';
-import type { LoadedProject } from '../load.ts';
+import type { LoadFlags } from '../load.ts';
+import type { LoadedProject } from '../loaded-project.ts';
 import type { Project } from './types.ts';
 
-type Source = { loaded: LoadedProject; path: string; overrides: Overrides };
+type Source = { loaded: LoadedProject; path: string; overrides: LoadFlags };
 
 export const sources = new WeakMap<Project, Source>();
 

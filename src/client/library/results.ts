@@ -12,5 +12,11 @@ export async function readResult(path: string): Promise<RunResult | ComparisonRe
 /** Judges saved results against the first. Each path is one run's folder, a folder of those, or a Comparison's. */
 export async function compare(paths: string[], options: CompareOptions = {}): Promise<Compared> {
   if (!Array.isArray(paths) || paths.length === 0) throw new InputError('compare takes a list of result folders.');
-  return compareFolders(paths, options);
+  const {
+    samples: _samples,
+    isWhole: _isWhole,
+    revision: _revision,
+    ...compared
+  } = await compareFolders(paths, options);
+  return compared;
 }

@@ -6,7 +6,12 @@ import type { ComparisonResult, RunResult } from './formats.ts';
 /** Environment variables. The process's own are the default. */
 export type Variables = Readonly<Record<string, string | undefined>>;
 
-export type LoadOptions = {
+/** With `against`, the options of `compare` say how the two sides are judged. */
+export type LoadOptions = CompareOptions & {
+  /** A Git revision. It makes an Experiment into a Comparison of the working tree with that revision. */
+  against?: string;
+  /** With `against`, such as `5m`. */
+  timeLimit?: string;
   /** Overrides the type of every cluster to be created. */
   cluster?: 'local' | 'kind' | 'vcluster' | 'gke' | 'talos';
   /** The namespace, unless the manifest names one. */
@@ -123,7 +128,10 @@ export type Petri = {
   [Symbol.asyncDispose](): Promise<void>;
 };
 
-export type Analysis = Pick<ComparisonResult, 'baseline' | 'variants' | 'metrics' | 'summaries' | 'comparisons'>;
+export type Analysis = Pick<
+  ComparisonResult,
+  'method' | 'baseline' | 'variants' | 'metrics' | 'summaries' | 'comparisons' | 'cpuPerRequest'
+>;
 
 /** As the flags of `petri compare`. */
 export type CompareOptions = {
@@ -133,6 +141,7 @@ export type CompareOptions = {
   margin?: string;
   higherIsBetter?: string[];
   lowerIsBetter?: string[];
+  method?: 'independent' | 'paired' | 'interleaved';
 };
 
 export type Compared = {

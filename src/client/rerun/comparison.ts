@@ -32,6 +32,7 @@ export async function comparisonFromResult(dir: string): Promise<Rerun<Compariso
   const again = pinned(
     manifest,
     reruns.map((rerun) => rerun.manifest),
+    names,
   );
   return {
     manifest: again,
@@ -45,10 +46,12 @@ export async function comparisonFromResult(dir: string): Promise<Rerun<Compariso
 }
 
 /** Each trial carries every Component, but has pinned only those that it deployed. */
-function pinned(manifest: ComparisonManifest, trials: ExperimentManifest[]): ComparisonManifest {
-  const deployed = trials.flatMap(({ spec: { targets, bundle } }) => {
+function pinned(manifest: ComparisonManifest, trials: ExperimentManifest[], variants: string[]): ComparisonManifest {
+  const deployed = trials.flatMap(({ spec: { targets, bundle } }, index) => {
+    const { substitutes = {} } = manifest.spec.variants?.find(({ name }) => name === variants[index]) ?? {};
     const names = targets.flatMap(({ components = [] }) => components.map(componentName));
-    return bundle?.components?.filter(({ name }) => names.includes(name)) ?? [];
+    const own = bundle?.components?.filter(({ name }) => names.includes(name)) ?? [];
+    return own.map(({ name, spec }) => ({ name: new Map(Object.entries(substitutes)).get(name) ?? name, spec }));
   });
   const components = deployed.filter((each, index) => deployed.findIndex(({ name }) => name === each.name) === index);
   const bundle = { ...trials[0]?.spec.bundle, components };

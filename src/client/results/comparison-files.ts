@@ -8,7 +8,7 @@ import { comparisonFile, type ComparisonResult, resultOf } from '../../analysis/
 import type { TrialStatus } from '../../api/comparison/status.ts';
 import { variantNames } from '../../api/comparison/variants.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
-import { totalTrials } from '../../lifecycle/comparison/trials.ts';
+import { totalTrials } from '../../api/comparison/design.ts';
 import { removeIfEmpty, replaceFile } from '../../results/folder-files.ts';
 import { copyResult, FolderError, isUnused, removeResult, removeScratch } from '../../results/folder.ts';
 import { readResult, resultFile } from '../../results/format.ts';

@@ -1,7 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, extname } from 'node:path';
-import { comparisonFile } from '../../analysis/result.ts';
+import { comparisonFile, type ComparisonReport } from '../../analysis/result.ts';
 import { runCsv, trialsCsv } from '../../report/csv/trials-csv.ts';
+import { comparisonPage } from '../../report/html/comparison-page.ts';
 import { comparisonJunit, runJunit } from '../../report/junit.ts';
 import { comparisonMarkdown, runMarkdown } from '../../report/markdown.ts';
 import { resultFile } from '../../results/format.ts';
@@ -9,22 +10,25 @@ import { InputError } from '../../system/errors.ts';
 import { openSaved, type SavedResult } from './saved-result.ts';
 import { pageOf, writeReport } from './write-report.ts';
 
-type Format = 'html' | 'markdown' | 'junit' | 'csv';
+export type Format = 'html' | 'markdown' | 'junit' | 'csv';
 
 export type ReportOptions = { format?: Format; out?: string };
 
 const formatsByExtension: Record<string, Format> = { '.md': 'markdown', '.xml': 'junit', '.csv': 'csv' };
 
-async function render(saved: SavedResult, format: Format): Promise<string> {
+/** A saved result, or a comparison that has no folder. */
+type Subject = SavedResult | { kind: 'judged'; result: ComparisonReport };
+
+async function render(subject: Subject, format: Format): Promise<string> {
   switch (format) {
     case 'html':
-      return pageOf(saved);
+      return subject.kind === 'judged' ? comparisonPage(subject.result) : pageOf(subject);
     case 'markdown':
-      return saved.kind === 'run' ? runMarkdown(saved.result) : comparisonMarkdown(saved.result);
+      return subject.kind === 'run' ? runMarkdown(subject.result) : comparisonMarkdown(subject.result);
     case 'junit':
-      return saved.kind === 'run' ? runJunit(saved.result) : comparisonJunit(saved.result);
+      return subject.kind === 'run' ? runJunit(subject.result) : comparisonJunit(subject.result);
     case 'csv':
-      return saved.kind === 'run' ? runCsv(saved.result) : trialsCsv(saved.result);
+      return subject.kind === 'run' ? runCsv(subject.result) : trialsCsv(subject.result);
   }
 }
 
@@ -36,18 +40,25 @@ function refusing(place: string): (error: NodeJS.ErrnoException) => never {
   };
 }
 
-/** Resolves with the path that it wrote, or with the report itself where that is meant for standard output. */
-export async function exportReport(
-  dir: string,
-  { out, ...options }: ReportOptions,
-): Promise<{ path: string } | { text: string }> {
-  const format = options.format ?? formatsByExtension[extname(out ?? '').toLowerCase()] ?? 'html';
+function formatOf({ out, format }: ReportOptions): Format {
   if (out && [resultFile, comparisonFile].includes(basename(out)))
     throw new InputError(`--out ${out}: that name is kept for the result itself. Choose another.`);
-  if (!out && format === 'html') return { path: await writeReport(dir).catch(refusing(dir)) };
-  const text = await render(await openSaved(dir), format);
+  return format ?? formatsByExtension[extname(out ?? '').toLowerCase()] ?? 'html';
+}
+
+/** The path that was written, or the report itself where that is meant for standard output. */
+export type Exported = { path: string } | { text: string };
+
+export async function exportSubject(subject: Subject, options: ReportOptions): Promise<Exported> {
+  const { out } = options;
+  const text = await render(subject, formatOf(options));
   if (!out || out === '-') return { text };
   await mkdir(dirname(out), { recursive: true }).catch(refusing(out));
   await writeFile(out, text).catch(refusing(out));
   return { path: out };
+}
+
+export async function exportReport(dir: string, options: ReportOptions): Promise<Exported> {
+  if (formatOf(options) === 'html' && !options.out) return { path: await writeReport(dir).catch(refusing(dir)) };
+  return exportSubject(await openSaved(dir), options);
 }

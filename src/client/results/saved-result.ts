@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { analyse, samplesOf } from '../../analysis/analyse.ts';
+import { analyse } from '../../analysis/analyse.ts';
+import { samplesOf } from '../../analysis/samples.ts';
 import { comparisonFile, type ComparisonResult, comparisonResult } from '../../analysis/result.ts';
 import { formatPath } from '../../api/problems.ts';
 import { readResult, type Result, ResultError, resultFile } from '../../results/format.ts';
@@ -57,8 +58,8 @@ async function readTrials(dir: string, { trials }: ComparisonResult): Promise<Ma
 /** An unfinished comparison is saved with its trials' values alone. */
 function withAnalysis(result: ComparisonResult): ComparisonResult {
   if (result.reason !== unfinished) return result;
-  const { trials, metrics, variants, baseline } = result;
-  return { ...result, ...analyse(samplesOf(trials, metrics), metrics, { variants, baseline }) };
+  const { trials, metrics, variants, baseline, method } = result;
+  return { ...result, ...analyse(samplesOf(trials, metrics), metrics, { variants, baseline, method }) };
 }
 
 /** Throws an InputError. */

@@ -2,6 +2,8 @@ import type { Comparison } from '../../api/comparison/comparison.ts';
 import type { ComparisonStatus } from '../../api/comparison/status.ts';
 import { conditionOf } from '../../api/conditions.ts';
 import { formatDuration, minute, second } from '../../api/duration.ts';
+import { changeText } from '../../report/comparison-facts.ts';
+import { counted } from '../../report/figures.ts';
 import type { Followed } from './followed.ts';
 
 /** Unless `detailed`, it changes only when a trial ends or needs the user, so that a CI log gets a line per trial. */
@@ -21,11 +23,17 @@ function comparisonActivity({ status }: Comparison, now: number, detailed: boole
 }
 
 export function progressOf({ progress }: ComparisonStatus, now: number): string {
-  const { done = 0, total, failed, estimatedEnd = '' } = progress ?? {};
+  const { done = 0, total, failed, estimatedEnd = '', rounds, changes = [] } = progress ?? {};
   const left = Date.parse(estimatedEnd) - now;
   const step = left > 5 * minute ? minute : 10 * second;
-  const time = left > 0 && `about ${formatDuration(Math.ceil(left / step) * step)} left`;
-  return [`${done} of ${total} done`, failed && `${failed} failed`, time].filter(Boolean).join(', ');
+  const time = left > 0 && `${rounds ? 'at most' : 'about'} ${formatDuration(Math.ceil(left / step) * step)} left`;
+  const hasSeveral = new Set(changes.map(({ variant }) => variant)).size > 1;
+  const estimates = changes.map((change) => {
+    const { estimate = 'has no value', interval } = changeText(change);
+    return `${hasSeveral ? `${change.variant} ` : ''}${change.metric} ${estimate}${interval ? ` (${interval})` : ''}`;
+  });
+  const count = rounds ? [counted(rounds, 'round'), ...estimates] : [`${done} of ${total} done`];
+  return [...count, failed && `${failed} failed`, time].filter(Boolean).join(', ');
 }
 
 const stages = {

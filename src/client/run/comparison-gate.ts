@@ -4,12 +4,13 @@ import { applyGate, type Gate } from '../../analysis/gate.ts';
 import { resultOf } from '../../analysis/result.ts';
 import type { Comparison, ComparisonSpec } from '../../api/comparison/comparison.ts';
 import type { Verdict } from '../../api/experiment/status.ts';
+import { comparedMetrics } from '../../api/own-metrics.ts';
 import { InputError } from '../../system/errors.ts';
 
 /** Read before anything is created, so that a slip in a rule does not cost a whole run. */
-export function gateRules({ metrics }: ComparisonSpec, texts: string[] = []): GateRule[] {
+export function gateRules(spec: ComparisonSpec, texts: string[] = []): GateRule[] {
   try {
-    return texts.map((text) => parseGate(text, metrics));
+    return texts.map((text) => parseGate(text, comparedMetrics(spec)));
   } catch (error) {
     throw error instanceof GateError ? new InputError(error.message) : error;
   }

@@ -1,4 +1,5 @@
-import type { Comparison } from '../../api/comparison/comparison.ts';
+import { type Comparison, comparisonKeys } from '../../api/comparison/comparison.ts';
+import { trialsAtOnce } from '../../api/comparison/design.ts';
 import type { OperatorConfig } from '../../api/config/config.ts';
 import { type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
 import { annotations } from '../../api/names.ts';
@@ -8,7 +9,7 @@ import { Kube } from '../../kube/client.ts';
 import type { BuiltImages, ImageBuild } from '../../manifests/local/image-builds.ts';
 import { InputError, LeftoverError } from '../../system/errors.ts';
 import { type HubConnection, startHub, withHubContext } from '../hub.ts';
-import type { LoadedProject } from '../load.ts';
+import type { LoadedProject } from '../loaded-project.ts';
 import { checkDestination } from '../results/run-saver.ts';
 import { readSecrets, sendSecrets } from '../secrets/workflow-secrets.ts';
 import { type Session, settingsFor } from '../session.ts';
@@ -129,7 +130,7 @@ async function prepare(
   hub: HubConnection,
   project: LoadedProject,
   built: BuiltImages,
-  { pauseAfter }: RunOptions,
+  { pauseAfter, failIf }: RunOptions,
 ): Promise<RunManifest> {
   const { progress, signal } = session;
   const prepared = await project.prepare(hub.snapshot, built);
@@ -145,6 +146,7 @@ async function prepare(
     ...(images.length > 0 && { [annotations.images]: images.join(',') }),
     ...(project.revision && { [annotations.revision]: JSON.stringify({ ...project.revision, images: undefined }) }),
     ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
+    ...(failIf?.length && { [comparisonKeys.failIf]: JSON.stringify(failIf) }),
   };
   return prepared;
 }
@@ -155,5 +157,5 @@ function localClusters(manifest: RunManifest): number {
   const own = experimentSpecOf(manifest).targets.filter(
     ({ cluster }) => cluster.type === 'local' && cluster.borrowFrom === undefined,
   );
-  return own.length * (manifest.kind === 'Comparison' ? manifest.spec.parallelism : 1);
+  return own.length * (manifest.kind === 'Comparison' ? trialsAtOnce(manifest.spec) : 1);
 }

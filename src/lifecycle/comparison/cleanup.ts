@@ -1,4 +1,4 @@
-// Trials first, then the holder of their clusters. Each Experiment removes what it made, and its receipt is read back.
+// Trials first, then the holders of their clusters. Each Experiment removes what it made, and its receipt is read back.
 import { conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { isHeld, areTargetsRemoved, type Receipt, type ReceiptItem } from '../../api/experiment/status.ts';
@@ -14,10 +14,9 @@ const trialKind = 'Trial';
 export function tearDown(draft: Draft, urgent: boolean): void {
   const { status, observed, comparison } = draft;
   const open = observed.children.filter((child) => !isFinished(child));
-  const holder = open.find(({ metadata }) => metadata.name === status.holder?.experiment);
-  const trials = open.filter((child) => child !== holder && !areTargetsRemoved(child.status));
-  const ending =
-    trials.length > 0 ? trials.filter((child) => urgent || !child.status?.timeline?.ended) : holder ? [holder] : [];
+  const holders = open.filter((child) => draft.isHolder(child));
+  const trials = open.filter((child) => !holders.includes(child) && !areTargetsRemoved(child.status));
+  const ending = trials.length > 0 ? trials.filter((child) => urgent || !child.status?.timeline?.ended) : holders;
   for (const child of ending) {
     if (!wasAskedToEnd(child))
       draft.attempt({ type: 'end', owned: child, why: `Comparison ${comparison.metadata.name} has ended` });
@@ -59,9 +58,9 @@ function receiptOf(draft: Draft, open: Experiment[]): Receipt {
     removed: distinct([
       ...trials.map(({ experiment }) => ({ kind: trialKind, name: experiment, namespace })),
       ...removed,
-      ...(draft.childOf(status.holder)?.status?.cleanup?.removed ?? []),
+      ...draft.holders.flatMap((holder) => draft.childOf(holder)?.status?.cleanup?.removed ?? []),
     ]),
-    pending: open.flatMap((child) => pendingOf(child, child.metadata.name === status.holder?.experiment)),
+    pending: open.flatMap((child) => pendingOf(child, draft.isHolder(child))),
     // What was abandoned can never be confirmed gone, so it outlives the record of the Experiment that named it.
     leftovers: distinct([
       ...observed.children.flatMap((child) => child.status?.cleanup?.leftovers ?? []),

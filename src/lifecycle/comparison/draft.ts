@@ -1,5 +1,5 @@
 import type { Bundle } from '../../api/experiment/bundle.ts';
-import type { ChildStatus, ComparisonStatus, TrialStatus } from '../../api/comparison/status.ts';
+import type { Change, ChildStatus, ComparisonStatus, TrialStatus } from '../../api/comparison/status.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import type { VerdictReason } from '../../api/reasons.ts';
@@ -21,10 +21,13 @@ export type Observed = {
   /** Where comparison.json belongs. Undefined on a hub with no store. */
   resultsURL?: string;
   order: (seed: number) => { variant: string; warmup: boolean }[];
+  /** What whole rounds of a paired method show. */
+  assess: (trials: TrialStatus[]) => { changes: Change[]; isSettled: boolean };
 };
 
 /** `record` puts comparison.json in the store: once with the analysis, and once more with the receipt. */
-export type Action = OwnAction | OwnedAction | { type: 'record'; stage: 'ended' | 'final' };
+export type Action =
+  OwnAction | OwnedAction | { type: 'record'; stage: 'ended' | 'final' } | { type: 'startLoad'; owned: Experiment };
 
 export type Ending = { verdict: Verdict; reason: VerdictReason; message: string };
 
@@ -41,6 +44,7 @@ export class Draft extends PlanDraft<ComparisonStatus & { trials: TrialStatus[] 
       ...status,
       observedGeneration: metadata.generation,
       holder: status?.holder && { ...status.holder },
+      otherHolders: status?.otherHolders?.map((holder) => ({ ...holder })),
       trials: (status?.trials ?? []).map((trial) => ({ ...trial })),
     };
     super(metadata, copy, observed.attempts, now);
@@ -49,10 +53,18 @@ export class Draft extends PlanDraft<ComparisonStatus & { trials: TrialStatus[] 
     this.#children = new Map(observed.children.map((child) => [child.metadata.name, child]));
   }
 
-  /** The holder and the trials. */
+  /** One for each slot. */
+  get holders(): ChildStatus[] {
+    const { holder, otherHolders = [] } = this.status;
+    return holder ? [holder, ...otherHolders] : [];
+  }
+
   get entries(): ChildStatus[] {
-    const { holder, trials } = this.status;
-    return holder ? [holder, ...trials] : trials;
+    return [...this.holders, ...this.status.trials];
+  }
+
+  isHolder({ metadata }: Experiment): boolean {
+    return this.holders.some(({ experiment }) => experiment === metadata.name);
   }
 
   childOf(entry: ChildStatus | undefined): Experiment | undefined {

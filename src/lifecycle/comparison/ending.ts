@@ -7,24 +7,30 @@ import type { Verdict } from '../../api/experiment/status.ts';
 import { sentence } from '../ending.ts';
 import { describeItems } from '../receipt.ts';
 import type { Draft, Ending } from './draft.ts';
-import { gaveData, totalTrials } from './trials.ts';
+import { outlookOf } from './rounds.ts';
+import { gaveData } from './trials.ts';
 
 /** So many failures and no success mean that something is broken, not flaky. */
 const failureLimit = 3;
 
-export function completion({ comparison: { spec }, status: { trials, freshClusters } }: Draft): Ending | undefined {
-  if (trials.length < totalTrials(spec) || trials.some(({ outcome }) => outcome === undefined)) return undefined;
+export function completion(draft: Draft): Ending | undefined {
+  const { spec } = draft.comparison;
+  const { trials, freshClusters } = draft.status;
+  if (trials.some(({ outcome }) => outcome === undefined)) return undefined;
+  const { trials: planned, stop } = outlookOf(draft);
+  if (trials.length < planned) return undefined;
   const counted = trials.filter(({ warmup }) => !warmup);
   const failed = counted.filter((trial) => !gaveData(trial, spec));
+  const rounds = counted.length / variantNames(spec).length;
+  const after = `after ${rounds} ${rounds === 1 ? 'round' : 'rounds'}.`;
+  const why = stop && (stop === 'settled' ? `The answer was known ${after}` : `The time limit came ${after}`);
   if (failed.length === 0)
     return {
       verdict: 'passed',
       reason: 'Succeeded',
-      message: `All ${counted.length} trials gave their data.${freshClusters ? ` ${freshClusters}` : ''}`,
+      message: [why, `All ${counted.length} trials gave their data.`, freshClusters].filter(Boolean).join(' '),
     };
-  const broken = variantNames(spec).find(
-    (name) => failed.filter(({ variant }) => variant === name).length === spec.trials,
-  );
+  const broken = variantNames(spec).find((name) => failed.filter(({ variant }) => variant === name).length === rounds);
   if (broken !== undefined)
     return failure('VariantFailed', `No trial of ${broken} gave its data.`, trialsOf(failed, [broken]));
   const message = `${failed.length} of ${counted.length} trials did not give their data. ${latestOf(failed)}`;
@@ -45,11 +51,11 @@ export function breakdown(draft: Draft): Ending | undefined {
 }
 
 function lossOfClusters(draft: Draft): Ending | undefined {
-  const { holder, trials, freshClusters } = draft.status;
-  if (freshClusters) return undefined;
+  const { trials, freshClusters } = draft.status;
+  const holder = draft.holders.find((each) => each.cleanedUp || draft.childOf(each)?.status?.timeline?.ended);
+  if (freshClusters || !holder) return undefined;
   const status = draft.childOf(holder)?.status;
-  if (!holder?.cleanedUp && !status?.timeline?.ended) return undefined;
-  const cause = status?.message ?? `Experiment ${holder?.experiment} was deleted.`;
+  const cause = status?.message ?? `Experiment ${holder.experiment} was deleted.`;
   return trials.length > 0
     ? { verdict: 'error', reason: 'ClusterLost', message: `The shared clusters were lost. ${cause}` }
     : { verdict: 'error', reason: status?.reason ?? 'ClusterLost', message: cause };

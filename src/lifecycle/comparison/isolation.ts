@@ -1,5 +1,6 @@
 // Trials may differ only by their variant: each gets the same sources and images, and a cluster with no trace of the last.
 import { isShared } from '../../api/experiment/cluster.ts';
+import { slotCount } from '../../api/comparison/design.ts';
 import { clip } from '../../api/conditions.ts';
 import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import { wasAskedToEnd } from '../owned.ts';
@@ -9,23 +10,27 @@ import type { Draft, Ending } from './draft.ts';
 /** Once a trial leaves a trace on a shared cluster, every later trial gets new clusters. */
 export function recordTaint(draft: Draft): void {
   const { status, comparison } = draft;
-  const last = status.trials.at(-1);
-  if (!last?.uid || status.freshClusters || status.endedAt) return;
+  if (status.freshClusters || status.endedAt) return;
   const lent = lentTargets(comparison.spec).map(({ name }) => name);
-  const taint = draft.childOf(last)?.status?.tainted?.find(({ target }) => lent.includes(target));
-  if (taint)
-    status.freshClusters = clip(
-      `After trial ${last.number}, each trial gets new clusters, since target "${taint.target}" could not be reset: ${taint.reason}.`,
-    );
+  for (const trial of status.trials.slice(-slotCount(comparison.spec)).filter(({ uid }) => uid)) {
+    const taint = draft.childOf(trial)?.status?.tainted?.find(({ target }) => lent.includes(target));
+    if (taint)
+      status.freshClusters ??= clip(
+        `After trial ${trial.number}, each trial gets new clusters, since target "${taint.target}" could not be reset: ${taint.reason}.`,
+      );
+  }
 }
 
-/** Ends the holder of the shared clusters once the trial that spoilt them is off them. True until they are gone. */
+/** Ends the holders of the shared clusters once the trial that spoilt them is off them. True until they are gone. */
 export function awaitsHolderRemoval(draft: Draft): boolean {
-  const { holder, trials } = draft.status;
-  const child = draft.childOf(holder);
-  if (!child || areTargetsRemoved(child.status)) return false;
+  const { trials } = draft.status;
+  const children = draft.holders
+    .flatMap((holder) => draft.childOf(holder) ?? [])
+    .filter(({ status }) => !areTargetsRemoved(status));
+  if (children.length === 0) return false;
   if (trials.some((trial) => !trial.cleanedUp && !areTargetsRemoved(draft.childOf(trial)?.status))) return false;
-  if (!wasAskedToEnd(child)) draft.attempt({ type: 'end', owned: child, why: 'a trial changed its clusters for good' });
+  for (const owned of children)
+    if (!wasAskedToEnd(owned)) draft.attempt({ type: 'end', owned, why: 'a trial changed its clusters for good' });
   return true;
 }
 

@@ -1,5 +1,7 @@
 // Starting trials, and copying each one's outcome into status exactly once.
-import type { ChildStatus, TrialStatus } from '../../api/comparison/status.ts';
+import { methodOf, slotCount, totalTrials, trialsAtOnce, warmupRoundsOf } from '../../api/comparison/design.ts';
+import { neededSliceMetric } from '../../api/comparison/slices.ts';
+import type { Change, ChildStatus, TrialStatus } from '../../api/comparison/status.ts';
 import { variantCount } from '../../api/comparison/variants.ts';
 import type { ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { costSoFar } from '../../api/cost.ts';
@@ -10,13 +12,11 @@ import { isFinished, type NewOwned } from '../owned.ts';
 import { childTtl, holderExperiment, holderName, lentTargets, trialExperiment, trialName } from './children.ts';
 import type { Draft } from './draft.ts';
 import { awaitsHolderRemoval, recordTaint } from './isolation.ts';
+import { deadlineOf, outlookOf, startLoads } from './rounds.ts';
 
 /** Every trial's line has to fit in status. Its Experiment has the whole message. */
 const longestMessage = 200;
-
-export function totalTrials(spec: ComparisonSpec): number {
-  return variantCount(spec) * (spec.trials + spec.warmup);
-}
+const shownChanges = 4;
 
 export function gaveData(trial: TrialStatus, { metrics }: ComparisonSpec): boolean {
   return trial.outcome === 'passed' && Object.keys(trial.values ?? {}).length === metrics.length;
@@ -54,6 +54,10 @@ function outcomeOf(status: ExperimentStatus, spec: ComparisonSpec): Partial<Tria
     outcome: verdict,
     message: message && message.length > longestMessage ? `${message.slice(0, longestMessage - 3)}...` : message,
     values,
+    ...(spec.method === 'interleaved' && {
+      cpuPerRequest: metrics.cpu_per_request,
+      neededSlice: metrics[neededSliceMetric],
+    }),
     finishedAt: timeline?.collected,
     revisions: revisions.length > 0 ? shortHash(revisions.join()) : undefined,
   };
@@ -67,27 +71,42 @@ function lackOf(metric: string, reported: string[]): string {
 /** Brings up the shared clusters, then keeps as many trials going as the comparison allows. */
 export function advanceTrials(draft: Draft, seed: number): void {
   const { comparison, observed, status } = draft;
+  const { spec } = comparison;
   const ttl = childTtl(comparison, observed.maxTtl);
   if (status.freshClusters) {
     if (awaitsHolderRemoval(draft)) return draft.setMessage(`Replacing the shared clusters. ${status.freshClusters}`);
-  } else if (lentTargets(comparison.spec).length > 0) {
-    const holder = (status.holder ??= { experiment: holderName(comparison) });
-    create(draft, holder, () => holderExperiment(comparison, ttl));
-    if (!isHeld(draft.childOf(holder)?.status)) return draft.setMessage(stateOf(draft, holder, 'Shared clusters'));
+  } else if (lentTargets(spec).length > 0) {
+    const [first, ...others] = Array.from({ length: slotCount(spec) }, (_, index) => ({
+      experiment: holderName(comparison, index + 1),
+    }));
+    status.holder ??= first;
+    if (others.length > 0) status.otherHolders ??= others;
+    for (const [index, holder] of draft.holders.entries())
+      create(draft, holder, () => holderExperiment(comparison, ttl, index + 1));
+    const awaited = draft.holders.find((holder) => !isHeld(draft.childOf(holder)?.status));
+    if (awaited) return draft.setMessage(stateOf(draft, awaited, 'Shared clusters'));
   }
 
   const busy = status.trials.filter((trial) => !trial.cleanedUp && !areTargetsRemoved(draft.childOf(trial)?.status));
-  const total = totalTrials(comparison.spec);
+  const total = totalTrials(spec);
   const started = status.trials.length;
-  const room = Math.min(comparison.spec.parallelism - busy.length, total - started);
+  const free = spec.method === 'interleaved' && busy.length > 0 ? 0 : trialsAtOnce(spec) - busy.length;
+  const room = free > 0 ? Math.min(free, outlookOf(draft).trials - started) : 0;
   for (const { variant, warmup } of room > 0 ? observed.order(seed).slice(started, started + room) : []) {
     const number = status.trials.length + 1;
-    const experiment = trialName(comparison, number);
-    const trial = { number, variant, warmup: warmup || undefined, experiment, startedAt: draft.timestamp };
+    const trial = {
+      number,
+      variant,
+      warmup: warmup || undefined,
+      ...placeInRound(spec, number),
+      experiment: trialName(comparison, number),
+      startedAt: draft.timestamp,
+    };
     status.trials.push(trial);
     busy.push(trial);
   }
   for (const trial of busy) create(draft, trial, () => trialExperiment({ ...comparison, status }, trial, ttl));
+  startLoads(draft);
 
   const held = busy.find((trial) => isHeld(draft.childOf(trial)?.status));
   const shown = held ?? busy[0];
@@ -101,6 +120,14 @@ export function advanceTrials(draft: Draft, seed: number): void {
   if (held) draft.condition('CleanedUp', false, 'Paused', `Trial ${held.number} failed, and is kept up.`);
 }
 
+/** Each round's order is shuffled, so a trial's place in it deals the variants to the slots afresh. */
+export function placeInRound(spec: ComparisonSpec, number: number): Pick<TrialStatus, 'round' | 'slot'> {
+  if (methodOf(spec) === 'independent') return {};
+  const size = variantCount(spec);
+  const round = Math.ceil(number / size) - warmupRoundsOf(spec);
+  return { round, ...(spec.method === 'interleaved' && { slot: ((number - 1) % size) + 1 }) };
+}
+
 function create(draft: Draft, entry: ChildStatus, render: () => NewOwned): void {
   if (entry.uid === undefined) draft.attempt({ type: 'create', owned: render() });
 }
@@ -112,18 +139,29 @@ function stateOf(draft: Draft, entry: ChildStatus, label: string): string {
 }
 
 /** The time left follows from the pace so far, and changes only when a trial ends. */
-export function trackProgress({ comparison: { spec }, status }: Draft): void {
-  const total = totalTrials(spec);
+export function trackProgress(draft: Draft): void {
+  const { comparison, status } = draft;
+  const { spec } = comparison;
   const ended = status.trials.filter(({ outcome }) => outcome !== undefined && outcome !== 'cancelled');
   const done = ended.length;
+  const { trials: total, changes } = outlookOf(draft);
   const first = Date.parse(status.trials[0]?.startedAt ?? '');
   const last = Math.max(...ended.map(({ finishedAt = '' }) => Date.parse(finishedAt)));
-  const end = first + ((last - first) * Math.ceil(total / spec.parallelism)) / Math.ceil(done / spec.parallelism);
+  const atOnce = trialsAtOnce(spec);
+  const end = first + ((last - first) * Math.ceil(total / atOnce)) / Math.ceil(done / atOnce);
+  const isOpen = ({ verdict }: Change): number => Number(verdict === 'inconclusive');
   status.progress = {
     total,
     done,
     failed: ended.filter((trial) => !gaveData(trial, spec)).length,
     summary: `${done}/${total}`,
-    estimatedEnd: Number.isFinite(end) && !status.endedAt ? new Date(end).toISOString() : undefined,
+    estimatedEnd:
+      Number.isFinite(end) && !status.endedAt
+        ? new Date(Math.min(end, deadlineOf(comparison))).toISOString()
+        : undefined,
+    ...(changes && {
+      rounds: Math.floor(done / variantCount(spec)) - warmupRoundsOf(spec),
+      changes: changes.toSorted((a, b) => isOpen(b) - isOpen(a)).slice(0, shownChanges),
+    }),
   };
 }

@@ -130,6 +130,8 @@ export type Observed = {
   workflow?: WorkflowView;
   /** When the workflow's load began. Only a run with faults is told. */
   loadStartedAt?: number;
+  /** The load of an interleaved trial is ready, and waits for those of the other variants. */
+  isLoadReady?: boolean;
   /** What this operator has done of each fault, by the fault's place in the list. */
   faults?: ReadonlyMap<number, FaultStatus>;
   findings?: Findings;

@@ -75,6 +75,7 @@ export function runWorkflow(draft: Draft): Ending | undefined {
   }
   if (child.state === 'absent') return submit(draft, child);
 
+  if (draft.observed.isLoadReady) draft.reach('loadReady');
   const timeout = timeoutOf(spec, 'workflow');
   const started = Boolean(draft.status.workflowStatus?.phase);
   const trouble = draft.status.workflowStatus?.message ?? '';

@@ -12,6 +12,7 @@ import { ensureTools } from '../tools/toolbox.ts';
 import { AddonBuilds } from './addons/builds.ts';
 import { installAddons } from './addons/hub.ts';
 import { idleControllers, vacateRootScript } from './cluster/cgroups.ts';
+import { coreSeparator } from './cluster/pod-cores.ts';
 import { podCounters } from './cluster/pod-counters.ts';
 import { Cluster, type LabContext } from './cluster/cluster.ts';
 import type { LabFolder } from './folder.ts';
@@ -142,7 +143,7 @@ export class Lab implements RunningHub {
       connection,
       config,
       provider,
-      podCounters: podCounters(cgroups),
+      localPods: { counters: podCounters(cgroups), separateCores: coreSeparator(cgroups, context.tools.env) },
       logFile: state.operatorLog,
     });
     this.#events.log('the operator runs');

@@ -13,7 +13,11 @@ export type Machine = {
   has(program: string): boolean;
 };
 
-const packages = { 'util-linux': ['unshare', 'nsenter', 'flock', 'mount'], findutils: ['find'], git: ['git'] };
+const packages = {
+  'util-linux': ['unshare', 'nsenter', 'flock', 'mount', 'taskset'],
+  findutils: ['find'],
+  git: ['git'],
+};
 
 // By their numbers in linux/capability.h.
 const capabilities = { CAP_NET_ADMIN: 12n, CAP_SYS_ADMIN: 21n };

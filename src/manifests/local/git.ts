@@ -10,6 +10,9 @@ import { isSavedResult } from './folder-walk.ts';
 /** A commit of the repository whose top folder is `root`. */
 export type Commit = { root: string; commit: string };
 
+/** With the name that the user gave it. */
+export type NamedCommit = Commit & { name: string };
+
 function git(cwd: string, args: string[], more: Environment = {}): Promise<string> {
   // Git sets these for its hooks, and they would name the wrong work tree from another folder.
   const env = { ...process.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined, ...more };

@@ -9,12 +9,12 @@ import { type Diagnostic, diagnosticOf } from '../../system/diagnostics.ts';
 import type { ComponentCharts } from '../charts/chart-parameters.ts';
 import { nullDefaults } from '../charts/null-parameters.ts';
 import { type Entry, placed } from '../objects.ts';
-import type { Commit } from './git.ts';
+import type { NamedCommit } from './git.ts';
 import { type BuiltImages, type ImageBuild, imageBuildsOf } from './image-builds.ts';
 import { withBuiltImages } from './image-replacement.ts';
 import type { Kustomize } from './kustomize-build.ts';
-import { type LocalSource, readLocalSource } from './local-source.ts';
-import { isOwnRepository, readOwnRevision } from './own-repository.ts';
+import { type LocalSource, readLocalSource, type SourceContext } from './local-source.ts';
+import { type CommittedSource, isOwnRepository, pathIn, readFolderAt, readOwnRevision } from './own-repository.ts';
 import { type SnapshotFile, withFiles } from './snapshot-files.ts';
 
 /** Commits all that is in a folder to a repository that Argo CD can read. The folder is gone afterwards. */
@@ -58,10 +58,24 @@ function permissive(name: string): ComponentSpec {
   return { type: 'app', sources: [{ repoURL: pendingRepository, path: name, helm: {} }] };
 }
 
-type Read = { locals: Map<number, LocalSource & { commit?: Commit }>; builds: ImageBuild[]; errors: Diagnostic[] };
+type Read = { locals: Map<number, CommittedSource>; builds: ImageBuild[]; errors: Diagnostic[] };
+
+/** `revision` takes the place of the working tree, and of `HEAD`. */
+function readSource(source: Source, context: SourceContext, revision?: NamedCommit): Promise<CommittedSource> {
+  if (!isOwnRepository(source))
+    return revision ? readFolderAt(source, context, revision) : readLocalSource(source, context);
+  const followsHead = (source.targetRevision ?? 'HEAD') === 'HEAD';
+  return readOwnRevision(revision && followsHead ? { ...source, targetRevision: revision.commit } : source, context);
+}
 
 /** Reads the sources that are on this machine, by their positions, and finds what the images are built from. */
-async function readFiles(entry: Entry, spec: ComponentSpec, uses: Params[], kustomize?: Kustomize): Promise<Read> {
+async function readFiles(
+  entry: Entry,
+  spec: ComponentSpec,
+  uses: Params[],
+  kustomize?: Kustomize,
+  revision?: NamedCommit,
+): Promise<Read> {
   const sources = withImpliedRef(spec.sources);
   const valuesFiles = sources.flatMap(({ helm }) => helm?.valuesFiles ?? []);
   const defaults = (spec.parameters ?? []).flatMap((parameter) => parameter.default ?? []);
@@ -71,38 +85,42 @@ async function readFiles(entry: Entry, spec: ComponentSpec, uses: Params[], kust
     // A source that is neither remote nor a well-formed folder is left for the Component's checks to explain.
     const isFolder = source.repoURL === undefined && source.path && !source.targetRevision;
     if (source.chart || !(isFolder || isOwnRepository(source))) continue;
-    await (isFolder ? readLocalSource : readOwnRevision)(source, {
+    const context: SourceContext = {
       folder: entry.folder,
       parameters: spec.parameters ?? [],
       values,
       lent: valuesFiles.filter((file) => source.ref && refOf(file) === source.ref).map(withoutRef),
       locate: (path) => entry.document.locate(['spec', 'sources', index, ...path]),
       kustomize,
-    }).then(
+    };
+    await readSource(source, context, revision).then(
       (local) => read.locals.set(index, local),
       (error: unknown) => read.errors.push(diagnosticOf(error)),
     );
   }
   try {
-    read.builds = imageBuildsOf(
-      entry,
-      spec.images ?? [],
-      [...read.locals.values()].find(({ commit }) => commit)?.commit,
-    );
+    const ofSources = [...read.locals.values()].find(({ commit }) => commit)?.commit;
+    const isInRepository = revision && pathIn(revision, entry.folder) !== undefined;
+    read.builds = imageBuildsOf(entry, spec.images ?? [], ofSources ?? (isInRepository ? revision : undefined));
   } catch (error) {
     if (read.errors.length === 0) read.errors.push(diagnosticOf(error));
   }
   return read;
 }
 
-/** `uses` are the parameters that a run gives the Component. */
-export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: Params[] = []): Promise<LocalComponent> {
+/** `uses` are the parameters that a run gives the Component. With `revision`, its folders and images are that one's. */
+export async function readComponent(
+  entry: Entry,
+  kustomize?: Kustomize,
+  uses: Params[] = [],
+  revision?: NamedCommit,
+): Promise<LocalComponent> {
   const empty = { entry, files: new Map(), origins: [], imageLines: '', builds: [], commits: [] };
   if (entry.manifest?.kind !== 'Component') return { ...empty, spec: permissive(entry.name), diagnostics: [] };
   const images = entry.manifest.spec.images?.map((image, index) => ({ ...image, built: pendingImage(index) }));
   const spec = { ...entry.manifest.spec, ...(images && { images }) };
   const sources = withImpliedRef(spec.sources);
-  const { locals, builds, errors } = await readFiles(entry, spec, uses, kustomize);
+  const { locals, builds, errors } = await readFiles(entry, spec, uses, kustomize, revision);
   if (errors.length) return { ...empty, spec: permissive(entry.name), diagnostics: errors };
   const nullsIn = (each: ComponentSpec): Diagnostic[] =>
     nullDefaults(each, entry).map((problem) => placed(entry.document, problem));
@@ -125,8 +143,8 @@ export async function readComponent(entry: Entry, kustomize?: Kustomize, uses: P
     origins,
     imageLines: [...locals.values()].map((local) => local.imageLines).join('\n'),
     builds,
-    commits: [...locals].flatMap(([index, { commit }]) =>
-      commit ? { targetRevision: sources[index]?.targetRevision ?? 'HEAD', commit: commit.commit } : [],
+    commits: [...locals.values()].flatMap(({ commit }) =>
+      commit ? { targetRevision: commit.name, commit: commit.commit } : [],
     ),
     diagnostics: [...nullsIn(relocated), ...[...locals.values()].flatMap(({ warnings }) => warnings)],
     charts: await chartsOf(relocated, files),

@@ -1,4 +1,5 @@
 import type { Bundle } from '../../api/experiment/bundle.ts';
+import { slotCount, trialsAtOnce } from '../../api/comparison/design.ts';
 import { comparisonProblems } from '../../api/comparison/problems.ts';
 import { type VariantSpec, variantSpecs } from '../../api/comparison/variants.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
@@ -9,6 +10,7 @@ import { refused } from '../../lifecycle/admission.ts';
 import type { Admission } from '../../lifecycle/comparison/draft.ts';
 import { inComparison, policyProblems, repositoryProblems } from '../../lifecycle/policy.ts';
 import { type Lookup, resolveExperiment } from '../../manifests/resolve.ts';
+import { interleavingObstacle } from '../../workflows/k6/interleaving.ts';
 import { desiredObjectsOf, repositoriesOf } from '../experiment/desired-objects.ts';
 
 /** Checks every variant as its trials will be checked, so that no cluster is made for a comparison that cannot run. */
@@ -25,10 +27,19 @@ export async function admitComparison(
   const variants = variantSpecs(spec);
   const forbidden = policyProblems({ ...spec.template, ttl, ttlDays, budget }, metadata.namespace, config);
   if (forbidden.length > 0) return refused('Denied', forbidden.map(inComparison));
+  const { maxConcurrent = Infinity } = config.policy;
+  if (slotCount(spec) > maxConcurrent) {
+    const message = `interleaving runs ${slotCount(spec)} Experiments at once, and this namespace may run ${maxConcurrent}. Use method: paired`;
+    return refused('Denied', [{ path: ['spec', 'method'], message }]);
+  }
 
   const found: Bundle[] = [];
   for (const variant of variants) {
     const { frozen, problems } = await resolveExperiment(variant.spec, { lookup, config });
+    if (spec.method === 'interleaved' && problems.every(({ warning }) => warning)) {
+      const message = interleavingObstacle(variant.spec, frozen, config);
+      if (message) return refused('Invalid', [{ path: ['spec', 'method'], message }]);
+    }
     const invalid = problems.filter(({ warning }) => !warning);
     if (invalid.length > 0)
       return refused(
@@ -54,7 +65,7 @@ export async function admitComparison(
   return {
     kind: 'granted',
     frozen,
-    cost: { currency, hourly: hourly === undefined ? undefined : hourly * spec.parallelism },
+    cost: { currency, hourly: hourly === undefined ? undefined : hourly * trialsAtOnce(spec) },
   };
 }
 

@@ -1,10 +1,15 @@
 // How the reconciler handles a Comparison. The decisions are all in lifecycle/comparison.
 import { setImmediate } from 'node:timers/promises';
 import { analysisSteps } from '../../analysis/analyse.ts';
+import { loadStartName } from '../../api/comparison/slices.ts';
 import type { Analysis, ComparisonStatus } from '../../api/comparison/status.ts';
 import type { Comparison, ComparisonSpec } from '../../api/comparison/comparison.ts';
 import { isTrue } from '../../api/conditions.ts';
+import { type Experiment, ownerFor } from '../../api/experiment/experiment.ts';
 import { areTargetsRemoved } from '../../api/experiment/status.ts';
+import { ownerMetadata, runNamespace } from '../../api/names.ts';
+import type { Objects } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, Observed } from '../../lifecycle/comparison/draft.ts';
 import { planComparison } from '../../lifecycle/comparison/plan.ts';
@@ -34,14 +39,25 @@ export function comparisonKind(
     },
     // Status names each trial before its Experiment is created, so that no Experiment can exist unknown.
     mustWriteFirst: (_, { actions }) => actions.length > 0,
-    execute: async (comparison, action) =>
-      action.type === 'record' ? store?.put(comparison) : executeOnOwned(context, action),
+    async execute(comparison, action) {
+      if (action.type === 'record') return store?.put(comparison);
+      return action.type === 'startLoad' ? startLoad(context.hub, action.owned) : executeOnOwned(context, action);
+    },
     events: runEvents,
     needsHub: ({ status }) => !areTargetsRemoved(status),
     isFinished,
     beforeStatusWrite: context.beforeStatusWrite,
     beforeFinalizerRemoval: ({ metadata, spec }) => removeCommandSecret(context.hub, metadata, spec.template),
   };
+}
+
+/** The trial's k6 pod waits for this ConfigMap, which goes with the trial's namespace. */
+async function startLoad(hub: Objects, trial: Experiment): Promise<void> {
+  const owner = ownerFor(trial);
+  const metadata = { name: loadStartName, namespace: runNamespace(owner), ...ownerMetadata(owner) };
+  await hub.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
 }
 
 /** A large analysis takes seconds, so it yields to the operator's other work between its steps. */

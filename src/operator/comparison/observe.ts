@@ -1,4 +1,6 @@
 import { trialOrder } from '../../analysis/order.ts';
+import { assess } from '../../analysis/stopping.ts';
+import { roundsOf, warmupRoundsOf } from '../../api/comparison/design.ts';
 import { variantNames } from '../../api/comparison/variants.ts';
 import type { Comparison } from '../../api/comparison/comparison.ts';
 import type { Observed } from '../../lifecycle/comparison/draft.ts';
@@ -21,7 +23,7 @@ export async function observeComparison(
   const children = cachedOwned(experiments, comparison);
   const cached = new Set(children.map((child) => child.metadata.name));
   // An Experiment that status names and the cache lacks may exist all the same, if the reply to its creation was lost.
-  for (const entry of [status?.holder, ...(status?.trials ?? [])]) {
+  for (const entry of [status?.holder, ...(status?.otherHolders ?? []), ...(status?.trials ?? [])]) {
     if (!entry || entry.cleanedUp || cached.has(entry.experiment)) continue;
     const unseen = await findOwned(hub, experiments, uid, { namespace, name: entry.experiment });
     if (unseen) children.push(unseen);
@@ -34,6 +36,7 @@ export async function observeComparison(
     attempts,
     maxTtl: maxTtlOf(config),
     resultsURL: store?.urlOf(uid),
-    order: (seed) => trialOrder(variantNames(spec), { ...spec, seed }),
+    order: (seed) => trialOrder(variantNames(spec), { trials: roundsOf(spec), warmup: warmupRoundsOf(spec), seed }),
+    assess: (trials) => assess(comparison, trials),
   };
 }

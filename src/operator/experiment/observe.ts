@@ -1,3 +1,4 @@
+import { slicesOf } from '../../api/comparison/slices.ts';
 import { isTrial } from '../../api/comparison/trials.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { type ComponentStatus, isAdmitted } from '../../api/experiment/status.ts';
@@ -25,14 +26,14 @@ import { featureOptions, requestFor } from './clusters.ts';
 import type { ExperimentContext } from './context.ts';
 import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
 import { credentialsAnnotation, inputsAnnotation, inputsOf } from './render.ts';
-import type { ExperimentState } from './state.ts';
+import type { ExperimentState, LoadState } from './state.ts';
 
 const redact = redactor();
 const providerTimeoutMs = 20_000;
 const retryMs = 2000;
 const diagnoseEveryMs = 2000;
 const featuresEveryMs = 500;
-const loadStartEveryMs = 250;
+const loadStartEveryMs = 100;
 
 type ObservedChild = { id: ChildId; object: Digest | undefined };
 
@@ -78,7 +79,7 @@ export class Observer {
         observed.obsolete = strays.filter(({ role }) => role === 'workflow' || role === 'application');
       observed.workflow = found.find(({ id }) => id === children.find(({ role }) => role === 'workflow'))?.object
         ?.workflow;
-      if (observed.workflow && !timeline.ended) observed.loadStartedAt = this.#loadStart();
+      if (observed.workflow && !timeline.ended) Object.assign(observed, this.#load());
     }
     if (!timeline.ended && !isAdmitted(status)) observed.admission = await this.#admission();
     observed.addonBuildMs = this.#state.addonBuildMs;
@@ -86,11 +87,13 @@ export class Observer {
     return observed;
   }
 
-  #loadStart(): number | undefined {
-    const startedAt = this.#state.results.measure(this.#experiment, this.#state);
+  #load(): LoadState {
+    const load = this.#state.results.measure(this.#experiment, this.#state);
     const { faults, timeline } = this.#experiment.status ?? {};
-    if (faults && !startedAt && !timeline?.loadStarted) this.#lookAgainIn(loadStartEveryMs);
-    return startedAt;
+    const awaitsStart = faults && !load.loadStartedAt && !timeline?.loadStarted;
+    const awaitsReadiness = !load.isLoadReady && !timeline?.loadReady && slicesOf(this.#experiment.metadata);
+    if (awaitsStart || awaitsReadiness) this.#lookAgainIn(loadStartEveryMs);
+    return load;
   }
 
   #lookAgainIn(ms: number): void {

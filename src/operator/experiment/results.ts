@@ -1,14 +1,15 @@
 import { isTrue } from '../../api/conditions.ts';
 import { bundleOf, type Experiment } from '../../api/experiment/experiment.ts';
 import type { Kube } from '../../kube/client.ts';
-import type { PodCounters } from '../../kube/pods.ts';
+import type { LocalPods } from '../../kube/pods.ts';
 import { collect, finish } from '../../results/collect/collect.ts';
 import type { Store } from '../../results/store/store.ts';
-import type { CollectTarget } from '../../results/collect/target.ts';
+import { type CollectTarget, isPetris, listAcross, type Pod, pods } from '../../results/collect/target.ts';
 import { type Sampler, sampleUsage } from '../../results/metrics/usage.ts';
 import { LoadClock } from '../../results/collect/load-clock.ts';
 import type { Window } from '../../results/metrics/load-window.ts';
 import type { Readings } from '../../results/metrics/readings.ts';
+import { messageOf } from '../../system/errors.ts';
 import { usesK6 } from '../../workflows/k6/inputs.ts';
 import { workflowName } from '../../workflows/render.ts';
 import type { TargetPlan } from './desired-objects.ts';
@@ -16,10 +17,10 @@ import { FaultInjector } from './faults.ts';
 import { TargetInspector } from './inspection.ts';
 import type { ExperimentState, Results } from './state.ts';
 
-type Meters = { sampler?: Sampler; clock?: LoadClock };
+type Meters = { sampler?: Sampler; clock?: LoadClock; isLoadReady?: boolean; unpinned?: string };
 
 /** Connects the reconciler with the result store and the collectors. */
-export function storedResults(hub: Kube, store: Store | undefined, podCounters?: PodCounters): Results {
+export function storedResults(hub: Kube, store: Store | undefined, localPods?: LocalPods): Results {
   const meters = new Map<string, Meters>();
   const inspectors = new Map<string, TargetInspector>();
   function inspectorFor(experiment: Experiment, state: ExperimentState): TargetInspector {
@@ -34,9 +35,9 @@ export function storedResults(hub: Kube, store: Store | undefined, podCounters?:
     measure(experiment, state) {
       inspectorFor(experiment, state);
       const { uid } = experiment.metadata;
-      const found = meters.get(uid) ?? startMeters(hub, experiment, targetsOf(experiment, state), podCounters);
+      const found = meters.get(uid) ?? startMeters(hub, experiment, targetsOf(experiment, state), localPods);
       if (found) meters.set(uid, found);
-      return found?.clock?.startedAt;
+      return { loadStartedAt: found?.clock?.startedAt, isLoadReady: found?.isLoadReady };
     },
     async collect(experiment, state, signal) {
       const { status, metadata } = experiment;
@@ -45,7 +46,7 @@ export function storedResults(hub: Kube, store: Store | undefined, podCounters?:
         status?.verdict === 'failed' ||
         status?.verdict === 'error' ||
         (workflow !== undefined && !isTrue(status, 'WorkflowSucceeded'));
-      const { sampler, clock } = meters.get(metadata.uid) ?? {};
+      const { sampler, clock, unpinned } = meters.get(metadata.uid) ?? {};
       clock?.stop();
       const [usage, seen, ofFaults] = await Promise.all([
         sampler?.finish(),
@@ -53,7 +54,11 @@ export function storedResults(hub: Kube, store: Store | undefined, podCounters?:
         new FaultInjector(state, experiment).evidence(),
       ]);
       state.inspection = seen?.inspection;
-      const observed = (outages: Window[]): Readings[] => [ofFaults, ...(seen ? [seen.readings(outages)] : [])];
+      const observed = (outages: Window[]): Readings[] => [
+        ofFaults,
+        { metrics: [], missing: unpinned ? [unpinned] : [] },
+        ...(seen ? [seen.readings(outages)] : []),
+      ];
       const targets = targetsOf(experiment, state);
       return collect({ experiment, hub, store, workflow, failed, targets, usage, observed, signal });
     },
@@ -75,16 +80,31 @@ function startMeters(
   hub: Kube,
   experiment: Experiment,
   all: CollectTarget[],
-  podCounters?: PodCounters,
+  localPods?: LocalPods,
 ): Meters | undefined {
   const { spec, status } = experiment;
   const hasK6 = usesK6(bundleOf(experiment).workflowTemplates);
   const targets = all.filter((_, index) => hasK6 || spec.targets[index]?.observability?.enabled);
   if (!targets.every(({ kube }) => kube)) return undefined;
-  const sampler = targets.length > 0 ? sampleUsage(targets, { podCounters }) : undefined;
+  const sampler = targets.length > 0 ? sampleUsage(targets, { podCounters: localPods?.counters }) : undefined;
   if (!hasK6 && !spec.faults?.length) return { sampler };
   const workflow = { namespace: status?.namespace ?? '', workflow: workflowName(experiment), usesK6: hasK6 };
-  return { sampler, clock: new LoadClock(hub, { ...workflow, onMark: () => sampler?.sampleNow() }) };
+  const meters: Meters = { sampler };
+  async function onWaiting(generator: Pod): Promise<void> {
+    await separateCores(generator, all, localPods).catch((error: unknown) => {
+      meters.unpinned = `separate cores for the load generator and the variants: ${messageOf(error)}`;
+    });
+    meters.isLoadReady = true;
+  }
+  meters.clock = new LoadClock(hub, { ...workflow, onMark: () => sampler?.sampleNow(), onWaiting });
+  return meters;
+}
+
+async function separateCores(generator: Pod, targets: CollectTarget[], localPods?: LocalPods): Promise<void> {
+  if (!localPods) return;
+  const lists = targets.map(async ({ kube, namespaces }) => (kube ? listAcross(kube, pods, namespaces) : []));
+  const deployed = (await Promise.all(lists)).flat().filter((pod) => !isPetris(pod));
+  await localPods.separateCores([generator], deployed);
 }
 
 function targetsOf(experiment: Experiment, state: ExperimentState): CollectTarget[] {

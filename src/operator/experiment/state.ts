@@ -6,7 +6,7 @@ import { type MaskStatus, statusMasker } from '../../api/masking/mask-status.ts'
 import type { ApplicationView } from '../../delivery/view.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import type { ChildId, Inspection } from '../../lifecycle/experiment/observed.ts';
+import type { ChildId, Inspection, Observed } from '../../lifecycle/experiment/observed.ts';
 import type { Diagnosis } from '../../providers/diagnose.ts';
 import type { ClusterAccess } from '../../providers/provider.ts';
 import { ReconcileState } from '../kind.ts';
@@ -14,13 +14,15 @@ import type { ExperimentContext } from './context.ts';
 import { type ApplicationPlan, type DesiredObjects, desiredObjectsOf, type TargetPlan } from './desired-objects.ts';
 import { fingerprintOf } from './render.ts';
 
+export type LoadState = Pick<Observed, 'loadStartedAt' | 'isLoadReady'>;
+
 /** Measures a run, and puts its results in the store. */
 export type Results = {
   hasStore: boolean;
   /** What a Workflow needs beside it to keep its artifacts. */
   support(experiment: Experiment, signal: AbortSignal): Promise<KubeObject[]>;
-  /** Called while the workflow runs, to begin whatever is measured meanwhile. Gives the load's start, once known. */
-  measure(experiment: Experiment, state: ExperimentState): number | undefined;
+  /** Called while the workflow runs, to begin whatever is measured meanwhile. */
+  measure(experiment: Experiment, state: ExperimentState): LoadState;
   collect(experiment: Experiment, state: ExperimentState, signal: AbortSignal): Promise<Findings>;
   record(experiment: Experiment, signal: AbortSignal): Promise<void>;
   forget(uid: string): void;

@@ -1,33 +1,35 @@
 // Trials as CSV: one row for each trial and metric. What is written here reads back to the same verdicts.
-import type { MetricToJudge, Sample } from '../../analysis/analyse.ts';
-import type { ComparisonResult } from '../../analysis/result.ts';
+import type { MetricToJudge } from '../../analysis/analyse.ts';
+import type { Sample } from '../../analysis/samples.ts';
+import type { ComparisonReport } from '../../analysis/result.ts';
+import type { Method } from '../../api/comparison/status.ts';
 import { namedMetric } from '../../api/own-metrics.ts';
 import { didYouMean } from '../../api/problems.ts';
 import type { Result } from '../../results/format.ts';
 import { readNumbers } from './csv-numbers.ts';
+import { inWholeRounds, methodIn, roundOf, uncounted, withAbsent } from './csv-rounds.ts';
 import { CsvError, type CsvRecord, decode, delimiterOf, formatCsv, parseCsv, unguarded, visible } from './csv.ts';
 
 const required = ['variant', 'metric', 'value'] as const;
-const columns = [...required, 'trial', 'outcome', 'unit', 'better', 'margin'] as const;
+const columns = [...required, 'trial', 'outcome', 'unit', 'better', 'margin', 'round', 'method'] as const;
 
 type Row = Record<(typeof columns)[number], string> & { line: number };
 
-/** Such a trial is no part of the sample. */
-const uncounted = ['warmup', 'cancelled', 'unfinished'];
 /** Such a trial is counted as one without a value. */
 const unpassed = ['failed', 'error', 'inconclusive'];
 
-export function trialsCsv({ variants, trials, metrics }: ComparisonResult): string {
+export function trialsCsv({ variants, trials, metrics, method }: ComparisonReport): string {
   // By variant, since a reader takes the first for the baseline. `trial` has the running order.
   const rows = variants
     .flatMap((name) => trials.filter(({ variant }) => variant === name))
-    .flatMap(({ variant, number, warmup, outcome = 'unfinished', values }) =>
+    .flatMap(({ variant, number, warmup, outcome = 'unfinished', values, round }) =>
       metrics.map(({ name, unit, better, margin }) => {
         const percent = `${Number((margin * 100).toPrecision(12))}%`;
-        return [variant, name, values?.[name], number, warmup ? 'warmup' : outcome, unit, better, percent];
+        const row = [variant, name, values?.[name], number, warmup ? 'warmup' : outcome, unit, better, percent];
+        return method ? [...row, round, method] : row;
       }),
     );
-  return formatCsv([[...columns], ...rows]);
+  return formatCsv([columns.slice(0, method ? undefined : -2), ...rows]);
 }
 
 /** One run as one trial, so that the files of many runs can be joined and compared. */
@@ -140,31 +142,41 @@ function namesIn(rows: Row[], column: 'variant' | 'metric'): string[] {
   return [...counts.keys()];
 }
 
-export type Trials = { variants: string[]; metrics: DescribedMetric[]; samples: Sample[] };
+export type Trials = { variants: string[]; metrics: DescribedMetric[]; samples: Sample[]; method?: Method };
 
-/** Rejects with a CsvError. */
-export async function readTrialsCsv(bytes: Uint8Array): Promise<Trials> {
+/** Rejects with a CsvError. Without `asked`, the method is the one that the file names. */
+export async function readTrialsCsv(bytes: Uint8Array, asked?: Method): Promise<Trials> {
   const text = await decode(bytes);
   if (!text.trim()) throw new CsvError(undefined, 'is empty. It needs the columns variant, metric and value.');
   const lines = text.split('\n');
   const { at, delimiter } = findHeader(lines);
   const rows = rowsOf(parseCsv(lines.slice(at).join('\n'), delimiter, at + 1));
   if (!rows.length) throw new CsvError(at + 1, 'there are no rows below the header.');
-  const counted = rows.filter(({ outcome }) => !uncounted.includes(outcome));
+  const method = asked ?? methodIn(rows);
+  const isPaired = method !== 'independent';
+  const counted = isPaired ? inWholeRounds(rows, at + 1) : rows.filter(({ outcome }) => !uncounted.includes(outcome));
   const valued = counted.filter(({ value, outcome }) => value && !unpassed.includes(outcome));
   const numbers = readNumbers(
     valued.map(({ line, value }) => ({ line, text: value })),
     delimiter,
   );
   const values = new Map(valued.map((row, index) => [row, numbers[index]]));
+  const variants = namesIn(rows, 'variant');
+  const samples = counted.map((row) => ({
+    variant: row.variant,
+    metric: row.metric,
+    value: values.get(row),
+    ...(isPaired && { round: roundOf(row) }),
+  }));
   return {
-    variants: namesIn(rows, 'variant'),
+    ...(isPaired && { method }),
+    variants,
     metrics: namesIn(rows, 'metric').map((name) =>
       describe(
         name,
         rows.filter(({ metric }) => metric === name),
       ),
     ),
-    samples: counted.map((row) => ({ variant: row.variant, metric: row.metric, value: values.get(row) })),
+    samples: isPaired ? withAbsent(samples, variants) : samples,
   };
 }

@@ -1,5 +1,5 @@
 import type { Markish, ScaleOptions, SymbolName } from '@observablehq/plot';
-import type { ComparisonResult } from '../../analysis/result.ts';
+import type { ComparisonReport } from '../../analysis/result.ts';
 import type { AnalysedMetric, Change } from '../../api/comparison/status.ts';
 import { changeText, changeTones, findingsOf, marginText } from '../comparison-facts.ts';
 import { formatExact, scaleFor, unitName } from '../figures.ts';
@@ -54,7 +54,7 @@ type Dot = { number: number; variant: number; value: number; warmup: boolean };
  */
 type Scatter = { dots: Dot[]; lost: number[]; margin: number[]; factor: number; unit: string };
 
-function scatterOf(result: ComparisonResult, metric: AnalysedMetric): Scatter {
+function scatterOf(result: ComparisonReport, metric: AnalysedMetric): Scatter {
   const { trials, variants } = result;
   const { name, unit } = metric;
   const dots: Dot[] = [];
@@ -89,7 +89,7 @@ const tip = ({ number, value }: Dot): string => `Trial ${number}: ${formatExact(
 
 function spreadChart(
   { Plot, draw }: Plotter,
-  result: ComparisonResult,
+  result: ComparisonReport,
   metric: AnalysedMetric,
   scatter: Scatter,
 ): Markup {
@@ -141,7 +141,7 @@ function spreadChart(
 
 function orderChart(
   { Plot, draw }: Plotter,
-  result: ComparisonResult,
+  result: ComparisonReport,
   metric: AnalysedMetric,
   { dots, lost, margin }: Scatter,
 ): Markup {
@@ -177,7 +177,7 @@ function orderChart(
   });
 }
 
-export function metricCharts(plotter: Plotter, result: ComparisonResult, metric: AnalysedMetric): Content {
+export function metricCharts(plotter: Plotter, result: ComparisonReport, metric: AnalysedMetric): Content {
   const scatter = scatterOf(result, metric);
   if (!scatter.dots.length)
     return html`<h3>${metric.name}</h3>
@@ -189,7 +189,7 @@ export function metricCharts(plotter: Plotter, result: ComparisonResult, metric:
   </div>`;
 }
 
-export function trialsLegend(result: ComparisonResult): Markup {
+export function trialsLegend(result: ComparisonReport): Markup {
   const stroked = (path: string, width: number): Markup =>
     html`<path d="${path}" fill="none" stroke="currentColor" stroke-width="${width}" />`;
   const variants = result.variants.map((label, index) => ({

@@ -1,4 +1,5 @@
-import type { ComparisonResult, TrialResult } from '../../analysis/result.ts';
+import { roundsForEquivalence } from '../../analysis/paired.ts';
+import type { ComparisonReport, TrialResult } from '../../analysis/result.ts';
 import type { Result } from '../../results/format.ts';
 import {
   changeSentence,
@@ -34,7 +35,7 @@ function elapsed(from = '', to = ''): string | undefined {
   return ms >= 0 ? formatElapsed(ms) : undefined;
 }
 
-function causeOf(result: ComparisonResult): string {
+function causeOf(result: ComparisonReport): string {
   if (result.verdict !== 'passed') return result.message ?? result.reason ?? '';
   const decided = result.comparisons.filter(({ verdict }) => verdict === 'worse' || verdict === 'better');
   const telling = (decided.length ? decided : result.comparisons).slice(0, 3);
@@ -42,7 +43,7 @@ function causeOf(result: ComparisonResult): string {
   return telling.map((change) => subject(change.variant) + changeSentence(result, change)).join('\n');
 }
 
-function reasons(result: ComparisonResult): Markup {
+function reasons(result: ComparisonReport): Markup {
   const cleanup = cleanupOf(result.receipt);
   const unpassed = result.trials.filter(({ outcome }) => outcome !== 'passed').length;
   const checks = result.gate?.checks.map(
@@ -51,11 +52,11 @@ function reasons(result: ComparisonResult): Markup {
   return definitions([
     ['Gate', checks],
     ['Trials', unpassed > 0 && html`<a href="#trials">${counted(unpassed, 'trial')} did not pass</a>`],
-    ['Cleanup', html`${badge(cleanup)}&ensp;${cleanup.detail}`],
+    ['Cleanup', result.receipt && html`${badge(cleanup)}&ensp;${cleanup.detail}`],
   ]);
 }
 
-function changesSection(result: ComparisonResult): Section {
+function changesSection(result: ComparisonReport): Section {
   const rows = result.metrics.flatMap((metric) => {
     const [baseline, ...others] = findingsOf(result, metric);
     const peers = result.comparisons.filter((change) => change.metric === metric.name);
@@ -82,7 +83,7 @@ function changesSection(result: ComparisonResult): Section {
   };
 }
 
-function trialTable({ metrics }: ComparisonResult, trials: TrialResult[], runs: TrialRuns): Content {
+function trialTable({ metrics }: ComparisonReport, trials: TrialResult[], runs: TrialRuns): Content {
   const rows = trials.map((trial) => [
     trial.folder && runs.has(trial.number)
       ? fileLink(`${trial.folder}/${pageFile}`, `Trial ${trial.number}`)
@@ -98,7 +99,7 @@ function trialTable({ metrics }: ComparisonResult, trials: TrialResult[], runs: 
   return table(['Trial', 'Variant', 'Outcome', ...metrics.map(({ name }) => `>${name}`), '>Took'], rows, 'trials');
 }
 
-async function trialsSection(result: ComparisonResult, runs: TrialRuns): Promise<Section> {
+async function trialsSection(result: ComparisonReport, runs: TrialRuns): Promise<Section> {
   const plotter = await loadPlotter();
   const unpassed = result.trials.filter(({ outcome }) => outcome !== 'passed');
   const medians = result.metrics
@@ -125,7 +126,7 @@ async function trialsSection(result: ComparisonResult, runs: TrialRuns): Promise
   };
 }
 
-const methodSection: Section = {
+const independentMethod: Section = {
   title: 'Method',
   body: definitions([
     ['Sample', 'One value from each trial, never one from each request.'],
@@ -144,7 +145,25 @@ const methodSection: Section = {
   ]),
 };
 
-function provenanceSection(result: ComparisonResult, runs: TrialRuns): Section {
+function pairedMethod({ method }: ComparisonReport): Section {
+  const load = method === 'interleaved' ? 'All were up at once, and shared one load.' : 'They ran in turn.';
+  return {
+    title: 'Method',
+    body: definitions([
+      ['Sample', `One ratio from each round, in which every variant was deployed afresh. ${load}`],
+      ['Change', 'The geometric mean of those ratios. It can differ from the change between the medians.'],
+      [
+        'Interval, p',
+        'From a confidence sequence (Wang and Ramdas, 2023), which may be looked at after every round. Its 95% covers all metrics and variants together.',
+      ],
+      ['Better, worse', 'The interval leaves out zero, and the change is larger than the margin.'],
+      ['Equivalent', `The whole interval lies within the margin, after at least ${roundsForEquivalence} rounds.`],
+      ['Inconclusive', 'Neither was shown. It does not mean that there is no difference.'],
+    ]),
+  };
+}
+
+function provenanceSection(result: ComparisonReport, runs: TrialRuns): Section {
   // A trial that failed early has recorded only a part, which would read as a difference.
   const groups = result.variants.map((name) =>
     result.trials.flatMap(
@@ -182,7 +201,7 @@ function provenanceSection(result: ComparisonResult, runs: TrialRuns): Section {
   };
 }
 
-export async function comparisonPage(result: ComparisonResult, runs: TrialRuns = new Map()): Promise<string> {
+export async function comparisonPage(result: ComparisonReport, runs: TrialRuns = new Map()): Promise<string> {
   const took = elapsed(result.createdAt, result.endedAt);
   const warmups = result.trials.filter(({ warmup }) => warmup).length;
   const trials = counted(result.trials.length - warmups, 'trial') + (warmups ? ` after ${warmups} to warm up` : '');
@@ -190,14 +209,18 @@ export async function comparisonPage(result: ComparisonResult, runs: TrialRuns =
     kind: 'comparison',
     title: titleOf(result),
     description: result.manifest.spec.description,
-    facts: [`${result.namespace}/${result.name}`, formatTime(result.createdAt), trials, took && `took ${took}`],
+    facts: [
+      result.receipt && `${result.namespace}/${result.name}`,
+      formatTime(result.createdAt),
+      trials,
+      took && `took ${took}`,
+    ],
     verdict: { ...headlineOf(result), cause: causeOf(result), more: reasons(result) },
     sections: [
       changesSection(result),
       await trialsSection(result, runs),
-      methodSection,
-      provenanceSection(result, runs),
-      receiptSection(result.receipt),
+      result.method ? pairedMethod(result) : independentMethod,
+      ...(result.receipt ? [provenanceSection(result, runs), receiptSection(result.receipt)] : []),
     ],
     petriVersion: [...runs.values()][0]?.petriVersion,
   });

@@ -19,7 +19,7 @@ import { globalOutputs, summaryArtifacts } from '../metrics/global-outputs.ts';
 import { queryReadings } from '../metrics/prometheus.ts';
 import { capitalised, mergeReadings, type Readings } from '../metrics/readings.ts';
 import { costOf } from '../metrics/cost.ts';
-import { capacityReadings, k6LoadsIn, loadSeries } from '../metrics/k6-loads.ts';
+import { capacityReadings, k6LoadsIn, loadSeries, sliceReadings } from '../metrics/k6-loads.ts';
 import { loadWindows, type Window } from '../metrics/load-window.ts';
 import { faultReadings } from '../metrics/recovery.ts';
 import { componentUsage } from '../metrics/usage-figures.ts';
@@ -141,6 +141,7 @@ async function measure({
   const gaps = ref && !workflow ? ["the workflow's outputs are unknown, as the Workflow was deleted"] : [];
   const readings = mergeReadings([
     ...loads.map((load) => ({ ...capacityReadings(load, isTrial(experiment)), series: loadSeries(load) })),
+    ...loads.map(sliceReadings),
     faults,
     written,
     cost,

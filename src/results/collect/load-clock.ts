@@ -17,6 +17,8 @@ export type LoadClockOptions = {
   usesK6: boolean;
   /** Called as each load starts or ends. */
   onMark(this: void): void;
+  /** Called when an interleaved load is ready, and waits for the others of its round. */
+  onWaiting?(this: void, pod: Pod): Promise<void>;
 };
 
 export class LoadClock {
@@ -57,15 +59,16 @@ export class LoadClock {
   }
 
   /** Reads only the first megabyte, since a load that fails writes a line for each request. */
-  async #follow({ metadata }: Pod): Promise<void> {
+  async #follow(pod: Pod): Promise<void> {
     const log = await this.#hub.transport.open({
-      path: `${pathOf(pods, metadata)}/log`,
+      path: `${pathOf(pods, pod.metadata)}/log`,
       query: { container: 'main', follow: true, limitBytes: 2 ** 20 },
       signal: this.#stopped.signal,
       stream: true,
       idleMs: 0,
     });
     for await (const line of createInterface({ input: log })) {
+      if (line.includes(loadMarks.waiting)) await this.#options.onWaiting?.(pod);
       const [, mark, time] = markPattern.exec(line) ?? [];
       if (mark === loadMarks.start) this.#began(Number(time));
       else if (mark) this.#options.onMark();
@@ -74,6 +77,7 @@ export class LoadClock {
 
   #began(time: number): void {
     this.startedAt = Math.min(this.startedAt ?? time, time);
-    this.#options.onMark();
+    // A load says so before its warm-up or its first scenario's delay.
+    setTimeout(this.#options.onMark, Math.min(2 ** 31 - 1, Math.max(0, time - Date.now()))).unref();
   }
 }

@@ -1,6 +1,7 @@
 // What the built-in k6 templates add to their summaries: when the load ran, its timeline, and a search for capacity.
 import * as z from 'zod';
 import type { LoadTimeline, Trouble } from '../../analysis/recovery.ts';
+import { neededSliceMetric } from '../../api/comparison/slices.ts';
 import { type CapacitySearch, capacitySearch, type Points, type Series } from '../format.ts';
 import { labelOf } from './k6-summary.ts';
 import { objectIn } from './outputs.ts';
@@ -33,6 +34,7 @@ const summary = z.object({
       .array(z.object({ column: z.enum(['errors', 'dropped', 'failedChecks', 'unanswered']), failure: z.string() }))
       .default([]),
     capacity: capacitySearch.optional(),
+    slices: z.object({ neededMs: z.number() }).optional(),
   }),
 });
 
@@ -49,6 +51,8 @@ export type K6Load = {
   /** Reasons to fail, unless faults account for them. */
   excusable: { column: Trouble; failure: string }[];
   capacity?: CapacitySearch;
+  /** Only for an interleaved load. */
+  slices?: { neededMs: number };
 };
 
 /** Earliest first. `outputs` are the workflow's global outputs. A summary from a user's own k6 container is none of these. */
@@ -86,6 +90,11 @@ export function loadSeries({ prefix, timeline: given }: K6Load): Series[] {
     ...(requests.some(Boolean) ? ofRequests : [seriesOf('iterations', '1/s', iterations)]),
     ...(dropped.some(Boolean) ? [seriesOf('dropped', '1/s', dropped)] : []),
   ];
+}
+
+export function sliceReadings({ slices }: K6Load): Readings {
+  const detail = { source: 'k6', unit: 'ms', description: "The slice that the load's iterations need; 0 for none" };
+  return { metrics: slices ? [{ name: neededSliceMetric, value: slices.neededMs, detail }] : [] };
 }
 
 /** A capacity that is only a lower bound would compare as equal to any other, so a trial with one has a gap. */

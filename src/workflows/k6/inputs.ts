@@ -15,6 +15,9 @@ export const k6EntriesKey = 'entries.json';
 /** Among the inputs where the run has faults. The operator then judges the errors, since it knows when those struck. */
 export const k6FaultsKey = 'faults';
 
+/** Among the inputs of an interleaved trial, as JSON: its share of the round's load. */
+export const k6SlicesKey = 'slices.json';
+
 export const k6WorkFolder = '/petri/work';
 
 /** Starts a parameter's value that is only the name of the input file which holds the real value. */

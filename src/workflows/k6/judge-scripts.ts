@@ -4,6 +4,7 @@
 export const figuresScript = String.raw`
 import { inLoad } from './options.js';
 import { millis } from './schedule.js';
+import { ownTimeOf } from './slices.js';
 
 export function hasSamples(metric) {
   if (!metric) return false;
@@ -12,9 +13,10 @@ export function hasSamples(metric) {
 }
 
 // In milliseconds since 1970.
-export function windowOf({ metrics, end, length, scenarios }) {
+export function windowOf({ metrics, end, length, scenarios, isInterleaved }) {
   const delay = Math.min(...Object.values(scenarios).map(({ startTime }) => millis(startTime)));
   const last = metrics.petri_load_end?.values.value ?? end;
+  if (isInterleaved) return { start: Math.min(last - 1, metrics.petri_load_start?.values.min ?? last), end: last };
   return { start: Math.min(last - 1, (metrics.petri_load_start?.values.value ?? end - length) + delay), end: last };
 }
 
@@ -24,8 +26,14 @@ export function loadValues(run, name) {
   const isOwn = name.endsWith('}') || name === 'checks' || run.declared.some(([each]) => each === name);
   const metric = part && (hasSamples(part) || !isOwn) ? part : whole;
   if (metric?.type !== 'counter') return metric?.type === 'gauge' || hasSamples(metric) ? metric.values : undefined;
+  return { count: metric.values.count, rate: (metric.values.count * 1000) / activeTimeOf(run) };
+}
+
+// In milliseconds. An interleaved load has only a part of its window.
+export function activeTimeOf(run) {
   const { start, end } = windowOf(run);
-  return { count: metric.values.count, rate: (metric.values.count * 1000) / (end - start) };
+  const iterations = (run.metrics[inLoad('iterations')] ?? run.metrics.iterations)?.values.count;
+  return run.isInterleaved ? ownTimeOf(run, iterations, end - start) : end - start;
 }
 
 export function figuresOf(run) {
@@ -81,9 +89,10 @@ export const rootGroup = run && mergedGroup(exported.map((each) => each.root_gro
 
 /** `judge.js`: writes the step's summary, and in `failure` every reason for which the step fails. */
 export const judgeScript = String.raw`
-import { figuresOf, hasSamples, loadValues, windowOf } from './figures.js';
+import { activeTimeOf, figuresOf, hasSamples, loadValues, windowOf } from './figures.js';
 import { code, errors, rootGroup, run, settings, timelines } from './recorded.js';
 import { arrivalsOf, millis } from './schedule.js';
+import { neededSlice } from './slices.js';
 import { asksForFigure, conditionOf, holds } from './thresholds.js';
 import { timelineOf } from './timeline.js';
 
@@ -122,6 +131,17 @@ function scriptErrors() {
   return [errors.length ? messageOf(errors[errors.length - 1]) : 'k6 ended with exit code ' + code + (run ? '' : ' and no summary')];
 }
 
+// For an interleaved load: the value that a load of the whole time would have had, where k6's own differs from that.
+function asIfAlone(name, statistic) {
+  if (!run.isInterleaved) return undefined;
+  if (name.startsWith('iteration_duration') && run.metrics.petri_waited_ms) return run.metrics.petri_iteration_ms?.values[statistic];
+  const values = run.metrics[name]?.type === 'counter' ? loadValues(run, name) : undefined;
+  if (statistic !== 'count' || !values) return values?.[statistic];
+  const { start, end } = windowOf(run);
+  const isFixedWork = Object.values(run.scenarios).some(({ iterations }) => iterations);
+  return isFixedWork ? undefined : Math.round((values.count * (run.plannedMs ?? end - start)) / activeTimeOf(run));
+}
+
 function k6Thresholds() {
   return Object.entries(run.metrics).flatMap(([name, metric]) =>
     Object.entries(metric.thresholds ?? {}).flatMap(([test, { ok }]) => {
@@ -129,7 +149,8 @@ function k6Thresholds() {
       const { statistic, operator, bound } = conditionOf(test);
       const needsSamples = metric.type === 'trend' || (metric.type === 'rate' && (name.endsWith('}') || !holds(0, operator, bound)));
       if (needsSamples && !hasSamples(metric)) return asksForFigure(test) ? [] : unjudged(name, test);
-      return ok ? [] : breach(name, test, metric.values[statistic]);
+      const alone = asIfAlone(name, statistic);
+      return (alone === undefined ? ok : holds(alone, operator, bound)) ? [] : breach(name, test, alone ?? metric.values[statistic]);
     }),
   );
 }
@@ -138,7 +159,7 @@ function k6Thresholds() {
 function shortThresholds() {
   return settings.thresholds.filter(({ short }) => short).flatMap(({ metric, test }) => {
     const { statistic, operator, bound } = conditionOf(test);
-    const value = loadValues(run, metric)?.[statistic] ?? (metric === 'http_reqs' ? 0 : undefined);
+    const value = asIfAlone(metric, statistic) ?? loadValues(run, metric)?.[statistic] ?? (metric === 'http_reqs' ? 0 : undefined);
     if (value === undefined) return asksForFigure(test) ? [] : unjudged(metric, test);
     return holds(value, operator, bound) ? [] : breach(metric, test, value);
   });
@@ -218,7 +239,7 @@ function loadFailures() {
   const sent = ['http_reqs', 'data_sent', 'ws_sessions', 'grpc_req_duration', 'grpc_streams'].some((name) => loadValues(run, name)?.count);
   const silence = countOf('petri_iterations_started') > countOf('iterations') ? 'no request was answered before the load ended' : 'k6 sent no request';
   const failures = [...unapplied, ...(sent || unapplied.length ? [] : [silence]), ...thresholds];
-  return code === 99 && !failures.length ? ['a k6 threshold was breached'] : failures;
+  return code === 99 && !failures.length && (aborted || !run.isInterleaved) ? ['a k6 threshold was breached'] : failures;
 }
 
 export default function () {}
@@ -229,10 +250,11 @@ export function handleSummary() {
   if (!run) return { failure };
   const { start, end } = windowOf(run);
   const timeline = timelineOf(timelines, end, settings.hasFaults);
+  const slices = run.isInterleaved ? { ...settings.slices, neededMs: neededSlice(run, settings.slices, end - start) } : undefined;
   const summary = {
     metrics: figuresOf(run),
     root_group: rootGroup,
-    petri: { load: { start: start / 1000, end: end / 1000 }, failures, excusable, timeline },
+    petri: { load: { start: start / 1000, end: end / 1000 }, failures, excusable, timeline, slices },
   };
   return { failure, 'summary.json': JSON.stringify(summary) };
 }

@@ -7,6 +7,7 @@ import { type K6TemplateName, k6Parameters } from './parameters.ts';
 import { runScript } from './run-script.ts';
 import { hubScript, mergeScript, releaseScript, shareScript, startScript } from './runner-scripts.ts';
 import { requestScript, scheduleScript, settingsScript, waitScript } from './scripts.ts';
+import { meetScript, slicesScript, turnsScript } from './slice-scripts.ts';
 import { thresholdsScript } from './thresholds.ts';
 import { histogramScript, timelineProgram, timelineScript } from './timeline-scripts.ts';
 
@@ -21,6 +22,8 @@ const sharedPrograms = {
   'unanswered.js': unansweredScript,
   'options.js': optionsScript,
   'load.js': loadScript,
+  'slices.js': slicesScript,
+  'turns.js': turnsScript,
   'timeline.awk': timelineProgram,
   'histogram.js': histogramScript,
   'timeline.js': timelineScript,
@@ -31,7 +34,13 @@ const sharedPrograms = {
 };
 
 const ownPrograms: Record<K6TemplateName, Record<string, string>> = {
-  'k6-http': { 'hub.js': hubScript, 'start.js': startScript, 'release.js': releaseScript, 'share.js': shareScript },
+  'k6-http': {
+    'hub.js': hubScript,
+    'start.js': startScript,
+    'release.js': releaseScript,
+    'share.js': shareScript,
+    'meet.js': meetScript,
+  },
   'k6-capacity': { 'capacity.js': capacityScript },
 };
 

@@ -83,6 +83,7 @@ for (const name of ['get', 'head', 'post', 'put', 'patch', 'del', 'options', 're
 export const optionsScript = String.raw`
 import { percentileGrid } from './histogram.js';
 import { arrivalsOf, millis } from './schedule.js';
+import { withWarmup } from './slices.js';
 import { asksForFigure, conditionOf, isUnbreakableShare } from './thresholds.js';
 
 export const k6TrendStats = ['avg', 'min', 'med', 'max', 'p(90)', 'p(95)'];
@@ -156,18 +157,19 @@ function thresholdsOf(own, settings, declared) {
 // "declared" has the kind of each metric that the script made. "added" lists the figures that only Petri asked for.
 export function planOf(script, settings, declared) {
   const own = script.options ?? {};
-  const { options, functions } = shapeOf(own, settings);
+  const { options: shaped, functions } = shapeOf(own, settings);
+  const { options, warmupMs, plannedMs } = settings.slices ? withWarmup(shaped, settings.slices) : { options: shaped };
   for (const [scenario, name] of functions)
     if (typeof script[name] !== 'function')
       refuse('the script exports no function "' + name + '" for the scenario "' + scenario + '"');
   const { thresholds, tests } = thresholdsOf(own, settings, declared);
-  const hasStages = Boolean(script.setup || script.teardown);
+  const hasStages = Boolean(script.setup || script.teardown || warmupMs);
   const summed = [...declared].filter(([, kind]) => kind !== 'Gauge').map(([name]) => name);
   const tagged = Object.keys(thresholds).filter((name) => name.endsWith('}'));
   const perScenario = ['dropped_iterations', 'iteration_duration', 'petri_iterations_started'];
   // k6 keeps the figures of a tag only where the thresholds name it, even with an empty list.
   const added = [
-    ...(hasStages ? [...k6Metrics, ...summed, ...tagged].map(inLoad) : []),
+    ...(hasStages ? [...k6Metrics, ...summed, ...tagged, ...(warmupMs ? ['iterations'] : [])].map(inLoad) : []),
     ...(functions.length > 1 ? functions.flatMap(([name]) => perScenario.map((each) => each + '{scenario:' + name + '}')) : []),
   ].filter((name) => !(name in thresholds));
   const percentiles = tests.map((test) => conditionOf(test).statistic).filter((name) => /^p\([\d.]+\)/.test(name));
@@ -179,6 +181,8 @@ export function planOf(script, settings, declared) {
   const grid = isPart && __VU === 0 ? percentileGrid().map((percent) => 'p(' + percent + ')') : [];
   return {
     stats,
+    warmupMs,
+    plannedMs,
     functions: new Map(functions.map(([scenario, name]) => [scenario, script[name]])),
     added,
     thresholds,
@@ -200,6 +204,7 @@ import * as metrics from 'k6/metrics';
 import { histogramOf, percentileGrid } from './histogram.js';
 import { k6TrendStats, planOf } from './options.js';
 import { cutOffOf, millis } from './schedule.js';
+import { turnTaker } from './turns.js';
 import { watchUntil } from './unanswered.js';
 
 const settings = JSON.parse(open('./settings.json'));
@@ -229,10 +234,12 @@ function kindOf(name) {
   });
 }
 
-function iterator(functions) {
+function iterator({ functions, warmupMs }) {
+  const takeTurn = settings.slices && turnTaker(settings.slices, warmupMs);
   const cutOffs = new Map();
   const [only] = functions.size === 1 ? functions.keys() : [];
   return (data) => {
+    if (takeTurn) takeTurn();
     const name = only ?? exec.scenario.name;
     if (!cutOffs.has(name)) cutOffs.set(name, [exec.scenario.startTime, cutOffOf(exec.test.options.scenarios[name])]);
     const [start, cutOff] = cutOffs.get(name);
@@ -284,10 +291,11 @@ export function measured(script) {
   const plan = planOf(script, settings, declared);
   return {
     options: plan.options,
-    iterate: iterator(plan.functions),
+    iterate: iterator(plan),
     async setup() {
       if (script.setup) exec.vu.metrics.tags.petri_phase = 'setup';
       const data = await script.setup?.();
+      if (settings.slices) return data;
       const now = Date.now();
       loadStart.add(now);
       const delay = Math.min(...Object.values(exec.test.options.scenarios).map(({ startTime }) => millis(startTime)));
@@ -314,6 +322,8 @@ export function measured(script) {
         scenarios: exec.test.options.scenarios,
         thresholds: plan.thresholds,
         added: plan.added,
+        isInterleaved: Boolean(settings.slices),
+        plannedMs: plan.plannedMs,
         declared: [...declared],
       };
       if (settings.runners > 1 && !script.handleSummary) return { stdout: '' };

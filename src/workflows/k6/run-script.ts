@@ -1,7 +1,12 @@
 // The shell script of a k6 pod, which runs the pod's other programs in turn.
+import { k6SlicesKey } from './inputs.ts';
 
-/** In the pod's log, before a time in milliseconds since 1970. The operator counts faults from the first. */
-export const loadMarks = { start: 'petri: the load starts at ', end: 'petri: the load ends at ' };
+/** In the pod's log. A time in milliseconds since 1970 follows `start`, from which faults are counted, and `end`. */
+export const loadMarks = {
+  start: 'petri: the load starts at ',
+  end: 'petri: the load ends at ',
+  waiting: 'petri: the load waits for those of the other variants',
+};
 
 /**
  * Unpacks the test's files, then runs k6 three times: to wait for the URL, to apply the load, and to judge the load.
@@ -14,7 +19,8 @@ cd "$(dirname "$0")" || exit 1
 work=$PWD
 run() { k6 run --quiet --no-color --no-usage-report --address= "$@"; }
 fail() { printf '%s\n' "$2" | tee "$termination" >&2; exit "$1"; }
-withHub() { SSL_CERT_FILE=/var/run/secrets/kubernetes.io/serviceaccount/ca.crt run --log-format=raw "$1" 2>hub.log; }
+hubAuthority=/var/run/secrets/kubernetes.io/serviceaccount/ca.crt
+withHub() { SSL_CERT_FILE=$hubAuthority run --log-format=raw "$1" 2>hub.log; }
 
 unpack() {
   mkdir -p test
@@ -69,6 +75,18 @@ loadTogether() {
   done
 }
 
+loadInTurns() {
+  (
+    SSL_CERT_FILE=$hubAuthority k6 run --quiet --no-color --no-usage-report --address= --log-format=raw meet.js &
+    trap "kill $!; exit" TERM
+    wait $! || echo 'the load could not be started with those of the other variants' >unstarted
+    [ ! -f unstarted ] || run release.js
+  ) &
+  load --paused --no-setup --address=127.0.0.1:6565
+  kill $! 2>/dev/null
+  [ ! -f unstarted ] || fail 1 "$(cat unstarted)"
+}
+
 # The node's CPU time, that of this shell's children, the node's cores, and the pod's quota.
 noteCpu() {
   head -n 1 /proc/stat
@@ -91,6 +109,7 @@ unpack
 prepare
 if [ -f capacity.js ]; then search
 elif [ -f segment ]; then loadTogether; judge
+elif [ -f ../inputs/${k6SlicesKey} ]; then loadInTurns; judge
 else load; judge
 fi
 [ -s failure ] || exit 0

@@ -1,8 +1,9 @@
 // The programs with which several `k6-http` pods apply one load. They meet through the hub's API server: each runner
 // says in an annotation that it is ready, and leaves its figures in a ConfigMap for the first runner to judge.
+import { loadStartName } from '../../api/comparison/slices.ts';
 import { loadMarks } from './run-script.ts';
 
-/** `hub.js`: the other runners of this step, and the messages between them. */
+/** `hub.js`: the other runners of this step, and the messages from them and from the operator. */
 export const hubScript = String.raw`
 import { sha256 } from 'k6/crypto';
 import http from 'k6/http';
@@ -37,6 +38,8 @@ export function runners() {
 }
 
 export const sayReady = () => call('PATCH', '/pods/' + podName, { metadata: { annotations: { [readyKey]: String(Date.now()) } } }).status === 200;
+
+export const mayStartLoad = () => call('GET', '/configmaps/${loadStartName}').status === 200;
 
 export function putPart(number, part) {
   const { status, body } = call('POST', '/configmaps', { metadata: { name: partName(number) }, binaryData: { part } });

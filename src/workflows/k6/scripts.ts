@@ -1,6 +1,6 @@
 // The programs that prepare a k6 step. They are constants: parameters reach them as files.
 // Argo would read two opening braces in a row as one of its own tags, so no program of the pod has those.
-import { k6EntriesKey, k6FaultsKey, secretTag, storedValuePrefix } from './inputs.ts';
+import { k6EntriesKey, k6FaultsKey, k6SlicesKey, secretTag, storedValuePrefix } from './inputs.ts';
 
 /** `settings.js`: the step's parameters, with the URL built and the secrets filled in. */
 export const settingsScript = String.raw`
@@ -71,6 +71,7 @@ function read() {
     scripted,
     runners: Number(given.runners || 1),
     hasFaults: optional('../inputs/${k6FaultsKey}') !== undefined,
+    slices: JSON.parse(optional('../inputs/${k6SlicesKey}') ?? 'null'),
     // A script need not call any one URL, so the step does not wait for a guess.
     hasUrl: !scripted || Boolean(given.url || given.target || given.service || given.port),
   };

@@ -51,7 +51,7 @@ function add(time, name, amount) {
 !(metric in wanted) { next }
 metric == "petri_load_start" { loading = 1; first = $3 + 0; next }
 metric == "petri_load_end" { loading = 0 }
-!loading { next }
+!loading || /petri_phase=warmup/ { next }
 # Several runners count from the start that they agreed on.
 !origin { origin = (getline agreed <"start") > 0 ? agreed + 0 : first }
 metric == "http_req_duration" { add($2, bucketOf($3), 1); next }

@@ -183,7 +183,7 @@ export class OwnerWorld<T extends Comparison | Schedule> {
     const create = (object: KubeObject) => {
       const made = hub.create(object);
       if (made.kind === 'Experiment') this.created.push(made as Experiment);
-      else this.createdComparisons.push(made as Comparison);
+      else if (made.kind === 'Comparison') this.createdComparisons.push(made as Comparison);
       return made;
     };
     const objects = {

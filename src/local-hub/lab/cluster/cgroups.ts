@@ -34,6 +34,11 @@ for attempt in 1 2 3 4 5; do
 done
 exit 0`;
 
+/** Where the kubelet puts a pod, below its cluster's cgroup. */
+export function podCgroup(parent: string, uid: string, qosClass: string): string {
+  return `${parent}/kubepods/${qosClass === 'Guaranteed' ? '' : qosClass.toLowerCase()}/pod${uid}`;
+}
+
 export function createCgroupScript(name: string): string {
   return `${reveal()}
 if [ -e ${root}/cgroup.controllers ]; then

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import type { PodCounters } from '../../../kube/pods.ts';
 import { unlessAbsent } from '../../../system/files.ts';
+import { podCgroup } from './cgroups.ts';
 
 /** `parents` gives the cgroup of each of the lab's clusters. */
 export function podCounters(parents: () => string[], root = '/sys/fs/cgroup'): PodCounters {
@@ -21,8 +22,6 @@ export function podCounters(parents: () => string[], root = '/sys/fs/cgroup'): P
   const countersOf = existsSync(`${root}/cgroup.controllers`) ? version2 : version1;
   return (uid, qosClass) =>
     parents()
-      .map((parent) =>
-        countersOf(`${parent}/kubepods/${qosClass === 'Guaranteed' ? '' : qosClass.toLowerCase()}/pod${uid}`),
-      )
+      .map((parent) => countersOf(podCgroup(parent, uid, qosClass)))
       .find((counters) => counters && Number.isFinite(counters.cpu + counters.memory));
 }
