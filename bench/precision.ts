@@ -8,8 +8,8 @@ import { commitAll } from '../test/support/repositories.ts';
 import { hashingService } from '../test/support/hashing-service.ts';
 import { seconds } from './figures.ts';
 
-/** A request costs its hashes and about a tenth more for HTTP, so 2.25% more hashes take about 2% of the throughput. */
-const hashes = { before: 800, slower: 818, same: 800 };
+/** A request costs its hashes and about a tenth more for HTTP, so 2.3% more hashes take about 2% of the throughput. */
+const hashes = { before: 300, slower: 307, same: 300 };
 const goalSeconds = 300;
 
 const judged = comparisonResult.pick({ comparisons: true, summaries: true });
@@ -54,7 +54,8 @@ for (const kind of (['slower', 'same'] as const).filter((each) => each === (only
     process.stdout.write(table([row]));
     good += Number(isGood);
   }
-  const [words, goal] = kind === 'slower' ? [`judged worse within ${goalSeconds} s`, 0.8] : ['neither better nor worse', 0.9];
+  const [words, goal] =
+    kind === 'slower' ? [`judged worse within ${goalSeconds} s`, 0.8] : ['neither better nor worse', 0.9];
   console.log(`${good} of ${runs} were ${words}. The goal is ${10 * goal} of 10.\n`);
   if (good < goal * runs) process.exitCode = 1;
 }

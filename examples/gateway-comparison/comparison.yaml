@@ -15,6 +15,7 @@ spec:
       params: {users: "10", duration: 2s}
   matrix:
     - apps: [nginx, traefik, caddy]
+  method: interleaved
   trials: 10
   metrics:
     - {name: rps, unit: 1/s, better: higher}

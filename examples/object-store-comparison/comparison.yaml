@@ -14,6 +14,7 @@ spec:
       params: {objects: "100", bytes: "65536"}
   matrix:
     - apps: [minio, seaweedfs]
+  method: paired
   trials: 10
   metrics:
     - {name: s3.write_ms, unit: ms, better: lower}

@@ -35,6 +35,7 @@ spec:
           }
   matrix:
     - {component: exporter, param: series, values: ["1000", "50000"]}
+  method: paired
   trials: 6
   metrics:
     - {name: memory, unit: bytes, better: lower}

@@ -16,6 +16,7 @@ spec:
       params: {clients: "4", seconds: "2"}
   matrix:
     - {param: fsync, values: ["on", "off"]}
+  method: paired
   trials: 10
   metrics:
     - {name: tps, unit: 1/s, better: higher}

@@ -14,6 +14,7 @@ spec:
       params: {clients: "50", requests: "100000"}
   matrix:
     - apps: [redis, valkey]
+  method: paired
   trials: 10
   metrics:
     - {name: rps, unit: 1/s, better: higher}

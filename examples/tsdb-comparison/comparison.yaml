@@ -37,6 +37,7 @@ spec:
           }
   matrix:
     - apps: [prometheus, victoria-metrics]
+  method: interleaved
   trials: 10
   metrics:
     - {name: query_time.p50, unit: ms, better: lower}

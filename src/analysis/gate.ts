@@ -53,9 +53,9 @@ export function checkGate(analysis: Analysis, samples: Sample[], rules: GateRule
 }
 
 function check(rule: GateRule, change: Change | undefined, findDoubt: () => string | undefined): Finding {
-  // Any percentage of a baseline of zero is zero.
+  // Any percentage of a baseline of zero is zero. A limit of zero is a percentage too.
   const [interval, limit] =
-    rule.relative && change?.interval
+    (rule.relative || rule.limit === 0) && change?.interval
       ? [change.interval, rule.limit]
       : [change?.differenceInterval, rule.relative ? 0 : rule.limit];
   if (!change || !interval) return { verdict: 'inconclusive', message: 'there are too few values for an interval' };

@@ -51,7 +51,11 @@ test('p is the level at which the interval reaches zero', () => {
 });
 
 test('the interval is unbounded for five rounds, and for more where there are more tests', () => {
-  const bounded = (rounds: number, tests: number) => judged(times(rounds, () => 0.5), { tests }).interval !== undefined;
+  const bounded = (rounds: number, tests: number) =>
+    judged(
+      times(rounds, () => 0.5),
+      { tests },
+    ).interval !== undefined;
   expect([bounded(5, 1), bounded(6, 1), bounded(6, 2), bounded(7, 2)]).toEqual([false, true, false, true]);
   expect(judged([0.5]).note).toBe('too few rounds: it takes at least 6');
 });
@@ -63,8 +67,13 @@ test('equivalence takes fourteen rounds', () => {
 
 test('an inconclusive change says how many more rounds would settle it, and they do', () => {
   const logs = (rounds: number) => times(rounds, (round) => 0.02 + (round % 2 ? 0.03 : -0.03));
-  const more = Number(/^about (\d+) more rounds would settle it, or fewer with method: interleaved/.exec(judged(logs(10)).note!)![1]);
-  expect([judged(logs(10 + more / 2)).verdict, judged(logs(2 * Math.ceil(5 + more / 2))).verdict]).toEqual(['inconclusive', 'worse']);
+  const more = Number(
+    /^about (\d+) more rounds would settle it, or fewer with method: interleaved/.exec(judged(logs(10)).note!)![1],
+  );
+  expect([judged(logs(10 + more / 2)).verdict, judged(logs(2 * Math.ceil(5 + more / 2))).verdict]).toEqual([
+    'inconclusive',
+    'worse',
+  ]);
 });
 
 test.each([
@@ -84,15 +93,30 @@ test('a change of 2% is found through 2% of noise a round', () => {
 });
 
 test('a variant that is much slower in a fifth of its deployments is seldom equivalent, as no round is trimmed', () => {
-  const share = shareOf(2000, ['equivalent'], (dice) => sequentially(() => 0.002 * dice.normal() + (dice.chance(0.2) ? 0.5 : 0), 0.01));
+  const share = shareOf(2000, ['equivalent'], (dice) =>
+    sequentially(() => 0.002 * dice.normal() + (dice.chance(0.2) ? 0.5 : 0), 0.01),
+  );
   console.log(`a fifth slow, equivalent: ${(100 * share).toFixed(2)}% of 2000`);
   expect(share).toBeLessThan(0.06);
   expect(judged([...times(16, () => 0), ...times(4, () => 0.5)]).change).toBeCloseTo(Math.expm1(0.1), 12);
 });
 
 test('lost rounds allow no equivalence, and must not be able to overturn a difference', () => {
-  expect(judged(times(30, () => 0), { missing: 1 })).toMatchObject({ verdict: 'inconclusive', note: 'the round without a value could overturn it' });
-  expect([1, 8].map((missing) => judged(times(20, () => -0.3), { missing }).verdict)).toEqual(['better', 'inconclusive']);
+  expect(
+    judged(
+      times(30, () => 0),
+      { missing: 1 },
+    ),
+  ).toMatchObject({ verdict: 'inconclusive', note: 'the round without a value could overturn it' });
+  expect(
+    [1, 8].map(
+      (missing) =>
+        judged(
+          times(20, () => -0.3),
+          { missing },
+        ).verdict,
+    ),
+  ).toEqual(['better', 'inconclusive']);
 });
 
 function errorRates(baseline: (round: number) => number, other: (round: number) => number) {
@@ -102,14 +126,35 @@ function errorRates(baseline: (round: number) => number, other: (round: number) 
   ]).flat();
   const metrics = [{ name: 'error_rate', unit: 'ratio', better: 'lower' as const }];
   const analysis = analyse(samples, metrics, { method: 'paired' });
-  return { ...analysis.comparisons[0]!, gate: checkGate(analysis, samples, [parseGate('error_rate > 0', metrics)]).verdict };
+  return {
+    ...analysis.comparisons[0]!,
+    gate: checkGate(analysis, samples, [parseGate('error_rate > 0', metrics)]).verdict,
+  };
 }
 
 test('a metric that can be zero is judged by its difference', () => {
-  expect(errorRates(() => 0, () => 0)).toMatchObject({ change: 0, verdict: 'equivalent', gate: 'passed' });
-  const failing = errorRates(() => 0, (round) => 0.01 + 0.001 * (round % 2));
-  expect(failing).toMatchObject({ change: undefined, difference: expect.closeTo(0.0105, 9), verdict: 'worse', gate: 'failed' });
-  expect(errorRates((round) => 0.02 * (round % 2), (round) => 0.02 * (round % 2) + 0.01).change).toBeCloseTo(1, 9);
+  expect(
+    errorRates(
+      () => 0,
+      () => 0,
+    ),
+  ).toMatchObject({ change: 0, verdict: 'equivalent', gate: 'passed' });
+  const failing = errorRates(
+    () => 0,
+    (round) => 0.01 + 0.001 * (round % 2),
+  );
+  expect(failing).toMatchObject({
+    change: undefined,
+    difference: expect.closeTo(0.0105, 9),
+    verdict: 'worse',
+    gate: 'failed',
+  });
+  expect(
+    errorRates(
+      (round) => 0.02 * (round % 2),
+      (round) => 0.02 * (round % 2) + 0.01,
+    ).change,
+  ).toBeCloseTo(1, 9);
 });
 
 function interleaved(rounds: number, of: (variant: string) => { p50: number; cpu: number }) {
@@ -117,15 +162,24 @@ function interleaved(rounds: number, of: (variant: string) => { p50: number; cpu
     const variant = index % 2 ? 'new' : 'old';
     const { p50, cpu } = of(variant);
     const round = 1 + Math.floor(index / 2);
-    return { number: index + 1, variant, round, experiment: '', outcome: 'passed', values: { p50 }, cpuPerRequest: cpu };
+    return {
+      number: index + 1,
+      variant,
+      round,
+      experiment: '',
+      outcome: 'passed',
+      values: { p50 },
+      cpuPerRequest: cpu,
+    };
   });
   const analysis = analyse(samplesOf(trials, [latency]), [latency], { method: 'interleaved' });
   return { trials, notes: notesOf({ ...analysis, cpuPerRequest: cpuCosts(analysis, trials) }) };
 }
 
 test('CPU time stands beside the verdict, and work between slices calls for the paired method', () => {
-  const costly = (p50: number) => interleaved(14, (variant) => (variant === 'new' ? { p50, cpu: 1.3 } : { p50: 5, cpu: 1 })).notes;
-  expect(costly(6.5)).toEqual(['CPU time per request: old 1.00 ms; new 1.30 ms (+30.0%, +30.0% to +30.0%).']);
+  const costly = (p50: number) =>
+    interleaved(14, (variant) => (variant === 'new' ? { p50, cpu: 1.3 } : { p50: 5, cpu: 1 })).notes;
+  expect(costly(6.5)).toEqual(['CPU time per request: old 1 ms; new 1.30 ms (+30.0%, +30.0% to +30.0%).']);
   expect(costly(5)[1]).toMatch(/do not explain the CPU time of new\. .* check with method: paired/);
 });
 

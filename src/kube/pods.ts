@@ -10,8 +10,11 @@ export type RunningPod = KubeObject & { status?: { qosClass?: string } };
 /** What an operator can do to the pods on its own machine, as the lab's can. */
 export type LocalPods = {
   counters: PodCounters;
-  /** Confines the generators to one half of the machine's cores, and the pods under load to the other. */
-  separateCores(generators: RunningPod[], loaded: RunningPod[]): Promise<void>;
+  /**
+   * Confines the generators to one half of the machine's cores, and the pods under load to the other. Until `signal`
+   * fires, they also go before the machine's other work.
+   */
+  separateCores(generators: RunningPod[], loaded: RunningPod[], signal: AbortSignal): Promise<void>;
 };
 
 /** What made the pod, or the pod itself. A Deployment names each ReplicaSet after itself and the hash of the pod template. */

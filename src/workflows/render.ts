@@ -5,7 +5,8 @@ import { type Experiment, ownerFor, roundOf, runIdOf } from '../api/experiment/e
 import { childName, ownerMetadata, runNamespace, shortHash } from '../api/names.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { escapeDollars } from './dollars.ts';
-import { k6FaultsKey, k6InputsName, k6SlicesKey, moveK6Inputs } from './k6/inputs.ts';
+import { k6FaultsKey, k6InputsName, k6ProgramsName, k6SlicesKey, moveK6Inputs } from './k6/inputs.ts';
+import { k6Programs } from './k6/programs.ts';
 import { splitAmongRunners } from './k6/runners.ts';
 import type { ServiceAddresses } from './k6/services.ts';
 import { librariesOf } from './libraries.ts';
@@ -96,7 +97,10 @@ export function renderWorkflow({ experiment, config, targets, services = {} }: W
       ...(slices && { [k6SlicesKey]: JSON.stringify(slices) }),
       'services.json': JSON.stringify(services),
     };
-    support.push({ apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data });
+    support.push(
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6InputsName), data },
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: named(k6ProgramsName), data: k6Programs },
+    );
   }
   if (needsTokenSecret(spec)) support.push(tokenSecret(named(`${workflowAccount}.service-account-token`)));
   if (store) {

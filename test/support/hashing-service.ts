@@ -4,6 +4,7 @@ const server = (hashes: number) => `const { createHash } = require('node:crypto'
 require('node:http').createServer((request, response) => {
   let digest = Buffer.alloc(32);
   for (let count = 0; count < ${hashes}; count++) digest = createHash('sha256').update(digest).digest();
+  if (request.url.endsWith('?cores')) response.setHeader('x-cores', require('node:os').availableParallelism());
   response.end(digest);
 }).listen(8080);`;
 
@@ -32,7 +33,7 @@ spec:
 
 const load = `import http from 'k6/http';
 
-export const options = { vus: 2, duration: '5s' };
+export const options = { vus: 2, duration: '10s' };
 
 export default function () {
   http.get(__ENV.BASE_URL);

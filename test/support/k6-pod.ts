@@ -14,6 +14,7 @@ import { mergeReadings } from '../../src/results/metrics/readings.ts';
 import { freePort } from '../../src/system/ports.ts';
 import { k6FaultsKey, k6FilesName, k6SlicesKey, k6WorkFolder, moveK6Inputs } from '../../src/workflows/k6/inputs.ts';
 import { k6Template } from '../../src/workflows/k6/k6.ts';
+import { k6Programs } from '../../src/workflows/k6/programs.ts';
 import { experimentWith, toYaml } from './user-files.ts';
 
 export type K6Step = {
@@ -81,17 +82,19 @@ async function runIn(root: string, { params, files, env, hasFaults, slices }: K6
     (each) => given.find(({ name }) => name === each.name) ?? { name: each.name, value: each.default },
   );
   write('petri/inputs/parameters.json', JSON.stringify(parameters));
-  for (const { path, raw } of template.inputs!.artifacts!) write(path as string, (raw as { data: string }).data);
+  for (const [name, text] of Object.entries(k6Programs)) write(`petri/programs/${name}`, text);
+  mkdirSync(join(root, k6WorkFolder));
+
   if (slices) {
     write(`petri/inputs/${k6SlicesKey}`, JSON.stringify(slices));
-    write(`${k6WorkFolder}/hub.js`, 'export const mayStartLoad = () => true;');
+    write('petri/programs/hub.js', 'export const mayStartLoad = () => true;');
     // A pod has a network of its own.
     const port = String(await freePort());
-    for (const file of ['run.sh', 'meet.js', 'release.js'].map((name) => `${k6WorkFolder}/${name}`))
+    for (const file of ['run.sh', 'meet.js', 'release.js'].map((name) => `petri/programs/${name}`))
       write(file, read(file).replaceAll('6565', port));
   }
 
-  const args = [join(root, k6WorkFolder, 'run.sh'), join(root, 'termination-log')];
+  const args = [join(root, 'petri/programs/run.sh'), join(root, 'termination-log')];
   const { code, log } = await new Promise<{ code: number | string; log: string }>((resolve) =>
     execFile('sh', args, { env, maxBuffer: 2 ** 28 }, (error, out, err) =>
       resolve({ code: error?.code ?? 0, log: out + err }),

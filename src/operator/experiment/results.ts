@@ -90,8 +90,8 @@ function startMeters(
   if (!hasK6 && !spec.faults?.length) return { sampler };
   const workflow = { namespace: status?.namespace ?? '', workflow: workflowName(experiment), usesK6: hasK6 };
   const meters: Meters = { sampler };
-  async function onWaiting(generator: Pod): Promise<void> {
-    await separateCores(generator, all, localPods).catch((error: unknown) => {
+  async function onWaiting(generator: Pod, ended: AbortSignal): Promise<void> {
+    await separateCores(generator, all, ended, localPods).catch((error: unknown) => {
       meters.unpinned = `separate cores for the load generator and the variants: ${messageOf(error)}`;
     });
     meters.isLoadReady = true;
@@ -100,11 +100,16 @@ function startMeters(
   return meters;
 }
 
-async function separateCores(generator: Pod, targets: CollectTarget[], localPods?: LocalPods): Promise<void> {
+async function separateCores(
+  generator: Pod,
+  targets: CollectTarget[],
+  ended: AbortSignal,
+  localPods?: LocalPods,
+): Promise<void> {
   if (!localPods) return;
   const lists = targets.map(async ({ kube, namespaces }) => (kube ? listAcross(kube, pods, namespaces) : []));
   const deployed = (await Promise.all(lists)).flat().filter((pod) => !isPetris(pod));
-  await localPods.separateCores([generator], deployed);
+  await localPods.separateCores([generator], deployed, ended);
 }
 
 function targetsOf(experiment: Experiment, state: ExperimentState): CollectTarget[] {

@@ -17,8 +17,8 @@ export type LoadClockOptions = {
   usesK6: boolean;
   /** Called as each load starts or ends. */
   onMark(this: void): void;
-  /** Called when an interleaved load is ready, and waits for the others of its round. */
-  onWaiting?(this: void, pod: Pod): Promise<void>;
+  /** Called when an interleaved load is ready, and waits for the others of its round. `ended` fires with its end. */
+  onWaiting?(this: void, pod: Pod, ended: AbortSignal): Promise<void>;
 };
 
 export class LoadClock {
@@ -67,11 +67,18 @@ export class LoadClock {
       stream: true,
       idleMs: 0,
     });
-    for await (const line of createInterface({ input: log })) {
-      if (line.includes(loadMarks.waiting)) await this.#options.onWaiting?.(pod);
-      const [, mark, time] = markPattern.exec(line) ?? [];
-      if (mark === loadMarks.start) this.#began(Number(time));
-      else if (mark) this.#options.onMark();
+    const ended = new AbortController();
+    try {
+      for await (const line of createInterface({ input: log })) {
+        if (line.includes(loadMarks.waiting)) await this.#options.onWaiting?.(pod, ended.signal);
+        const [, mark, time] = markPattern.exec(line) ?? [];
+        if (mark === loadMarks.start) this.#began(Number(time));
+        if (mark !== loadMarks.end) continue;
+        this.#options.onMark();
+        ended.abort();
+      }
+    } finally {
+      ended.abort();
     }
   }
 

@@ -25,7 +25,3 @@ test("the workflow's parameters are filled in, and a tag that only Argo knows is
   expect(moved('"{{workflow.parameters.host}} {{name}}"').read).toBe('"web {{name}}"');
   expect(moved('"{{steps.login.outputs.result}}"').given).toBe('"{{steps.login.outputs.result}}"');
 });
-
-test('no program of the pod has text that Argo would take for a tag', () => {
-  expect(JSON.stringify(k6Template({}).inputs?.artifacts?.map(({ raw }) => raw))).not.toContain('{{');
-});

@@ -6,6 +6,9 @@ import { type Call, callsOf, hookCalls, type Parameter, type Template, type Temp
 /** Made with the Workflow: the targets' addresses, and the values of parameters that are long or not plain. */
 export const k6InputsName = 'petri-k6-inputs';
 
+/** Made with the Workflow too: the pod's programs. It is also the name of their volume. */
+export const k6ProgramsName = 'petri-k6-programs';
+
 /** In the bundle, where the command line puts the files of every test that a `file` parameter names. */
 export const k6FilesName = 'petri-k6-files';
 
@@ -31,7 +34,10 @@ const maxStoredLength = 256 * 1024;
 
 /** Told by its content: a user may have a `k6-http` of their own, and a frozen built-in arrives in the bundle. */
 export function isK6(template: Template | undefined): boolean {
-  return template?.inputs?.artifacts?.some(({ path }) => path === `${k6WorkFolder}/load.js`) ?? false;
+  return (
+    Array.isArray(template?.volumes) &&
+    template.volumes.some((each: { name?: unknown } | null) => each?.name === k6ProgramsName)
+  );
 }
 
 /**

@@ -8,15 +8,11 @@ import { afterAll, expect, test } from 'vitest';
 import { Dice } from '../../../test/support/dice.ts';
 import { labSettings } from '../../local-hub/settings.ts';
 import { ensureBusybox } from '../../local-hub/tools/toolbox.ts';
-import { k6Template } from './k6.ts';
+import { k6Programs } from './programs.ts';
 import { maxTimelinePoints } from './timeline-scripts.ts';
 
-const programs = k6Template({}, 'k6-capacity').inputs!.artifacts!.map(({ path, raw }) => [
-  (path as string).replace(/.*\//, ''),
-  (raw as { data: string }).data,
-]);
 const folder = mkdtempSync(join(tmpdir(), 'petri-programs-'));
-for (const [name, text] of programs) writeFileSync(join(folder, name!), text!);
+for (const [name, text] of Object.entries(k6Programs)) writeFileSync(join(folder, name), text);
 afterAll(() => rmSync(folder, { recursive: true }));
 const [search, histograms, timelines] = await Promise.all(
   ['search.js', 'histogram.js', 'timeline.js'].map((name) => import(join(folder, name))),

@@ -15,8 +15,9 @@ export const loadMarks = {
  */
 export const runScript = String.raw`
 termination=$1
-cd "$(dirname "$0")" || exit 1
+cd "$(dirname "$0")/../work" && cp ../programs/*.* . || exit 1
 work=$PWD
+flush=200ms
 run() { k6 run --quiet --no-color --no-usage-report --address= "$@"; }
 fail() { printf '%s\n' "$2" | tee "$termination" >&2; exit "$1"; }
 hubAuthority=/var/run/secrets/kubernetes.io/serviceaccount/ca.crt
@@ -43,7 +44,7 @@ prepare() {
 # k6 would wait for ever on a pipe that nothing reads.
 load() {
   set -- "$@" --env "URL=$(cat url)" --summary-export="$work/export.json"
-  set -- "$@" --out csv=fileName=/dev/fd/3,timeFormat=unix_milli,saveInterval=200ms
+  set -- "$@" --out csv=fileName=/dev/fd/3,timeFormat=unix_milli,saveInterval=$flush
   for name in $(cat variables); do env | grep -q "^$name=" || set -- "$@" --env "$name=$(cat origin)"; done
   {
     (
@@ -75,7 +76,9 @@ loadTogether() {
   done
 }
 
+# Samples are written out often, since a large batch would hold up the k6 whose slice comes next.
 loadInTurns() {
+  flush=10ms
   (
     SSL_CERT_FILE=$hubAuthority k6 run --quiet --no-color --no-usage-report --address= --log-format=raw meet.js &
     trap "kill $!; exit" TERM
@@ -107,7 +110,7 @@ search() {
 
 unpack
 prepare
-if [ -f capacity.js ]; then search
+if [ -f searching ]; then search
 elif [ -f segment ]; then loadTogether; judge
 elif [ -f ../inputs/${k6SlicesKey} ]; then loadInTurns; judge
 else load; judge

@@ -1,5 +1,4 @@
 // The programs that prepare a k6 step. They are constants: parameters reach them as files.
-// Argo would read two opening braces in a row as one of its own tags, so no program of the pod has those.
 import { k6EntriesKey, k6FaultsKey, k6SlicesKey, secretTag, storedValuePrefix } from './inputs.ts';
 
 /** `settings.js`: the step's parameters, with the URL built and the secrets filled in. */
@@ -188,6 +187,7 @@ export function handleSummary({ setup_data }) {
     origin: url.replace(/^(\w+:\/\/[^/?#]*).*/, '$1'),
     variables: (settings.urlVariable ?? '') + (hasUrl ? ' BASE_URL' : ''),
     'settings.json': JSON.stringify({ ...settings, script: undefined, latency: setup_data?.latency }),
+    ...(step && { searching: 'true' }),
     ...(runners > 1 && { segment: segmentFlags() }),
     ...(settings.script && { [main]: settings.script }),
     [entry]: [

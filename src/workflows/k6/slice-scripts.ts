@@ -43,7 +43,7 @@ const warmupMs = 1000;
 const probeMs = 1500;
 const shortestSliceMs = 20;
 // Iterations in a slice. A slice starts and ends with an empty queue, which should be a small part of it.
-const sliceLength = 10;
+const sliceLength = 14;
 
 function mixed(value) {
   value = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
@@ -120,11 +120,11 @@ const waited = new Counter('petri_waited_ms');
 // k6's own iteration_duration includes the wait for a slice.
 const took = new Trend('petri_iteration_ms');
 
-// An iteration belongs to the variant that it started on, however late it ends. So that few end late, a user starts
-// none that would typically outlast its slice.
+// An iteration belongs to the variant that it started on, however late it ends. One that ends late slows the next
+// variant, so a user starts none where a recent slow one, such as one that met a garbage collection, would not fit.
 export function turnTaker(slices, warmupMs) {
   let scenario, countedFrom, isSliced, phase, began;
-  let [turnEnd, typical] = [0, 0];
+  let [turnEnd, slowest] = [0, 0];
   return () => {
     let now = Date.now();
     if (scenario !== exec.scenario.name) {
@@ -132,9 +132,9 @@ export function turnTaker(slices, warmupMs) {
       isSliced = slices.sliceMs > 0 && canBeSliced(exec.test.options.scenarios);
       if (exec.scenario.iterationInTest === 0) console.log('${loadMarks.start}' + countedFrom);
     }
-    if (phase) typical += (now - began - typical) / 8;
+    if (phase) slowest = Math.max(now - began, 0.995 * slowest);
     if (phase === 'load') took.add(now - began);
-    const least = Math.min(typical, slices.sliceMs / 4);
+    const least = Math.min(slowest, 0.4 * slices.sliceMs);
     if (isSliced && now + least >= turnEnd) {
       const { start, end } = nextTurn(slices, now, least);
       turnEnd = end;

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { trialOrder } from '../../../src/analysis/order.ts';
 import type { Comparison } from '../../../src/api/comparison/comparison.ts';
+import { trialsAtOnce, warmupRoundsOf } from '../../../src/api/comparison/design.ts';
 import type { TrialStatus } from '../../../src/api/comparison/status.ts';
 import { isTrue } from '../../../src/api/conditions.ts';
 import { operatorConfig } from '../../../src/api/config/config.ts';
@@ -9,7 +10,7 @@ import type { Experiment } from '../../../src/api/experiment/experiment.ts';
 import { areTargetsRemoved } from '../../../src/api/experiment/status.ts';
 import { annotations, hasFinalizer } from '../../../src/api/names.ts';
 import { isFinished, wasAskedToEnd } from '../../../src/lifecycle/owned.ts';
-import { comparisonWith, measured, numberOf, type SpecInput, variantOf } from '../comparisons.ts';
+import { comparisonWith, measured, numberOf, type SpecInput, template, variantOf } from '../comparisons.ts';
 import { Dice } from '../dice.ts';
 import { nextStep, type Script } from '../scripted-experiment.ts';
 import { OwnerWorld } from './owner-world.ts';
@@ -23,6 +24,9 @@ const designs = [
   { isolation: 'deployment', parallelism: 1, warmup: 1 },
   { isolation: 'cluster', parallelism: 2 },
   { isolation: 'cluster', parallelism: 3 },
+  // Six rounds settle these two.
+  { method: 'paired', trials: 7 },
+  { method: 'interleaved', trials: 7, template: { ...template, workflow: { template: 'k6-http' } } },
 ].map((design) => comparisonWith(design as SpecInput));
 
 const edit = (world: World, patch: object) => world.owner && world.edit('delay', patch);
@@ -96,9 +100,9 @@ type Seen = { last?: Comparison; trials: Map<number, TrialStatus> };
 
 function checkComparison({ owner, children }: World, seen: Seen) {
   const busy = children.filter((child) => variantOf(child) && !areTargetsRemoved(child.status));
-  const holder = children.find((child) => !variantOf(child));
-  assert.ok(busy.length <= (owner?.spec.parallelism ?? 0), 'more trials run at once than allowed');
-  assert.ok(!holder || !wasAskedToEnd(holder) || busy.length === 0, 'the holder was ended under a trial');
+  const isHolderEnded = children.some((child) => !variantOf(child) && wasAskedToEnd(child));
+  assert.ok(busy.length <= (owner ? trialsAtOnce(owner.spec) : 0), 'more trials run at once than allowed');
+  assert.ok(!isHolderEnded || busy.length === 0, 'the holder was ended under a trial');
   if (!children.every(isFinished)) {
     assert.ok(owner && hasFinalizer(owner), 'the finalizer went before a child');
     assert.ok(!isTrue(owner.status, 'CleanedUp'), 'it claims to be clean while a child is not');
@@ -143,7 +147,8 @@ async function checkEnd(world: World, disturbance: Disturbance, { last }: Seen) 
 /** Each planned trial ran, gave its own value, and counts once. */
 function checkPass({ spec, status }: Comparison, created: Experiment[], disturbance: Disturbance) {
   assert.notEqual(disturbance, 'a failed trial', 'a false pass');
-  const order = trialOrder(['fast', 'slow'], { ...spec, seed: status!.seed! });
+  const trials = spec.method ? 6 : 4;
+  const order = trialOrder(['fast', 'slow'], { trials, warmup: warmupRoundsOf(spec), seed: status!.seed! });
   assert.equal(status?.trials?.length, order.length, 'a trial was lost');
   for (const [index, { variant, warmup }] of order.entries()) {
     const { uid, values } = status.trials[index]!;
@@ -153,7 +158,7 @@ function checkPass({ spec, status }: Comparison, created: Experiment[], disturba
   }
   assert.deepEqual(
     status.results?.summaries.map(({ n }) => n),
-    [4, 4],
+    [trials, trials],
     'a trial does not count once',
   );
 }

@@ -307,7 +307,7 @@ export class ExperimentSimulation implements Scene {
     return {
       hasStore: true,
       support: async () => [],
-      measure() {},
+      measure: () => ({}),
       forget() {},
       collect: () =>
         call(true, () => {
