@@ -12,7 +12,7 @@ spec:
           - app: backend
     workflow:
       template: k6-http
-      params: {users: "10", duration: 2s}
+      params: {users: "10", duration: 6s}
   matrix:
     - apps: [nginx, traefik, caddy]
   method: interleaved

@@ -95,7 +95,7 @@ function cpuNotes({ cpuPerRequest: costs = [] }: Analysis): string[] {
     return `${variant} ${formatValue(median, 'ms')}${change === undefined ? '' : ` (${formatChange(change)}${range})`}`;
   });
   const odd = costs.filter(({ unexplained }) => unexplained).map(({ variant }) => variant);
-  const warning = `The metrics do not explain the CPU time of ${listed(odd)}. Work between slices, such as garbage collection, slows the other variants too: check with method: paired.`;
+  const warning = `The metrics do not explain the CPU time of ${listed(odd)}. The load generator may be the limit. Or a variant works between its slices, and slows the others too: check with method: paired.`;
   return [`CPU time per request: ${figures.join('; ')}.`, ...(odd.length > 0 ? [warning] : [])];
 }
 

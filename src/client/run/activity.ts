@@ -26,13 +26,15 @@ export function progressOf({ progress }: ComparisonStatus, now: number): string 
   const { done = 0, total, failed, estimatedEnd = '', rounds, changes = [] } = progress ?? {};
   const left = Date.parse(estimatedEnd) - now;
   const step = left > 5 * minute ? minute : 10 * second;
-  const time = left > 0 && `${rounds ? 'at most' : 'about'} ${formatDuration(Math.ceil(left / step) * step)} left`;
+  const time =
+    left > 0 && `${rounds === undefined ? 'about' : 'at most'} ${formatDuration(Math.ceil(left / step) * step)} left`;
   const hasSeveral = new Set(changes.map(({ variant }) => variant)).size > 1;
   const estimates = changes.map((change) => {
     const { estimate = 'has no value', interval } = changeText(change);
     return `${hasSeveral ? `${change.variant} ` : ''}${change.metric} ${estimate}${interval ? ` (${interval})` : ''}`;
   });
-  const count = rounds ? [counted(rounds, 'round'), ...estimates] : [`${done} of ${total} done`];
+  const count =
+    rounds === undefined ? [`${done} of ${total} done`] : [`${counted(rounds, 'round')} done`, ...estimates];
   return [...count, failed && `${failed} failed`, time].filter(Boolean).join(', ');
 }
 

@@ -159,9 +159,9 @@ export function trackProgress(draft: Draft): void {
       Number.isFinite(end) && !status.endedAt
         ? new Date(Math.min(end, deadlineOf(comparison))).toISOString()
         : undefined,
-    ...(changes && {
-      rounds: Math.floor(done / variantCount(spec)) - warmupRoundsOf(spec),
-      changes: changes.toSorted((a, b) => isOpen(b) - isOpen(a)).slice(0, shownChanges),
+    ...(methodOf(spec) !== 'independent' && {
+      rounds: Math.max(0, Math.floor(done / variantCount(spec)) - warmupRoundsOf(spec)),
+      changes: changes?.toSorted((a, b) => isOpen(b) - isOpen(a)).slice(0, shownChanges),
     }),
   };
 }

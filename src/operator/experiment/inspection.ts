@@ -6,7 +6,7 @@ import { pinsOf } from '../../delivery/pins.ts';
 import type { Kube } from '../../kube/client.ts';
 import type { Inspection } from '../../lifecycle/experiment/observed.ts';
 import { checkNetworkPolicy } from '../../providers/features/features.ts';
-import { imagesOf } from '../../results/collect/evidence.ts';
+import { imageDigestsOf } from '../../results/collect/evidence.ts';
 import { type PodFindings, PodMonitor } from '../../results/collect/pod-monitor.ts';
 import { type CollectTarget, listSome, pods, workflowLabel } from '../../results/collect/target.ts';
 import type { Window } from '../../results/metrics/load-window.ts';
@@ -109,6 +109,6 @@ export class TargetInspector {
     const selection = { namespace: status?.namespace, labelSelector: workflowLabel };
     // Collection reads the same pods, and notes it in the result if that fails.
     const steps = await listSome(this.#hub, pods, selection, signal).catch(() => []);
-    return Object.fromEntries(imagesOf(steps).flatMap(({ image, digest }) => (digest ? [[image, digest]] : [])));
+    return imageDigestsOf(steps);
   }
 }

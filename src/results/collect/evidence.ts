@@ -83,6 +83,22 @@ function containersOf({ status }: Pod): ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
+/**
+ * What the trials of a Comparison must agree on. A runtime gives the digest of an image's manifest where the kubelet
+ * pulled it, and that of its configuration where it was loaded ahead. Those two differ, so each has a key of its own.
+ */
+export function imageDigestsOf(all: Pod[]): Record<string, string> {
+  return Object.fromEntries(
+    all.flatMap((pod) =>
+      containersOf(pod).flatMap((container) => {
+        const [found] = imagesOf([{ ...pod, status: { containerStatuses: [container] } }]);
+        const isPulled = container.imageID?.includes('@');
+        return found?.digest ? [[isPulled ? found.image : `${found.image} (preloaded)`, found.digest]] : [];
+      }),
+    ),
+  );
+}
+
 export function imagesOf(all: Pod[]): TargetRecord['images'] {
   const images = all.flatMap((pod) =>
     containersOf(pod).map(({ name, image = '', imageID }) => ({

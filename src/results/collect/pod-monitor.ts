@@ -4,7 +4,7 @@ import { type KubeObject, type Resource, resource } from '../../kube/objects.ts'
 import { watch } from '../../kube/watch.ts';
 import type { Window } from '../metrics/load-window.ts';
 import { CrashLog, type CrashOptions, type WatchedPod } from './crashes.ts';
-import { imagesOf } from './evidence.ts';
+import { imageDigestsOf } from './evidence.ts';
 import { type CollectTarget, isPetris, type Pod as RecordedPod } from './target.ts';
 
 type Container = { volumeMounts?: { name: string; readOnly?: boolean }[] };
@@ -121,7 +121,7 @@ export class PodMonitor {
       !/^(kube|gke|gmp)-|^local-path-storage$/.test(namespace) ||
       this.#options.deployed.some((each) => each.namespace === namespace && name.startsWith(each.name));
     if (!isRuns) return;
-    for (const { image, digest } of imagesOf([pod])) if (digest) this.#images[image] = digest;
+    Object.assign(this.#images, imageDigestsOf([pod]));
     const path = writableHostPath(pod);
     if (path) this.#keptState ??= `Pod ${name} can write to ${path} on its node`;
   }

@@ -35,7 +35,11 @@ function processesIn(cgroup: string): string[] {
 function setWeight(parents: string[], factor: number): void {
   for (const parent of parents) {
     const [file, usual] = isVersion2() ? [`${parent}/cpu.weight`, 100] : [`cpu/${parent}/cpu.shares`, 1024];
-    unlessAbsent(() => writeFileSync(join(root, file), String(usual * factor)));
+    try {
+      writeFileSync(join(root, file), String(usual * factor));
+    } catch {
+      // The cluster is being made or removed, and so has no load.
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 // (kubernetes/kubernetes#113606). So the lab ends the containers of such a pod itself.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type KubeObject, type ObjectMeta, resource } from '../../../kube/objects.ts';
+import { shortestGrace } from '../../../providers/pods.ts';
 import { follow, type Follower } from '../cloud/follow.ts';
 import type { Sandbox } from '../sandbox.ts';
 
@@ -15,7 +16,8 @@ type Pod = KubeObject & {
 /** Ends with the signal. */
 export function enforceShortGrace(follower: Follower, sandbox: Sandbox): Promise<void> {
   async function kill({ containerID = '' }: ContainerStatus, seconds: number): Promise<void> {
-    await sleep(seconds * 1000, undefined, { signal: follower.signal });
+    // Petri asks for the shortest period where it wants none, since with zero nothing would confirm the pod's end.
+    await sleep(seconds > shortestGrace ? seconds * 1000 : 0, undefined, { signal: follower.signal });
     await sandbox.run('ctr', [
       '--namespace=k8s.io',
       'tasks',
