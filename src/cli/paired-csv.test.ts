@@ -4,17 +4,35 @@ import { expect, test } from 'vitest';
 import { folderWith, petriIn } from '../../test/support/user-files.ts';
 
 const logs = [0.031, 0.012, 0.025, -0.004, 0.019, 0.027, 0.008, 0.022, 0.016, 0.029];
-const rows = logs.flatMap((log, index) => [`old,p50,${10 * (index + 1)},${index + 1}`, `new,p50,${10 * (index + 1) * Math.exp(log)},${index + 1}`]);
+const rows = logs.flatMap((log, index) => [
+  `old,p50,${10 * (index + 1)},${index + 1}`,
+  `new,p50,${10 * (index + 1) * Math.exp(log)},${index + 1}`,
+]);
 const csv = (lines: string[]) => ['variant,metric,value,round', ...lines].join('\n');
 const compare = (text: string, ...flags: string[]) =>
-  petriIn(folderWith({ 'rounds.csv': text }), ['compare', '--csv', '@rounds.csv', '--method', 'paired', '--margin', '1%', ...flags]);
+  petriIn(folderWith({ 'rounds.csv': text }), [
+    'compare',
+    '--csv',
+    '@rounds.csv',
+    '--method',
+    'paired',
+    '--margin',
+    '1%',
+    ...flags,
+  ]);
 
 test('rows are paired by their round, in any order and however the number is written', async () => {
   const [first, ...rest] = rows;
   const { code, out } = await compare(csv([`${first}.0`, ...rest.toReversed()]), '--json');
   expect([code, JSON.parse(out).comparisons]).toMatchObject([
     0,
-    [{ change: expect.closeTo(0.018672, 6), interval: [expect.closeTo(0.005242, 6), expect.closeTo(0.032281, 6)], verdict: 'worse' }],
+    [
+      {
+        change: expect.closeTo(0.018672, 6),
+        interval: [expect.closeTo(0.005242, 6), expect.closeTo(0.032281, 6)],
+        verdict: 'worse',
+      },
+    ],
   ]);
 });
 
@@ -36,7 +54,10 @@ test.each([
   ['junit', /<failure type="failed"/],
   ['html', /confidence sequence/],
 ])('compare writes %s, and keeps its exit code', async (format, content) => {
-  expect(await compare(csv(rows), '--format', format, '--fail-if', 'p50 > 0')).toMatchObject({ code: 1, out: expect.stringMatching(content) });
+  expect(await compare(csv(rows), '--format', format, '--fail-if', 'p50 > 0')).toMatchObject({
+    code: 1,
+    out: expect.stringMatching(content),
+  });
 });
 
 test('the CSV that compare writes reads back to the same verdicts, with no flag', async () => {

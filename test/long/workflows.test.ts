@@ -78,7 +78,9 @@ describe('on one hub', () => {
     expect(read('artifacts/loose/inner/a b+c.txt').toString()).toBe('loose\n');
 
     const logOf = (end: string) => read(result.logs.find(({ name }) => name.endsWith(end))!.path).toString();
-    expect(result.logs.filter(({ kind }) => kind === 'step')).toHaveLength(result.steps.filter(({ type }) => type === 'Pod').length);
+    expect(result.logs.filter(({ kind }) => kind === 'step')).toHaveLength(
+      result.steps.filter(({ type }) => type === 'Pod').length,
+    );
     expect(['check.measure', 'flaky(0)', 'flaky(1)', 'onExit'].map(logOf)).toEqual([
       text,
       'attempt 0\n',

@@ -31,10 +31,15 @@ function runStep(name: string, values: Record<string, string>, runner: Record<st
 test("actionlint accepts the manual's workflow, and the action's steps", async () => {
   const installer = { settings: labSettings(process.env), progress: () => undefined };
   const prefix = await ensureCondaPackages(installer, 'actionlint', ['actionlint=1.7.12']);
-  const [, example = ''] = /```yaml\n(on: pull_request[^]*?)```/.exec(readFileSync(packagePath('docs/pull-requests.md'), 'utf8'))!;
+  const [, example = ''] = /```yaml\n(on: pull_request[^]*?)```/.exec(
+    readFileSync(packagePath('docs/pull-requests.md'), 'utf8'),
+  )!;
   // actionlint reads no steps of an action, so they are given to it as those of a workflow with the same inputs.
   const inputs = Object.fromEntries(Object.keys(action.inputs).map((name) => [name, { type: 'string' }]));
-  const steps = { on: { workflow_call: { inputs } }, jobs: { steps: { 'runs-on': 'ubuntu-24.04', steps: action.runs.steps } } };
+  const steps = {
+    on: { workflow_call: { inputs } },
+    jobs: { steps: { 'runs-on': 'ubuntu-24.04', steps: action.runs.steps } },
+  };
   const root = folderWith({
     '.github/workflows/manual.yml': example.replace(/uses: OWNER\S+/, 'uses: ./'),
     '.github/workflows/steps.yml': stringify(steps),
@@ -57,14 +62,36 @@ test('the main step fetches the base into a shallow clone, and passes every inpu
   for (const program of ['sudo', 'node']) chmodSync(join(root, 'bin', program), 0o755);
   git(root, 'clone', '--quiet', '--depth=1', `file://${origin}`, 'work');
   const hostile = '$(touch pwned) `touch pwned`"; touch pwned #';
-  const values = { MANIFEST: `--${hostile}`, AGAINST: base, METRICS: 'rps\n\n p95 \n', RULES: `rps < -2%\n${hostile}`, MARGIN: '1%', TIME_LIMIT: '5m', PETRI_CACHE: join(root, 'cache') };
+  const values = {
+    MANIFEST: `--${hostile}`,
+    AGAINST: base,
+    METRICS: 'rps\n\n p95 \n',
+    RULES: `rps < -2%\n${hostile}`,
+    MARGIN: '1%',
+    TIME_LIMIT: '5m',
+    PETRI_CACHE: join(root, 'cache'),
+  };
   const [output, summary] = [join(root, 'output'), join(root, 'summary')];
-  const runner = { PATH: `${root}/bin:${process.env.PATH}`, RUNNER_TEMP: root, GITHUB_OUTPUT: output, GITHUB_STEP_SUMMARY: summary };
+  const runner = {
+    PATH: `${root}/bin:${process.env.PATH}`,
+    RUNNER_TEMP: root,
+    GITHUB_OUTPUT: output,
+    GITHUB_STEP_SUMMARY: summary,
+  };
   await runStep('Compare with the base', values, runner, join(root, 'work'));
 
   const args = readFileSync(join(root, 'args'), 'utf8').trim().split('\n');
   expect(args.slice(1).filter((each) => !each.includes(root))).toEqual([
-    'run', `--against=${base}`, '--margin=1%', '--time-limit=5m', '--metric=rps', '--metric=p95', '--fail-if=rps < -2%', `--fail-if=${hostile}`, '--', `--${hostile}`,
+    'run',
+    `--against=${base}`,
+    '--margin=1%',
+    '--time-limit=5m',
+    '--metric=rps',
+    '--metric=p95',
+    '--fail-if=rps < -2%',
+    `--fail-if=${hostile}`,
+    '--',
+    `--${hostile}`,
   ]);
   expect(git(join(root, 'work'), 'cat-file', '-t', base)).toBe('commit');
   expect(git(join(root, 'work'), 'status', '--porcelain')).toBe('');
@@ -73,7 +100,11 @@ test('the main step fetches the base into a shallow clone, and passes every inpu
 });
 
 test("one comment is kept up to date, and nobody else's is touched", async () => {
-  const comments = Array.from({ length: 150 }, (_, id) => ({ id, body: 'Looks good', user: { login: 'reviewer', type: 'User' } }));
+  const comments = Array.from({ length: 150 }, (_, id) => ({
+    id,
+    body: 'Looks good',
+    user: { login: 'reviewer', type: 'User' },
+  }));
   let mayWrite = true;
   const server = createServer((request, response) => {
     const answer = (status: number, body: unknown = {}) => response.writeHead(status).end(JSON.stringify(body));
@@ -85,7 +116,8 @@ test("one comment is kept up to date, and nobody else's is touched", async () =>
     if (!mayWrite) return answer(403);
     return void json(request).then((sent) => {
       const { body } = sent as { body: string };
-      if (route === 'POST /7/comments') comments.push({ id: comments.length, body, user: { login: 'github-actions[bot]', type: 'Bot' } });
+      if (route === 'POST /7/comments')
+        comments.push({ id: comments.length, body, user: { login: 'github-actions[bot]', type: 'Bot' } });
       else comments[Number(route.replace('PATCH /comments/', ''))]!.body = body;
       return answer(200);
     });
@@ -93,10 +125,19 @@ test("one comment is kept up to date, and nobody else's is touched", async () =>
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const file = join(folderWith({}), 'comment.md');
-  const runner = { GITHUB_API_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, GITHUB_REPOSITORY: 'team/shop', GITHUB_SERVER_URL: 'https://github.example', GITHUB_RUN_ID: '9' };
+  const runner = {
+    GITHUB_API_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    GITHUB_REPOSITORY: 'team/shop',
+    GITHUB_SERVER_URL: 'https://github.example',
+    GITHUB_RUN_ID: '9',
+  };
   const comment = (text: string, key = 'petri-results') => {
     writeFileSync(file, text);
-    return runStep('Comment on the pull request', { COMMENT_FILE: file, COMMENT_KEY: key, PULL_REQUEST: '7', GITHUB_TOKEN: 'token' }, runner);
+    return runStep(
+      'Comment on the pull request',
+      { COMMENT_FILE: file, COMMENT_KEY: key, PULL_REQUEST: '7', GITHUB_TOKEN: 'token' },
+      runner,
+    );
   };
 
   await comment('first');

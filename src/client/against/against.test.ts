@@ -15,17 +15,28 @@ function repository(more: object = k6, component: object = { sources: [{ path: '
   const root = folderWith({ 'k8s/web.yaml': configMap('web', { side: 'committed' }), Dockerfile: 'FROM scratch\n' });
   const commit = commitAll(root);
   writeFileSync(join(root, 'k8s/web.yaml'), toYaml(configMap('web', { side: 'edited' })));
-  writeFileSync(join(root, 'petri.yaml'), toYaml([manifest('Component', 'web', component), experimentWith([{ app: 'web' }], more)]));
+  writeFileSync(
+    join(root, 'petri.yaml'),
+    toYaml([manifest('Component', 'web', component), experimentWith([{ app: 'web' }], more)]),
+  );
   return { root, commit };
 }
 
 const load = (root: string, flags: LoadFlags = {}) =>
   loadRunnable(librarySession({}), join(root, 'petri.yaml'), { against: 'main', ...flags });
-const specOf = async (root: string, flags?: LoadFlags) => ((await load(root, flags)).manifest as ComparisonManifest).spec;
+const specOf = async (root: string, flags?: LoadFlags) =>
+  ((await load(root, flags)).manifest as ComparisonManifest).spec;
 
 test('each side deploys its own files under one name, and the checkout stays as it is', async () => {
-  const { root, commit } = repository({ ...k6, ttl: '2h' }, { sources: [{ path: 'k8s' }], images: [{ name: 'web', context: '.' }] });
-  const state = () => [git(root, 'status', '--porcelain'), git(root, 'worktree', 'list'), readFileSync(join(root, '.git/index'))];
+  const { root, commit } = repository(
+    { ...k6, ttl: '2h' },
+    { sources: [{ path: 'k8s' }], images: [{ name: 'web', context: '.' }] },
+  );
+  const state = () => [
+    git(root, 'status', '--porcelain'),
+    git(root, 'worktree', 'list'),
+    readFileSync(join(root, '.git/index')),
+  ];
   const before = state();
   const project = await load(root);
   const snapshot = async (folder: string) => ({
@@ -37,8 +48,16 @@ test('each side deploys its own files under one name, and the checkout stays as 
     name,
     ...bundle!.components!.flatMap((each) => [each.name, each.spec.sources[0]!.targetRevision]),
   ]);
-  expect(sides).toEqual([['main', 'web', 'committed'], ['working-tree', 'web', 'edited']]);
-  expect(spec).toMatchObject({ method: 'interleaved', margin: '1%', ttl: '2h', metrics: [{ name: 'rps' }, { name: 'avg' }] });
+  expect(sides).toEqual([
+    ['main', 'web', 'committed'],
+    ['working-tree', 'web', 'edited'],
+  ]);
+  expect(spec).toMatchObject({
+    method: 'interleaved',
+    margin: '1%',
+    ttl: '2h',
+    metrics: [{ name: 'rps' }, { name: 'avg' }],
+  });
   expect(project.builds.map((build) => build.commit?.commit)).toEqual([undefined, commit]);
   expect(project.revision).toMatchObject({ commit, dirty: true, against: { name: 'main', commit } });
   expect(state()).toEqual(before);
@@ -57,19 +76,36 @@ test('what cannot be interleaved is paired, and criteria say what to judge', asy
     method: 'paired',
     metrics: [{ name: 'tps', better: 'higher' }],
   });
-  expect((await specOf(repository({ ...k6, faults: [{ at: '1s', kill: 'deployment/web' }] }).root)).method).toBe('paired');
+  expect((await specOf(repository({ ...k6, faults: [{ at: '1s', kill: 'deployment/web' }] }).root)).method).toBe(
+    'paired',
+  );
 });
 
 test.each([
-  [k6, undefined, ['--against', 'mian'], /--against: the repository has no revision "mian"\. Check its name, or run "git fetch"/],
+  [
+    k6,
+    undefined,
+    ['--against', 'mian'],
+    /--against: the repository has no revision "mian"\. Check its name, or run "git fetch"/,
+  ],
   [k6, undefined, ['--against', 'main', '--margin', '2'], /--margin: must be a percentage/],
   [k6, undefined, ['--against', 'main', '--metric', 'p59'], /which way is better for p59/],
   [k6, undefined, ['--against', 'main', '--trials', '3'], /--trials: .* at least 7 trials/],
   [k6, undefined, ['--metric', 'rps'], /go with --against/],
   [{}, undefined, ['--against', 'main'], /needs an Experiment with a workflow/],
   [{ workflow: { template: 'noop' } }, undefined, ['--against', 'main'], /Say what to judge/],
-  [k6, { sources: [{ repoURL: 'https://git.example/web', path: 'k8s' }] }, ['--against', 'main'], /both sides would be the same/],
-  [k6, { sources: [{ path: 'k8s' }], images: [{ name: 'web', archive: 'Dockerfile' }] }, ['--against', 'main'], /petri.yaml:\d+:\d+: --against cannot build "web" from main/],
+  [
+    k6,
+    { sources: [{ repoURL: 'https://git.example/web', path: 'k8s' }] },
+    ['--against', 'main'],
+    /both sides would be the same/,
+  ],
+  [
+    k6,
+    { sources: [{ path: 'k8s' }], images: [{ name: 'web', archive: 'Dockerfile' }] },
+    ['--against', 'main'],
+    /petri.yaml:\d+:\d+: --against cannot build "web" from main/,
+  ],
 ])('a mistake is refused before anything is created: %#', async (more, component, flags, message) => {
   const { code, err } = await petriIn(repository(more, component).root, ['run', '@petri.yaml', ...flags]);
   expect([code, err]).toEqual([2, expect.stringMatching(message)]);
