@@ -48,7 +48,7 @@ export async function installWorkflows(hub: HandMade): Promise<void> {
     ...workflowsObjects(),
     secret,
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
-    binding(metadata, 'cluster-admin', metadata),
+    binding({ name: workflowAccount }, 'cluster-admin', metadata),
     {
       apiVersion: 'v1',
       kind: 'ConfigMap',

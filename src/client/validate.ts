@@ -1,12 +1,12 @@
 import { localDefaults } from '../api/config/config.ts';
+import { experimentSpecOf } from '../api/run-manifest.ts';
 import { type Checked, type CheckOptions, checkPaths } from '../manifests/project.ts';
 import { type Lookup, nothingOnHub } from '../manifests/resolve.ts';
-import type { Overrides } from '../manifests/run.ts';
+import type { Overrides, Project } from '../manifests/run.ts';
+import type { Diagnostic } from '../system/diagnostics.ts';
 import { builtInNames } from '../workflows/built-in.ts';
-import { unknownFaultSubjects } from './fault-subjects.ts';
 import { hubPolicyProblems } from './hub-policy.ts';
 import type { HubConnection } from './hub.ts';
-import { unusedImages } from './images/unused-images.ts';
 import { kustomizeFor } from './render-programs.ts';
 import { isRemote, type Session } from './session.ts';
 
@@ -28,14 +28,21 @@ export async function validatePaths(
       kustomize: kustomizeFor(session, { install: false }),
       hubFor: schemaOnly ? undefined : reference.hubFor,
       denied: hubPolicyProblems,
-      inspect: async (run) => [
-        ...(await unusedImages(session, run, { install: false })),
-        ...(await unknownFaultSubjects(session, run, { install: false })),
-      ],
+      inspect: (run) => inspect(session, run),
     });
   } finally {
     await reference.close();
   }
+}
+
+/** What only rendering shows. Most manifests need none, and so do not wait for its code to load. */
+async function inspect(session: Session, run: Project): Promise<Diagnostic[]> {
+  const hasBuilds = run.gathered.components.some(({ builds }) => builds.length > 0);
+  if (!hasBuilds && !experimentSpecOf(run.manifest).faults?.length) return [];
+  const { unusedImages } = await import('./images/unused-images.ts');
+  const { unknownFaultSubjects } = await import('./fault-subjects.ts');
+  const options = { install: false };
+  return [...(await unusedImages(session, run, options)), ...(await unknownFaultSubjects(session, run, options))];
 }
 
 type ReferenceHub = { hubFor: NonNullable<CheckOptions['hubFor']>; close(): Promise<unknown> };
