@@ -137,7 +137,7 @@ const media = `
   .verdict { gap: .6rem; padding: .9rem; }
   .charts, dl { grid-template-columns: minmax(0, 1fr); }
   dl { gap: 0; } dd { margin-bottom: .5rem; }
-  .plot { font-size: 15px; } .aligned { overflow-x: auto; } .aligned figure { min-width: 40rem; }
+  .plot { font-size: 15px; } .aligned { overflow-x: auto; } .aligned figure { min-width: 42rem; }
   .bars { column-gap: .5rem; }
   .bars .minor { display: none; }
   .badge { white-space: normal; } td .badge { white-space: nowrap; }
