@@ -13,7 +13,7 @@ test('a branch is compared with main, each on the image of its own Dockerfile, a
   for (const [path, content] of Object.entries(chartRepository)) workspace.write(`shop/${path}`, content);
   await createChart(root, 'deploy/shop', 'example.com/acme/shop');
   const base = commitAll(root);
-  git(root, 'switch', '--quiet', '--create', 'feature/<b>*bold*</b>');
+  git(root, 'switch', '--quiet', '--create', 'feature/<b>_bold_</b>');
   workspace.write('shop/www/index.html', `hello ${'world '.repeat(1000)}\n`);
   git(root, 'commit', '--quiet', '--all', '--message=Say more');
   await workspace.start(['init'], undefined, root).finished;
@@ -33,7 +33,7 @@ test('a branch is compared with main, each on the image of its own Dockerfile, a
   expect([first.code, first.json.comparisons[0].change > 10], first.stderr).toEqual([0, true]);
   const head = git(root, 'rev-parse', '--short=8', 'HEAD');
   expect(readFileSync(join(workspace.dir, 'comment.md'), 'utf8')).toContain(
-    `Measured feature/\\<b\\>\\*bold\\*\\</b\\> at ${head}, with uncommitted changes, against main at ${base.slice(0, 8)}.`,
+    `Measured feature/\\<b\\>\\_bold\\_\\</b\\> at ${head}, with uncommitted changes, against main at ${base.slice(0, 8)}.`,
   );
   const read = (path: string) => JSON.parse(readFileSync(join(workspace.dir, 'one', path), 'utf8'));
   const ofMain = read('comparison.json').trials.find(({ variant }: { variant: string }) => variant === 'main');
