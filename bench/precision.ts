@@ -8,8 +8,8 @@ import { commitAll } from '../test/support/repositories.ts';
 import { hashingService } from '../test/support/hashing-service.ts';
 import { seconds } from './figures.ts';
 
-/** A request costs its hashes and about a tenth more for HTTP, so 2.3% more hashes take about 2% of the throughput. */
-const hashes = { before: 300, slower: 307, same: 300 };
+/** A request costs its hashes and about a tenth more for HTTP, so 2.3% more hashes are about 2% more work. */
+const hashes = { before: 4000, slower: 4092, same: 4000 };
 const goalSeconds = 300;
 
 const judged = comparisonResult.pick({ comparisons: true, summaries: true });

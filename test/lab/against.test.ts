@@ -13,9 +13,9 @@ const repository = join(workspace.dir, 'repository');
 afterAll(() => workspace.remove());
 
 test('the working tree and a revision without the test are interleaved, each from its own files and on the same cores', async () => {
-  workspace.write('repository/k8s/web.yaml', hashingService(100)['k8s/web.yaml']!);
+  workspace.write('repository/k8s/web.yaml', hashingService(1000)['k8s/web.yaml']!);
   const base = commitAll(repository);
-  for (const [path, text] of Object.entries(hashingService(1500))) workspace.write(`repository/${path}`, text);
+  for (const [path, text] of Object.entries(hashingService(15_000))) workspace.write(`repository/${path}`, text);
   workspace.write(
     'repository/load.js',
     `import http from 'k6/http';

@@ -1,9 +1,8 @@
 // A repository with a CPU-bound Node service, a k6 test and the manifest that runs them.
 
-const server = (hashes: number) => `const { createHash } = require('node:crypto');
+const server = (hashes: number) => `const { pbkdf2Sync } = require('node:crypto');
 require('node:http').createServer((request, response) => {
-  let digest = Buffer.alloc(32);
-  for (let count = 0; count < ${hashes}; count++) digest = createHash('sha256').update(digest).digest();
+  const digest = pbkdf2Sync('password', 'salt', ${hashes}, 32, 'sha256');
   if (request.url.endsWith('?cores')) response.setHeader('x-cores', require('node:os').availableParallelism());
   response.end(digest);
 }).listen(8080);`;
@@ -33,7 +32,7 @@ spec:
 
 const load = `import http from 'k6/http';
 
-export const options = { vus: 2, duration: '10s' };
+export const options = { vus: 2, duration: '8s' };
 
 export default function () {
   http.get(__ENV.BASE_URL);
@@ -57,7 +56,7 @@ spec:
   sources: [{path: k8s}]
 `;
 
-/** Each request costs the service this many SHA-256 digests. */
+/** Each request costs the service this many iterations of PBKDF2, which make no garbage. */
 export function hashingService(hashes: number): Record<string, string> {
   return { 'k8s/web.yaml': manifests(hashes), 'load.js': load, 'petri.yaml': experiment };
 }
