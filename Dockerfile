@@ -1,14 +1,17 @@
 # The operator's image. The chart in deploy/ runs it.
-FROM node:22-bookworm-slim AS build
+ARG NODE_IMAGE=node:22-bookworm-slim
+
+FROM ${NODE_IMAGE} AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --ignore-scripts
+# Behind a mirror or a proxy with a CA of its own: --secret id=npmrc,src=FILE
+RUN --mount=type=secret,id=npmrc npm ci --ignore-scripts --userconfig=/run/secrets/npmrc
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM ${NODE_IMAGE}
 WORKDIR /app
 COPY package.json LICENSE ./
 COPY bin bin

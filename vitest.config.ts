@@ -31,7 +31,7 @@ export default defineConfig({
           sequence: { groupOrder: 1 },
         },
       },
-      ...['lab', 'long'].map((name, index) => ({
+      ...['lab', 'long', 'cluster-api'].map((name, index) => ({
         test: {
           name,
           env,

@@ -175,9 +175,15 @@ spec:
                                   - vcluster
                                   - gke
                                   - talos
+                                  - template
                                   - hub
                                   - existing
                                 description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                              template:
+                                description: "For the type `template`: one of the admin's cluster templates."
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               zone:
                                 description: The cloud zone. By default the one in the admin's configuration.
                                 type: string
@@ -224,6 +230,11 @@ spec:
                                     maxLength: 253
                                 required:
                                   - name
+                              address:
+                                description: Where the hub's pods reach an `existing` cluster's node ports. By default a node's internal address.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
                               borrowFrom:
                                 description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
                                 type: string
@@ -234,6 +245,10 @@ spec:
                             x-kubernetes-validations:
                               - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
                                 message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                              - rule: (self.type == 'template') == has(self.template)
+                                message: a cluster of type template needs the name of one in template, and no other type takes it
+                              - rule: "!has(self.address) || self.type == 'existing'"
+                                message: only a cluster of type existing takes address
                               - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
                                 message: choose preemptible or spot, not both
                               - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"
@@ -2479,9 +2494,15 @@ spec:
                               - vcluster
                               - gke
                               - talos
+                              - template
                               - hub
                               - existing
                             description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                          template:
+                            description: "For the type `template`: one of the admin's cluster templates."
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           zone:
                             description: The cloud zone. By default the one in the admin's configuration.
                             type: string
@@ -2528,6 +2549,11 @@ spec:
                                 maxLength: 253
                             required:
                               - name
+                          address:
+                            description: Where the hub's pods reach an `existing` cluster's node ports. By default a node's internal address.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
                           borrowFrom:
                             description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
                             type: string
@@ -2538,6 +2564,10 @@ spec:
                         x-kubernetes-validations:
                           - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
                             message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                          - rule: (self.type == 'template') == has(self.template)
+                            message: a cluster of type template needs the name of one in template, and no other type takes it
+                          - rule: "!has(self.address) || self.type == 'existing'"
+                            message: only a cluster of type existing takes address
                           - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
                             message: choose preemptible or spot, not both
                           - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"
@@ -4134,9 +4164,15 @@ spec:
                                   - vcluster
                                   - gke
                                   - talos
+                                  - template
                                   - hub
                                   - existing
                                 description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                              template:
+                                description: "For the type `template`: one of the admin's cluster templates."
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               zone:
                                 description: The cloud zone. By default the one in the admin's configuration.
                                 type: string
@@ -4183,6 +4219,11 @@ spec:
                                     maxLength: 253
                                 required:
                                   - name
+                              address:
+                                description: Where the hub's pods reach an `existing` cluster's node ports. By default a node's internal address.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
                               borrowFrom:
                                 description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
                                 type: string
@@ -4193,6 +4234,10 @@ spec:
                             x-kubernetes-validations:
                               - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
                                 message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                              - rule: (self.type == 'template') == has(self.template)
+                                message: a cluster of type template needs the name of one in template, and no other type takes it
+                              - rule: "!has(self.address) || self.type == 'existing'"
+                                message: only a cluster of type existing takes address
                               - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
                                 message: choose preemptible or spot, not both
                               - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"
@@ -5004,9 +5049,15 @@ spec:
                                       - vcluster
                                       - gke
                                       - talos
+                                      - template
                                       - hub
                                       - existing
                                     description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                                  template:
+                                    description: "For the type `template`: one of the admin's cluster templates."
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   zone:
                                     description: The cloud zone. By default the one in the admin's configuration.
                                     type: string
@@ -5053,6 +5104,11 @@ spec:
                                         maxLength: 253
                                     required:
                                       - name
+                                  address:
+                                    description: Where the hub's pods reach an `existing` cluster's node ports. By default a node's internal address.
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
                                   borrowFrom:
                                     description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
                                     type: string
@@ -5063,6 +5119,10 @@ spec:
                                 x-kubernetes-validations:
                                   - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
                                     message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                                  - rule: (self.type == 'template') == has(self.template)
+                                    message: a cluster of type template needs the name of one in template, and no other type takes it
+                                  - rule: "!has(self.address) || self.type == 'existing'"
+                                    message: only a cluster of type existing takes address
                                   - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
                                     message: choose preemptible or spot, not both
                                   - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"
@@ -6107,10 +6167,12 @@ data:
       - vcluster
       - gke
       - talos
+      - template
       - hub
       - existing
       hubTargetNamespaces: []
     providers: {}
+    serviceAccount: petri
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6137,9 +6199,9 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [list, watch]
-  # Each run has a namespace of its own, so what goes into it cannot be granted namespace by namespace.
+  # RBAC cannot name a namespace that does not exist yet. The policy in operator-policy.yaml confines these writes.
   - apiGroups: ['']
-    resources: [namespaces, secrets]
+    resources: [namespaces]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [argoproj.io]
     resources: [workflows]
@@ -6147,16 +6209,22 @@ rules:
   - apiGroups: ['']
     resources: [configmaps, serviceaccounts, events]
     verbs: [create]
+  - apiGroups: ['']
+    resources: [limitranges, resourcequotas]
+    verbs: [get, create]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, delete]
   # A new round of a run replaces what its workflow reads.
   - apiGroups: ['']
-    resources: [configmaps, secrets]
+    resources: [configmaps]
     verbs: [update]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
-    verbs: [create]
+    verbs: [get, create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
-    resourceNames: [petri-workflow]
+    resourceNames: [petri-workflow, petri-secrets]
     verbs: [bind]
   # The results: what ran where, and why it failed.
   - apiGroups: ['']
@@ -6173,15 +6241,18 @@ rules:
   - apiGroups: ['']
     resources: [pods]
     verbs: [watch]
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [list]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters]
-    verbs: [get, list, watch, create, delete]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [vclusters]
-    verbs: [get, list, watch, create, delete]
+---
+# Never bound for the whole hub. The operator binds it in each namespace that it makes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: petri-secrets
+  labels:
+    app.kubernetes.io/name: petri
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6405,6 +6476,45 @@ subjects:
   - kind: ServiceAccount
     name: petri
     namespace: petri-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: petri-secrets
+  namespace: "petri-system"
+  labels:
+    app.kubernetes.io/name: petri
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: petri-secrets}
+subjects:
+  - kind: ServiceAccount
+    name: petri
+    namespace: petri-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: petri-secrets
+  namespace: "argocd"
+  labels:
+    app.kubernetes.io/name: petri
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: petri-secrets}
+subjects:
+  - kind: ServiceAccount
+    name: petri
+    namespace: petri-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: petri-secrets
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: petri
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: petri-secrets}
+subjects:
+  - kind: ServiceAccount
+    name: petri
+    namespace: petri-system
 
 ---
 apiVersion: v1
@@ -6439,7 +6549,7 @@ spec:
         app.kubernetes.io/name: petri
       annotations:
         # The operator reads its configuration once, so a change must replace the pods.
-        experiments.illm.io/config: "2208619eb66c74160d6fcb2ed30a1bad571cbcd950efd604462d5414652dc0ad"
+        experiments.illm.io/config: "c4c4e3e6f570bcc873261d0ec17f936301b9b33a677ee59d257673a2189932c0"
     spec:
       serviceAccountName: petri
       enableServiceLinks: false
@@ -6508,7 +6618,7 @@ spec:
   matchConstraints:
     objectSelector:
       matchExpressions:
-        - {key: experiments.illm.io/provider, operator: In, values: [gke, talos, vcluster]}
+        - {key: experiments.illm.io/provider, operator: In, values: [gke, talos, template, vcluster]}
     resourceRules:
       - {apiGroups: [''], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
   validations:
@@ -6516,6 +6626,65 @@ spec:
       message: >-
         this namespace holds a cluster, whose parts must go first and in order. End its Experiment, or run
         `petri sweep --delete`. To delete it regardless, annotate it with experiments.illm.io/emptied=true
+---
+# Confines the operator's writes to its own namespace, to those that it made, and to its own objects in Argo CD's.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: petri-operator
+  labels:
+    app.kubernetes.io/name: petri
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'], operations: [CREATE, UPDATE, DELETE]}
+    excludeResourceRules:
+      - {apiGroups: [experiments.illm.io], apiVersions: ['*'], resources: ['*/*'], operations: ['*']}
+      - {apiGroups: [''], apiVersions: ['*'], resources: [events], operations: [CREATE]}
+  matchConditions:
+    - name: operator
+      expression: request.userInfo.username == 'system:serviceaccount:petri-system:petri'
+  variables:
+    - name: subject
+      expression: 'oldObject != null ? oldObject : object'
+    - name: place
+      expression: 'has(request.namespace) && request.resource.resource != "namespaces" ? request.namespace : ""'
+    - name: isOurs
+      expression: has(variables.subject.metadata.labels) && 'experiments.illm.io/uid' in variables.subject.metadata.labels
+    - name: isInOurs
+      expression: has(namespaceObject.metadata.labels) && 'experiments.illm.io/uid' in namespaceObject.metadata.labels
+    - name: isSpentCommandSecret
+      expression: >-
+        request.operation == 'DELETE' && request.resource.resource == 'secrets' &&
+        oldObject.type == 'experiments.illm.io/workflow-secrets'
+  validations:
+    - expression: >-
+        variables.place == '' ? variables.isOurs :
+        variables.place == 'petri-system' || variables.isInOurs || variables.isSpentCommandSecret ||
+        (variables.place == 'argocd' && variables.isOurs &&
+        request.resource.resource in ['applications', 'appprojects', 'secrets'])
+      message: Petri's operator may change only what it made
+      reason: Forbidden
+---
+# A component on a `hub` target could otherwise have Argo CD replace its namespace's quota.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: petri-isolation
+  labels:
+    app.kubernetes.io/name: petri
+spec:
+  matchConstraints:
+    objectSelector:
+      matchLabels: {experiments.illm.io/isolation: 'true'}
+    resourceRules:
+      - apiGroups: ['', networking.k8s.io]
+        apiVersions: [v1]
+        resources: [resourcequotas, limitranges, networkpolicies]
+        operations: [UPDATE, DELETE]
+  validations:
+    - expression: '!request.userInfo.username.startsWith("system:serviceaccount:argocd:")'
+      message: this object keeps the hub's runs apart, so a component cannot change it. Choose another name
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -6525,4 +6694,25 @@ metadata:
     app.kubernetes.io/name: petri
 spec:
   policyName: petri-cluster-namespaces
+  validationActions: [Deny]
+
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: petri-operator
+  labels:
+    app.kubernetes.io/name: petri
+spec:
+  policyName: petri-operator
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: petri-isolation
+  labels:
+    app.kubernetes.io/name: petri
+spec:
+  policyName: petri-isolation
   validationActions: [Deny]

@@ -14,7 +14,7 @@ config:
   namespaces:
     argocd: argocd
   policy:
-    clusterTypes: [vcluster, gke, talos, hub, existing]
+    clusterTypes: [vcluster, gke, talos, template, hub, existing]
     hubTargetNamespaces: []
   providers: {}
 
@@ -24,11 +24,13 @@ config:
 authors: []
 
 rbac:
+  # Where the operator may read the Secrets that Experiments name, besides the namespaces of `authors`.
+  secretNamespaces: [default]
   # Lets the operator measure CPU and memory on `hub` targets. It takes `get` on nodes/proxy, which also opens every
   # pod of the hub to it.
   kubeletStats: false
-  # Lets faults delay or cut a Service on `hub` targets. It takes the rights to make pods and change Services, which
-  # cannot be limited to the runs' namespaces.
+  # Lets faults delay or cut a Service on `hub` targets. It takes the rights to make pods and change Services in the
+  # runs' namespaces.
   networkFaults: false
 
 serviceAccount:

@@ -1,6 +1,7 @@
 // `npm run scenarios [NAME...]`: runs the examples on the local lab, offline and one after another, as a user would.
 // A Comparison gets the fewest trials that can show a difference; every load is the example's own.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { totalTrials } from '../src/api/comparison/design.ts';
 import { leastTrials } from '../src/api/comparison/problems.ts';
 import { didYouMean } from '../src/api/problems.ts';
@@ -36,11 +37,21 @@ async function traces(): Promise<HostState> {
   return { ...(await hostState()), processes: [], namespaces: [], sysctls: [] };
 }
 
+/** Offline, the lab's own busybox takes the place of the one public image that an example has. */
+function offlineFolder(name: string, workspace: Workspace): string {
+  if (name !== 'cloud-smoke') return packagePath('examples', name);
+  for (const file of ['experiment.yaml', 'web/web.yaml']) {
+    const text = readFileSync(packagePath('examples', name, file), 'utf8');
+    workspace.write(join(name, file), text.replace(/image: busybox:\S+/, 'image: petri.local/busybox'));
+  }
+  return join(workspace.dir, name);
+}
+
 async function runScenario(name: string, stopped: AbortSignal): Promise<Row> {
-  const [folder, results] = [packagePath('examples', name), packagePath('results', 'scenarios', name)];
+  const workspace = new Workspace();
+  const [folder, results] = [offlineFolder(name, workspace), packagePath('results', 'scenarios', name)];
   const trials = await trialsOf(folder);
   const before = await traces();
-  const workspace = new Workspace();
   rmSync(results, { recursive: true, force: true });
   process.stderr.write(`\n== ${name}${trials ? `, with ${trials.each} trials of each variant` : ''}\n`);
   try {

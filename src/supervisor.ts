@@ -11,8 +11,7 @@ import { labSettings } from './local-hub/settings.ts';
 import { supervise } from './local-hub/supervisor.ts';
 import { hubManifests } from './operator/installation.ts';
 import { Operator } from './operator/operator.ts';
-import { ExistingRecords } from './providers/existing-records.ts';
-import { ExistingProvider } from './providers/existing.ts';
+import { ExistingRecords } from './providers/existing/records.ts';
 import { remoteProviders } from './providers/registry.ts';
 
 const { env } = process;
@@ -32,8 +31,7 @@ const hooks: Hooks = {
       log,
       localPods,
       providers: (hub) => ({
-        ...remoteProviders({ hub, config, env, kind }),
-        existing: new ExistingProvider(hub, config.namespaces.operator, records),
+        ...remoteProviders({ hub, config, env, kind, records }),
         local: provider,
       }),
       beforeStatusWrite: (stored, next) => saver.beforeStatusWrite(stored, next),

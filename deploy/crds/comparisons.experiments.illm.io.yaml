@@ -168,9 +168,15 @@ spec:
                                   - vcluster
                                   - gke
                                   - talos
+                                  - template
                                   - hub
                                   - existing
                                 description: Who provides the cluster. `hub` and `existing` are never created or deleted.
+                              template:
+                                description: "For the type `template`: one of the admin's cluster templates."
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               zone:
                                 description: The cloud zone. By default the one in the admin's configuration.
                                 type: string
@@ -217,6 +223,11 @@ spec:
                                     maxLength: 253
                                 required:
                                   - name
+                              address:
+                                description: Where the hub's pods reach an `existing` cluster's node ports. By default a node's internal address.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$
                               borrowFrom:
                                 description: Use the cluster of this Experiment's target of the same name. A Comparison sets this on its trials.
                                 type: string
@@ -227,6 +238,10 @@ spec:
                             x-kubernetes-validations:
                               - rule: (self.type == 'existing') == has(self.kubeconfigSecret)
                                 message: a cluster of type existing needs kubeconfigSecret, and no other type takes it
+                              - rule: (self.type == 'template') == has(self.template)
+                                message: a cluster of type template needs the name of one in template, and no other type takes it
+                              - rule: "!has(self.address) || self.type == 'existing'"
+                                message: only a cluster of type existing takes address
                               - rule: "!(has(self.preemptible) && self.preemptible && has(self.spot) && self.spot)"
                                 message: choose preemptible or spot, not both
                               - rule: "!has(self.borrowFrom) || !(self.type in ['hub', 'existing'])"

@@ -8,7 +8,7 @@ spec:
   matchConstraints:
     objectSelector:
       matchExpressions:
-        - {key: experiments.illm.io/provider, operator: In, values: [gke, talos, vcluster]}
+        - {key: experiments.illm.io/provider, operator: In, values: [gke, talos, template, vcluster]}
     resourceRules:
       - {apiGroups: [''], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
   validations:
@@ -17,11 +17,4 @@ spec:
         this namespace holds a cluster, whose parts must go first and in order. End its Experiment, or run
         `petri sweep --delete`. To delete it regardless, annotate it with experiments.illm.io/emptied=true
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: petri-cluster-namespaces
-  labels: {{- include "petri.labels" . | nindent 4 }}
-spec:
-  policyName: petri-cluster-namespaces
-  validationActions: [Deny]
+{{ include "petri.enforce" (dict "name" "petri-cluster-namespaces") }}

@@ -1,6 +1,5 @@
 {{- $config := .Values.config }}
 {{- $operator := list (dict "kind" "ServiceAccount" "name" "petri" "namespace" .Release.Namespace) }}
-{{- $vcluster := has "vcluster" $config.policy.clusterTypes }}
 {{- $talos := $config.providers.talos }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -26,9 +25,9 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, appprojects]
     verbs: [list, watch]
-  # Each run has a namespace of its own, so what goes into it cannot be granted namespace by namespace.
+  # RBAC cannot name a namespace that does not exist yet. The policy in operator-policy.yaml confines these writes.
   - apiGroups: ['']
-    resources: [namespaces, secrets]
+    resources: [namespaces]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [argoproj.io]
     resources: [workflows]
@@ -36,16 +35,22 @@ rules:
   - apiGroups: ['']
     resources: [configmaps, serviceaccounts, events]
     verbs: [create]
+  - apiGroups: ['']
+    resources: [limitranges, resourcequotas]
+    verbs: [get, create]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, delete]
   # A new round of a run replaces what its workflow reads.
   - apiGroups: ['']
-    resources: [configmaps, secrets]
+    resources: [configmaps]
     verbs: [update]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
-    verbs: [create]
+    verbs: [get, create]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
-    resourceNames: [petri-workflow]
+    resourceNames: [petri-workflow, petri-secrets]
     verbs: [bind]
   # The results: what ran where, and why it failed.
   - apiGroups: ['']
@@ -82,17 +87,21 @@ rules:
     resources: [jobs]
     verbs: [get, list, watch, patch]
   # Whether a run's NetworkPolicies and autoscalers are in force.
-  - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
+  - apiGroups: [apps]
+    resources: [daemonsets]
     verbs: [list]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list]
-  {{- end }}
-  {{- if or $vcluster $config.policy.hubTargetNamespaces }}
-  - apiGroups: [apps]
-    resources: [daemonsets]
+  # Which disks outlast a run.
+  - apiGroups: ['']
+    resources: [persistentvolumes]
     verbs: [list]
+  # The API server's addresses, from which its proxy reaches a run's pods.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [get]
   {{- end }}
   {{- if .Values.rbac.networkFaults }}
   - apiGroups: ['']
@@ -112,23 +121,21 @@ rules:
   {{- end }}
   {{- if $config.providers.gke }}
   - apiGroups: [container.gcp.m.upbound.io, container.gcp.upbound.io]
-    resources: [clusters, nodepools]
-    verbs: [get, list, watch, create, delete]
+    resources: [clusters]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [gcp.m.upbound.io, gcp.upbound.io]
     resources: [clusterproviderconfigs, providerconfigs]
     verbs: [get]
   {{- end }}
-  {{- if or $vcluster $talos }}
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters{{ if $talos }}, machinedeployments{{ end }}]
-    verbs: [get, list, watch, create, delete]
-  {{- end }}
-  {{- if $vcluster }}
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [vclusters]
-    verbs: [get, list, watch, create, delete]
+  {{- range $kind := include "petri.templateKinds" . | fromYamlArray }}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ quote $kind.plural }}]
+    verbs: [get, list, watch, create, patch, delete]
   {{- end }}
   {{- if $talos }}
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machinedeployments]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [taloscontrolplanes]
     verbs: [get, list, watch, create, delete]
@@ -138,7 +145,7 @@ rules:
   {{- range $talos.infrastructure }}
   - apiGroups: [{{ dir .apiVersion | quote }}]
     resources: [{{ printf "%ss" (lower .kind) | quote }}]
-    verbs: [get, create]
+    verbs: [get, create, patch]
   {{- else }}
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [gcpclusters, gcpmachinetemplates]
@@ -173,3 +180,22 @@ rules:
     verbs: [get, create, update]
 ---
 {{ include "petri.binding" (dict "kind" "Role" "name" "petri-leader" "namespace" .Release.Namespace "subjects" $operator) }}
+---
+# Never bound for the whole hub. The operator binds it in each namespace that it makes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: petri-secrets
+  labels: {{- include "petri.labels" . | nindent 4 }}
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, patch, delete]
+{{- $namespaces := concat (list .Release.Namespace $config.namespaces.argocd) .Values.rbac.secretNamespaces }}
+{{- range .Values.authors }}
+{{- $namespaces = append $namespaces .namespace }}
+{{- end }}
+{{- range uniq $namespaces }}
+---
+{{ include "petri.binding" (dict "kind" "ClusterRole" "name" "petri-secrets" "namespace" . "subjects" $operator) }}
+{{- end }}

@@ -79,6 +79,9 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/petri, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+            {{- if dig "store" "webIdentity" "" .Values.config }}
+            - {name: store-token, mountPath: /var/run/secrets/petri-store, readOnly: true}
+            {{- end }}
             {{- with .Values.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -87,6 +90,11 @@ spec:
           configMap: {name: petri-config}
         - name: tmp
           emptyDir: {}
+        {{- if dig "store" "webIdentity" "" .Values.config }}
+        - name: store-token
+          projected:
+            sources: [{serviceAccountToken: {path: token, audience: sts.amazonaws.com}}]
+        {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

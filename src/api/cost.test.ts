@@ -6,7 +6,7 @@ import { costSoFar, formatCost, hourlyCost, nodesOf } from './cost.ts';
 const prices = pricesConfig.parse({
   currency: 'EUR',
   clusters: { gke: 0.1, talos: 0.02, kind: 0 },
-  machines: { 'e2-medium': { standard: 0.04, spot: 0.01 }, big: { standard: 1 } },
+  machines: { 'e2-standard-4': { standard: 0.04, spot: 0.01 }, big: { standard: 1 } },
 });
 
 function specOf(...clusters: ClusterSpec[]) {

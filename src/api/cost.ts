@@ -1,5 +1,6 @@
 // What an experiment's clusters cost, from the admin's price table. A missing price is unknown, never zero.
 import { type ClusterSpec, isShared } from './experiment/cluster.ts';
+import { templateNamed, variablesIn } from './config/cluster-template.ts';
 import { machineDefaults, type Prices, type ProvidersConfig } from './config/providers.ts';
 import { hour } from './duration.ts';
 import type { ExperimentSpec } from './experiment/experiment.ts';
@@ -49,6 +50,7 @@ export function nodesOf(cluster: ClusterSpec): number {
       // A single node is its own control plane.
       return workers === 1 ? 1 : workers + 1;
     case 'gke':
+    case 'template':
       return workers;
     case 'talos':
       return workers + controlPlaneOf(cluster).count;
@@ -67,20 +69,23 @@ export function hourlyCost(
   return { currency: prices.currency, ...(!Number.isNaN(hourly) && { hourly: rounded(hourly) }) };
 }
 
-function clusterPrice(cluster: ClusterSpec, prices: Prices, { gke, talos }: Partial<ProvidersConfig>): number {
-  const { type } = cluster;
+function clusterPrice(cluster: ClusterSpec, prices: Prices, providers: Partial<ProvidersConfig>): number {
+  const { type, template = '' } = cluster;
   if (isShared(type) || cluster.borrowFrom) return 0;
-  const groups =
-    type === 'gke'
-      ? [workersOf(cluster, gke)]
-      : type === 'talos'
-        ? [workersOf(cluster, talos), controlPlaneOf(cluster, talos)]
-        : [];
-  const machines = groups.map(
+  const machines = billedMachines(cluster, providers).map(
     ({ count, machineType, diskSizeGb, tier }) =>
       count * ((prices.machines[machineType]?.[tier] ?? NaN) + diskSizeGb * (prices.diskGb ?? 0)),
   );
-  return (prices.clusters[type] ?? NaN) + sum(machines);
+  return Number(type === 'template' ? prices.templates[template] : prices.clusters[type]) + sum(machines);
+}
+
+function billedMachines(cluster: ClusterSpec, { gke, talos, templates }: Partial<ProvidersConfig>): Machines[] {
+  if (cluster.type === 'gke') return [workersOf(cluster, gke)];
+  if (cluster.type === 'talos') return [workersOf(cluster, talos), controlPlaneOf(cluster, talos)];
+  const template = templateNamed(templates, cluster.template);
+  // A template whose size no target can change has one price.
+  const isSized = template && ['nodeCount', 'machineType'].some((name) => variablesIn(template.objects).has(name));
+  return isSized ? [workersOf(cluster, { machineType: '', diskSizeGb: 0, ...template.defaults })] : [];
 }
 
 /** Whether any target is a cluster that someone may be billed for, where a missing price is worth saying. */

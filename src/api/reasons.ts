@@ -42,7 +42,7 @@ export type ConditionReasons = {
 export type ConditionType = keyof ConditionReasons;
 
 /** Why a manifest is refused before anything is created. */
-export type RefusalReason = 'Invalid' | 'Denied' | 'ProviderMissing';
+export type RefusalReason = 'Invalid' | 'Denied' | 'ProviderMissing' | 'StoreRefused';
 
 /** Why a run was ended before it had finished. */
 export type InterruptionReason = 'Expired' | 'Deleted' | 'Interrupted' | 'BudgetSpent';

@@ -23,7 +23,9 @@ describe.each(names)('%s', (name) => {
     const sources = (await filesUsedBy(join(examples, name))).map((file) => readFileSync(file, 'utf8'));
     const images = [plan.out, ...sources].join('\n').match(/(?<=^\s*image: )\S+/gm) ?? [];
     expect(images).not.toEqual([]);
-    expect(images.filter((image) => !image.startsWith('petri.local/'))).toEqual([]);
+    expect(images.filter((image) => !image.startsWith('petri.local/'))).toEqual(
+      name === 'cloud-smoke' ? ['busybox:1.37.0'] : [],
+    );
   });
 
   test('is copied by init into a folder that validates by itself', async () => {
@@ -34,9 +36,20 @@ describe.each(names)('%s', (name) => {
   });
 });
 
-test('the catalogue lists all eighteen examples', () => {
+test.for(['gke', 'talos', 'vcluster'])(
+  'cloud-smoke validates and plans with --cluster %s, on public images',
+  async (type) => {
+    const [root, example] = [folderWith({}), join(examples, 'cloud-smoke')];
+    expect(await petriIn(root, ['validate', example, '--cluster', type])).toMatchObject({ code: 0, err: '' });
+    const plan = await petriIn(root, ['plan', example, '--cluster', type]);
+    expect(plan).toMatchObject({ code: 0, out: expect.stringContaining(`petri-${type}-cloud-smoke`) });
+    expect(plan.err).not.toContain('petri.local');
+  },
+);
+
+test('the catalogue lists all nineteen examples', () => {
   const listed = readFileSync(join(examples, 'README.md'), 'utf8').match(/(?<=^\| \[)[-\w]+/gm) ?? [];
-  expect(names).toHaveLength(18);
+  expect(names).toHaveLength(19);
   expect(listed.toSorted()).toEqual(names.toSorted());
 });
 

@@ -4,7 +4,7 @@ import type { FinishedComparison, FinishedExperiment } from '../client/run/finis
 import { isConcluded } from '../client/run/receipt.ts';
 import { exitCodes } from './context.ts';
 
-const refusals = ['Invalid', 'Denied', 'ProviderMissing'];
+const refusals = ['Invalid', 'Denied', 'ProviderMissing', 'StoreRefused'];
 
 /** The success of `teardown` is the cleanup's, whatever the verdict was. */
 export function exitCodeOf(

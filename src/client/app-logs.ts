@@ -25,7 +25,7 @@ export async function withTarget<T>(
 ): Promise<T> {
   const { spec, status } = experiment;
   const { onHub, credentials, namespace } = await targetAccess(hub, experiment, name);
-  const kube = onHub || !credentials ? hub.kube : new Kube(credentials);
+  const kube = onHub || !credentials ? hub.kube : new Kube(hub.routed(credentials));
   const deployedTo = status?.targets?.find((each) => each.name === name)?.components?.map((each) => each.namespace);
   const isOwn = spec.targets.some((each) => each.name === name && !isShared(each.cluster.type));
   try {

@@ -2,7 +2,7 @@ import { configMap, localDefaults, type OperatorConfig, operatorConfig } from '.
 import { minute } from '../api/duration.ts';
 import { experiments } from '../api/resources.ts';
 import { Kube } from '../kube/client.ts';
-import { userConnection } from '../kube/connect.ts';
+import { userConnection, withProxy } from '../kube/connect.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { Credentials } from '../kube/kubeconfig.ts';
 import { type KubeObject, resource } from '../kube/objects.ts';
@@ -17,7 +17,7 @@ import { InputError, messageOf } from '../system/errors.ts';
 import { clearAfterDeadHub } from './dead-hub.ts';
 import { hubConfigFrom } from './hub-config.ts';
 import { describeUndownloaded } from './results/undownloaded-text.ts';
-import { flagsFor, type HubOptions, isRemote, type Session, settingsFor } from './session.ts';
+import { flagsFor, isRemote, type Session, settingsFor } from './session.ts';
 
 export type HubConnection = {
   kube: Kube;
@@ -25,6 +25,8 @@ export type HubConnection = {
   credentials?: Credentials;
   /** Of the local hub only: how this machine reaches one of its clusters, where pods reach that at another address. */
   credentialsFor?: AttachedHub['credentialsFor'];
+  /** A target's credentials, with the proxy by which this machine reaches it. */
+  routed(credentials: Credentials): Credentials;
   config(): Promise<OperatorConfig>;
   snapshot: AttachedHub['snapshot'];
   /** Of a shared hub only. */
@@ -59,7 +61,7 @@ export async function openLocalHub(
 
 async function withDeadHubCleared<T extends HubConnection | undefined>(session: Session, hub: T): Promise<T> {
   try {
-    const { removed, leftovers } = await clearAfterDeadHub(settingsFor(session).stateDir, { hub: hub?.kube });
+    const { removed, leftovers } = await clearAfterDeadHub(settingsFor(session), { hub: hub?.kube });
     for (const line of removed) session.notify(`Removed what an earlier hub left: ${line}`);
     if (leftovers.length > 0) session.reportLeftovers(leftovers);
     return hub;
@@ -104,7 +106,7 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
   async function release(): Promise<Release> {
     const own = await attached.release();
     if (!own.stopped) return own;
-    const outside = await clearAfterDeadHub(settingsFor(session).stateDir, {});
+    const outside = await clearAfterDeadHub(settingsFor(session), {});
     if (outside.leftovers.length > 0) session.reportLeftovers(outside.leftovers);
     const leftovers = [...own.leftovers, ...outside.leftovers];
     return { stopped: true, removed: [...own.removed, ...outside.removed], leftovers };
@@ -114,6 +116,7 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
     kube,
     credentials: attached.credentials,
     credentialsFor: (cluster) => attached.credentialsFor(cluster),
+    routed: (credentials) => credentials,
     config: configReader(kube, session),
     snapshot: (folder) => attached.snapshot(folder),
     lost: lost.signal,
@@ -124,8 +127,8 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
   };
 }
 
-export function remoteConnection(options: HubOptions): Promise<Connection> {
-  return userConnection(options).catch((error: unknown) => {
+export function remoteConnection(session: Session): Promise<Connection> {
+  return userConnection(session).catch((error: unknown) => {
     throw new InputError(`Cannot use that hub: ${messageOf(error)}`);
   });
 }
@@ -149,6 +152,7 @@ async function remoteHub(session: Session): Promise<HubConnection> {
   let closed: Promise<Release> | undefined;
   return {
     kube,
+    routed: (credentials) => withProxy(credentials, session.env),
     config,
     snapshots,
     snapshot: (folder) => snapshots.push(folder),

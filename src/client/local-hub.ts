@@ -41,7 +41,7 @@ export async function removeLocalHub(session: Session): Promise<Removal & { undo
   hub?.kube.close();
   const settings = settingsFor(session);
   const receipt = await down(settings);
-  const abandoned = await clearAfterDeadHub(settings.stateDir, { retry: true });
+  const abandoned = await clearAfterDeadHub(settings, { retry: true });
   await hub?.close();
   await forgetEmpty(settings.stateDir);
   const undownloaded = await listUndownloaded(settings.stateDir);

@@ -61,7 +61,7 @@ async function linesOf(
   };
   if (!status.timeline?.teardown)
     return stepLogs(hub.kube, { name: status.workflowStatus.name, namespace: status.namespace }, wanted);
-  const store = openStoreAsUser(hub.kube, await hub.config(), env);
+  const store = openStoreAsUser(hub.kube, await hub.config(), hub.credentials ? {} : env);
   if (!store)
     throw new Error(
       `The pods of ${metadata.name} are gone, and this hub has no store that would have kept their logs.`,

@@ -2,9 +2,10 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { Kube } from '../kube/client.ts';
-import { userKubeConfig } from '../kube/connect.ts';
+import { libraryConfig } from '../kube/connect.ts';
 import { formatKubeconfig } from '../kube/kubeconfig.ts';
 import { keyOf, type KubeObject, type Ref, resource } from '../kube/objects.ts';
+import { chosenKubeconfig } from '../kube/user-kubeconfig.ts';
 import { chooseService, type ServicePort, services } from '../providers/services.ts';
 import { InputError } from '../system/errors.ts';
 import { noHub, openHub } from './hub.ts';
@@ -26,7 +27,7 @@ export async function forwardService(
   name: string,
   options: ServiceOptions,
 ): Promise<Forward> {
-  const { KubeConfig, PortForward } = await import('@kubernetes/client-node');
+  const { PortForward } = await import('@kubernetes/client-node');
   const hub = await openHub(session);
   if (!hub) throw await noHub(session);
   const server = createServer({ pauseOnConnect: true });
@@ -42,11 +43,11 @@ export async function forwardService(
   try {
     const access = await targetAccess(hub, await findExperiment(hub, run, session), options.target);
     const { namespace = access.namespace } = options;
-    const config = access.credentials ? new KubeConfig() : await userKubeConfig(session);
-    if (access.credentials) {
-      config.loadFromString(formatKubeconfig('target', access.credentials));
-      cluster = new Kube(access.credentials);
-    }
+    const credentials = access.credentials && hub.routed(access.credentials);
+    const config = await libraryConfig(
+      credentials ? formatKubeconfig('target', credentials) : chosenKubeconfig(session),
+    );
+    if (credentials) cluster = new Kube(credentials);
     const port = await portOf(cluster, { namespace, name }, options.port);
     const forwarder = new PortForward(config);
 

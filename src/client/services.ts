@@ -23,7 +23,7 @@ export function serviceAddresses(hub: HubConnection, experiment: Experiment, fla
         try {
           const access = await targetAccess(hub, experiment, target);
           const namespace = wanted ?? access.namespace;
-          cluster = access.credentials && !access.onHub ? new Kube(access.credentials) : hub.kube;
+          cluster = access.credentials && !access.onHub ? new Kube(hub.routed(access.credentials)) : hub.kube;
           const service = await cluster.get(resource<Service>('v1', 'Service'), { namespace, name: serviceName });
           const exposed = service?.spec.ports?.find((each) => port === undefined || each.port === port);
           if (!exposed)

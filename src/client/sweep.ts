@@ -18,14 +18,15 @@ export async function sweepHub(session: Session, options: SweepOptions): Promise
   if (!hub) return { orphans: [], errors: [], removed: [] };
   try {
     if (options.delete) hub.snapshots?.use(session.namespace ?? 'default');
-    const providers = remoteProviders({ hub: hub.kube, config: await hub.config(), env: session.env });
-    const found = await findOrphans(hub.kube, providers);
+    const config = await hub.config();
+    const providers = remoteProviders({ hub: hub.kube, config, env: session.env });
+    const found = await findOrphans(hub.kube, providers, config.namespaces.argocd);
     let left = found;
     for (let round = 1; options.delete && left.orphans.length > 0 && Date.now() < deadline; round++) {
       const errors = await removeOrphans(left.orphans, Date.now());
       session.progress('Removing', [`${left.orphans.length} to go`, ...errors].join('; '));
       await sleep(Math.min(backoffMs(round), 3000));
-      left = await findOrphans(hub.kube, providers);
+      left = await findOrphans(hub.kube, providers, config.namespaces.argocd);
     }
     const idOf = (orphan: Orphan): string => `${orphan.kind} ${keyOf(orphan)} ${keyOf(orphan.owner)}`;
     const remaining = new Set(left.orphans.map(idOf));

@@ -10,7 +10,7 @@ export type Registration = {
 
 /** Registers a cluster with Argo CD, under the Secret's own name. */
 export function renderClusterSecret({ metadata, credentials, confinedTo }: Registration): KubeObject {
-  const { server, ca, cert, key, token, serverName, insecure } = credentials;
+  const { server, ca, cert, key, token, serverName, insecure, proxyUrl } = credentials;
   if (/^(localhost|127\.[\d.]+|\[::1?\]|0\.0\.0\.0)$/.test(new URL(server).hostname)) {
     throw new Error(
       `the cluster's address, ${server}, is loopback, which Argo CD's pods cannot reach. Use an address that they can`,
@@ -23,7 +23,7 @@ export function renderClusterSecret({ metadata, credentials, confinedTo }: Regis
     certData: encode(cert),
     keyData: encode(key),
   };
-  const config = { bearerToken: token, tlsClientConfig };
+  const config = { bearerToken: token, tlsClientConfig, proxyUrl };
   return {
     apiVersion: 'v1',
     kind: 'Secret',

@@ -55,13 +55,14 @@ export class Kube {
     return items;
   }
 
-  create<T extends KubeObject>(object: T, options: { dryRun?: 'All' } = {}): Promise<T> {
-    const path = pathOf(resourceOf(object), { namespace: object.metadata.namespace });
+  create<T extends KubeObject>(object: T, options: { dryRun?: 'All'; resource?: Resource } = {}): Promise<T> {
+    const { dryRun, resource = resourceOf(object) } = options;
+    const path = pathOf(resource, { namespace: object.metadata.namespace });
     return this.transport.json<T>({
       method: 'POST',
       path,
       body: object,
-      query: { fieldManager: 'petri', fieldValidation: 'Strict', ...options },
+      query: { fieldManager: 'petri', fieldValidation: 'Strict', dryRun },
     });
   }
 

@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
+import type { Environment } from '../system/environment.ts';
+import { proxyFor } from '../system/proxy.ts';
 import { parseKubeconfig } from './kubeconfig.ts';
 import type { Connection } from './transport.ts';
-
-type Choice = { kubeconfig?: string; context?: string };
+import { type Choice, chosenKubeconfig } from './user-kubeconfig.ts';
 
 const accountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -23,38 +24,28 @@ export async function inClusterConnection(host: string, port: string): Promise<C
   };
 }
 
-/** The user's own kubeconfig. The library, which takes 0.8 s and 70 MB, loads only for plugins, proxies and paths. */
-export async function userConnection(choice: Choice): Promise<Connection> {
-  const inline =
-    choice.kubeconfig &&
-    (await readFile(choice.kubeconfig, 'utf8')
-      .then((text) => parseKubeconfig(text, choice.context))
-      .catch(() => undefined));
-  if (inline) return inline;
-
-  const config = await userKubeConfig(choice);
-  const cluster = config.getContextObject(config.getCurrentContext()) && config.getCurrentCluster();
-  if (!cluster) {
-    const known = config.getContexts().map(({ name }) => name);
-    throw new Error(
-      `the kubeconfig has no context "${config.getCurrentContext() ?? ''}". It has: ${known.join(', ') || 'none'}`,
-    );
-  }
-  return {
-    server: cluster.server,
-    async prepare(options: RequestOptions) {
-      await config.applyToHTTPSOptions(options);
-      // The library's agent opens a connection per request, so it is kept only where it leads through a proxy.
-      if (!cluster.proxyUrl) delete options.agent;
-    },
-  };
+/** As for kubectl, `HTTPS_PROXY` and `NO_PROXY` count where the kubeconfig has no `proxy-url`. */
+export function withProxy<T extends Connection>(connection: T, env: Environment): T {
+  const proxyUrl = connection.proxyUrl ?? proxyFor(new URL(connection.server), env)?.href;
+  return proxyUrl ? { ...connection, proxyUrl } : connection;
 }
 
-export async function userKubeConfig(choice: Choice): Promise<KubeConfig> {
+/** The user's own kubeconfig. The library, which takes 0.8 s and 70 MB, loads only for plugins and paths. */
+export async function userConnection(choice: Choice): Promise<Connection> {
+  const text = chosenKubeconfig(choice);
+  try {
+    return withProxy(parseKubeconfig(text), choice.env);
+  } catch {
+    const config = await libraryConfig(text);
+    const { server = '', proxyUrl } = config.getCurrentCluster() ?? {};
+    const prepare = (options: RequestOptions): Promise<void> => config.applyToHTTPSOptions(options);
+    return withProxy({ server, proxyUrl, prepare }, choice.env);
+  }
+}
+
+export async function libraryConfig(kubeconfig: string): Promise<KubeConfig> {
   const { KubeConfig } = await import('@kubernetes/client-node');
   const config = new KubeConfig();
-  if (choice.kubeconfig) config.loadFromFile(choice.kubeconfig);
-  else config.loadFromDefault();
-  if (choice.context) config.setCurrentContext(choice.context);
+  config.loadFromString(kubeconfig);
   return config;
 }

@@ -4,13 +4,17 @@ import type { Connection } from './transport.ts';
 /** A server and credentials that are complete in themselves. Certificates and keys are PEM text. */
 export type Credentials = Omit<Connection, 'token' | 'prepare'> & { token?: string };
 
-type Entry = Record<string, unknown>;
+export type Entry = Record<string, unknown>;
+
+/** The kubeconfig names a plugin or a file. */
+export class NotInlineError extends Error {}
 
 const clusterFields = [
   'server',
   'certificate-authority-data',
   'tls-server-name',
   'insecure-skip-tls-verify',
+  'proxy-url',
   'extensions',
   'disable-compression',
 ];
@@ -30,7 +34,7 @@ export function parseKubeconfig(text: string, contextName?: string): Credentials
     ...Object.keys(user).filter((field) => !userFields.includes(field)),
   ];
   if (refused.length > 0) {
-    throw new Error(
+    throw new NotInlineError(
       `the kubeconfig uses ${refused.map((field) => `"${field.slice(0, 30)}"`).join(', ')}; only a token or a client certificate, written inline, is allowed`,
     );
   }
@@ -39,6 +43,7 @@ export function parseKubeconfig(text: string, contextName?: string): Credentials
     ca: decode(cluster['certificate-authority-data']),
     serverName: textOf(cluster['tls-server-name']),
     insecure: cluster['insecure-skip-tls-verify'] === true || undefined,
+    proxyUrl: proxyOf(textOf(cluster['proxy-url'])),
     cert: decode(user['client-certificate-data']),
     key: decode(user['client-key-data']),
     token: textOf(user.token),
@@ -46,12 +51,13 @@ export function parseKubeconfig(text: string, contextName?: string): Credentials
 }
 
 export function formatKubeconfig(name: string, credentials: Credentials, namespace?: string): string {
-  const { server, ca, serverName, insecure, cert, key, token } = credentials;
+  const { server, ca, serverName, insecure, proxyUrl, cert, key, token } = credentials;
   const cluster = {
     server,
     'certificate-authority-data': encode(ca),
     'tls-server-name': serverName,
     'insecure-skip-tls-verify': insecure,
+    'proxy-url': proxyUrl,
   };
   return kubeconfigOf(
     name,
@@ -82,9 +88,14 @@ function serverUrl(server: string): string {
   return origin + pathname.replace(/\/+$/, '');
 }
 
-function parseQuietly(text: string): Entry {
+function proxyOf(url: string | undefined): string | undefined {
+  if (url === undefined || (/^(https?|socks5):\/\//.test(url) && URL.canParse(url))) return url;
+  throw new Error("the kubeconfig's proxy-url is not an http, https or socks5 address");
+}
+
+export function parseQuietly(text: string): Entry {
   try {
-    const config: unknown = parse(text, { logLevel: 'error' });
+    const config: unknown = parse(text, { logLevel: 'error' }) ?? {};
     if (isEntry(config)) return config;
   } catch {
     // The parser's message quotes the line, which may be a key.
@@ -102,7 +113,7 @@ function named(config: Entry, what: 'context' | 'cluster' | 'user', name: unknow
   return isEntry(body) ? body : {};
 }
 
-function isEntry(value: unknown): value is Entry {
+export function isEntry(value: unknown): value is Entry {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 

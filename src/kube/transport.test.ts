@@ -50,3 +50,18 @@ test.each([
   const answered = await transport.json({ method, path: '/', idleMs }).then(Boolean, () => false);
   expect([sent, answered]).toEqual([times, times === answers.length]);
 });
+
+test.each([
+  [2, 3, true],
+  [9, 6, false],
+])('after %i answers with Retry-After, a request has been sent %i times', async (refusals, times, isAnswered) => {
+  let sent = 0;
+  const server = createServer((_, response) =>
+    response.writeHead(sent++ < refusals ? 429 : 200, { 'retry-after': '0' }).end('{}'),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const transport = new Transport({ server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` });
+  onTestFinished(() => void (transport.close(), server.close()));
+  const answered = await transport.json({ method: 'POST', path: '/' }).then(Boolean, () => false);
+  expect([sent, answered]).toEqual([times, isAnswered]);
+});

@@ -1,7 +1,9 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
 import pRetry from 'p-retry';
+import { agentThrough } from '../system/proxy.ts';
 import { ApiError, hasStatus } from './errors.ts';
 
 /** How to reach and sign in to an API server. Certificates and keys are PEM text. */
@@ -12,9 +14,11 @@ export type Connection = {
   key?: string;
   serverName?: string;
   insecure?: boolean;
+  /** An HTTP or SOCKS proxy that leads to the server. */
+  proxyUrl?: string;
   /** A function is asked before each request, for tokens that rotate. */
   token?: string | (() => Promise<string>);
-  /** Last say on each request, for what only a user's own kubeconfig can hold: plugins and proxies. */
+  /** Last say on each request, for what only a user's own kubeconfig can hold, such as a plugin. */
   prepare?: (options: https.RequestOptions) => Promise<void>;
 };
 
@@ -46,6 +50,7 @@ export function mayPass(error: unknown): boolean {
 
 const poolSize = 16;
 const defaultIdleMs = 30_000;
+const retryAfter = { times: 5, longestMs: 10_000 };
 
 /** Keep-alive HTTP to one API server. */
 export class Transport {
@@ -53,7 +58,9 @@ export class Transport {
   readonly #base: URL;
   readonly #pool: http.Agent;
   readonly #streams: http.Agent;
+  readonly #tls: https.AgentOptions;
   readonly #retryMs: number;
+  #proxied: Promise<http.Agent> | undefined;
   #closed = false;
 
   constructor(connection: Connection, { retryMs = 0 }: TransportOptions = {}) {
@@ -62,15 +69,15 @@ export class Transport {
     this.#connection = connection;
     this.#base = new URL(server);
     const Agent = this.#base.protocol === 'http:' ? http.Agent : https.Agent;
-    const tls = connection.prepare
+    this.#tls = connection.prepare
       ? {}
       : {
           secureContext: createSecureContext({ ca, cert, key }),
           rejectUnauthorized: !insecure,
           ...(serverName && { servername: serverName }),
         };
-    this.#pool = new Agent({ ...tls, keepAlive: true, maxSockets: poolSize });
-    this.#streams = new Agent(tls);
+    this.#pool = new Agent({ ...this.#tls, keepAlive: true, maxSockets: poolSize });
+    this.#streams = new Agent(this.#tls);
   }
 
   get closed(): boolean {
@@ -106,10 +113,16 @@ export class Transport {
   }
 
   async #open(request: Request): Promise<IncomingMessage> {
-    const response = await this.#send(request);
-    const status = response.statusCode ?? 0;
-    if (status >= 200 && status < 300) return response;
-    throw ApiError.fromResponse(status, await readText(response));
+    for (let repeats = 0; ; repeats++) {
+      const response = await this.#send(request);
+      const status = response.statusCode ?? 0;
+      if (status >= 200 && status < 300) return response;
+      const error = ApiError.fromResponse(status, await readText(response));
+      // A busy server did nothing with the request, and says when to send it again.
+      const waitMs = status === 429 ? Number(response.headers['retry-after']) * 1000 : NaN;
+      if (Number.isNaN(waitMs) || request.once || repeats === retryAfter.times) throw error;
+      await sleep(Math.min(waitMs, retryAfter.longestMs), undefined, { signal: request.signal });
+    }
   }
 
   /** Ends every request in flight, and refuses new ones. */
@@ -117,10 +130,11 @@ export class Transport {
     this.#closed = true;
     this.#pool.destroy();
     this.#streams.destroy();
+    void this.#proxied?.then((agent) => agent.destroy());
   }
 
   async #send(request: Request): Promise<IncomingMessage> {
-    const { token, prepare } = this.#connection;
+    const { token, prepare, proxyUrl } = this.#connection;
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     const headers: http.OutgoingHttpHeaders = {
       accept: request.accept ?? 'application/json, */*',
@@ -131,7 +145,6 @@ export class Transport {
       headers['content-type'] = request.contentType ?? 'application/json';
       headers['content-length'] = Buffer.byteLength(body);
     }
-    const agent = request.stream ? this.#streams : this.#pool;
     const options: https.RequestOptions = {
       hostname: this.#base.hostname.replace(/^\[|\]$/g, ''),
       port: this.#base.port,
@@ -142,7 +155,8 @@ export class Transport {
       headers,
     };
     await prepare?.(options);
-    options.agent ??= agent;
+    options.agent = request.stream ? this.#streams : this.#pool;
+    if (proxyUrl) Object.assign(options, this.#tls, { agent: await (this.#proxied ??= agentThrough(proxyUrl, this.#base)) });
     if (this.#closed) throw new Error(`the connection to ${this.#base.origin} is closed`);
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;

@@ -1,34 +1,20 @@
 import type { OperatorConfig } from '../api/config/config.ts';
 import { hourlyCost, nodesOf } from '../api/cost.ts';
 import { formatDuration, parseDuration } from '../api/duration.ts';
+import { type ClusterSpec, runsOnHub } from '../api/experiment/cluster.ts';
 import { type ExperimentSpec, ttlOf } from '../api/experiment/experiment.ts';
 import type { Problem } from '../api/problems.ts';
 
 /** What the admin's configuration forbids. */
 export function policyProblems(spec: ExperimentSpec, namespace: string, config: OperatorConfig): Problem[] {
-  const { clusterTypes, hubTargetNamespaces, maxTargets, maxNodes, maxTtl } = config.policy;
+  const { maxTargets, maxNodes, maxTtl } = config.policy;
   const problems: Problem[] = [];
   const deny = (message: string, ...path: Problem['path']): void =>
     void problems.push({ message, path: ['spec', ...path] });
 
   for (const [index, { cluster }] of spec.targets.entries()) {
-    if (!clusterTypes.includes(cluster.type)) {
-      deny(
-        `this hub does not allow clusters of type ${cluster.type}. It allows: ${clusterTypes.join(', ')}`,
-        'targets',
-        index,
-        'cluster',
-        'type',
-      );
-    } else if (cluster.type === 'hub' && !hubTargetNamespaces.some((pattern) => matches(pattern, namespace))) {
-      deny(
-        `this hub does not allow hub targets in the namespace "${namespace}" (policy.hubTargetNamespaces)`,
-        'targets',
-        index,
-        'cluster',
-        'type',
-      );
-    }
+    const [field, message] = clusterProblem(cluster, namespace, config.policy) ?? [];
+    if (field && message) deny(message, 'targets', index, 'cluster', field);
   }
 
   const nodes = spec.targets.reduce((sum, { cluster }) => sum + nodesOf(cluster), 0);
@@ -46,6 +32,29 @@ export function policyProblems(spec: ExperimentSpec, namespace: string, config: 
     deny("a budget cannot be kept, since this hub's price table lacks a price for these clusters", 'budget');
   }
   return problems;
+}
+
+function clusterProblem(
+  { type, template = '', nodeCount = 1, machineType }: ClusterSpec,
+  namespace: string,
+  { clusterTypes, hubTargetNamespaces, templates }: OperatorConfig['policy'],
+): [field: string, message: string] | undefined {
+  const isAmong = (patterns: string[]): boolean => patterns.some((pattern) => matches(pattern, namespace));
+  if (!clusterTypes.includes(type))
+    return ['type', `this hub does not allow clusters of type ${type}. It allows: ${clusterTypes.join(', ')}`];
+  if (runsOnHub(type) && !isAmong(hubTargetNamespaces))
+    return [
+      'type',
+      `this hub does not allow ${type} targets in the namespace "${namespace}" (policy.hubTargetNamespaces)`,
+    ];
+  const { namespaces = ['*'], maxNodes = Infinity, machineTypes } = templates[template] ?? {};
+  const subject = `the template "${template}"`;
+  if (!isAmong(namespaces)) return ['template', `this hub does not allow ${subject} in the namespace "${namespace}"`];
+  if (nodeCount > maxNodes)
+    return ['nodeCount', `${nodeCount} nodes are more than the limit of ${maxNodes} for ${subject}`];
+  if (machineType && machineTypes && !machineTypes.includes(machineType))
+    return ['machineType', `${subject} does not allow ${machineType}. It allows: ${machineTypes.join(', ')}`];
+  return undefined;
 }
 
 /** Checks repositories as they will reach Argo CD, after parameters have been put in. */

@@ -7,6 +7,14 @@ import type { TargetView } from './experiment/observed.ts';
 /** What was still in a cluster when it had to be deleted. No later read can confirm it gone. */
 export const abandonedKind = 'Workloads';
 
+/** A volume whose reclaim policy keeps its disk. */
+export const retainedKind = 'PersistentVolume';
+
+/** Whether the item stays among the leftovers, whatever else goes. */
+export function isLeftForGood({ kind }: ReceiptItem): boolean {
+  return kind === abandonedKind || kind === retainedKind;
+}
+
 /** Everything of the run's that is not known to be gone, with why. */
 export function remainingItems(draft: Draft): ReceiptItem[] {
   // Everything has a finalizer on it for a moment, and saying so each time would be a write for nothing.
@@ -50,9 +58,9 @@ export function updateReceipt(
   const { removed = [], pending = [], leftovers = [] } = previous ?? {};
   const remainingKeys = new Set(remaining.map(keyOf));
   const gone = [...removed, ...pending, ...leftovers].filter(
-    (item) => item.kind !== abandonedKind && !remainingKeys.has(keyOf(item)),
+    (item) => !isLeftForGood(item) && !remainingKeys.has(keyOf(item)),
   );
-  const unconfirmed = distinct([...leftovers.filter(({ kind }) => kind === abandonedKind), ...abandoned]);
+  const unconfirmed = distinct([...leftovers.filter(isLeftForGood), ...abandoned]);
   return {
     removed: distinct(gone).map(({ kind, name, namespace, target }) => ({ kind, name, namespace, target })),
     pending: overdue ? [] : remaining,

@@ -3,7 +3,7 @@ import { type KubeObject, resource, resourceOf } from '../kube/objects.ts';
 import { until } from '../system/wait.ts';
 
 type Definition = KubeObject & {
-  spec: { group: string; names: { kind: string; plural: string }; versions: { name: string }[] };
+  spec: { group: string; names: { kind: string; plural: string }; versions: { name: string; storage: boolean }[] };
   status?: { conditions?: { type: string; status: string; lastTransitionTime: string }[] | null };
 };
 
@@ -21,7 +21,7 @@ async function establish(kube: Kube, definition: Definition, signal: AbortSignal
   const { group, names, versions } = definition.spec;
   const what = `${definition.metadata.name} to be served`;
   await until(what, () => backdate(kube, definition), { signal, timeoutMs: Infinity });
-  await until(what, () => kube.serves(resource(`${group}/${versions[0]?.name}`, names.kind, names.plural)), {
+  await until(what, () => kube.serves(resource(`${group}/${versions.find(({ storage }) => storage)?.name}`, names.kind, names.plural)), {
     signal,
     timeoutMs: Infinity,
   });

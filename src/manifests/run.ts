@@ -2,7 +2,7 @@
 import { comparisonProblems } from '../api/comparison/problems.ts';
 import type { OperatorConfig } from '../api/config/config.ts';
 import { type Bundle, mergeBundles } from '../api/experiment/bundle.ts';
-import { type ClusterType, isShared } from '../api/experiment/cluster.ts';
+import { type ClusterChoice, type ClusterType, isShared } from '../api/experiment/cluster.ts';
 import type { ExperimentSpec } from '../api/experiment/experiment.ts';
 import { componentName, type Target } from '../api/experiment/target.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
@@ -21,7 +21,7 @@ import { type Entry, placed } from './objects.ts';
 import { type Lookup, resolveExperiment } from './resolve.ts';
 import { startsWith } from './yaml/schema-check.ts';
 
-export type Overrides = { cluster?: ClusterType; namespace?: string; trials?: number };
+export type Overrides = { cluster?: ClusterChoice; namespace?: string; trials?: number };
 
 export type ValidationContext = { lookup: Lookup; config: OperatorConfig; preview?: boolean };
 
@@ -69,8 +69,11 @@ function withBundle(manifest: RunManifest, found: Bundle): RunManifest {
 /** A copy with the cluster type and the number of trials that the caller asks for. */
 export function withOverrides(manifest: RunManifest, overrides: Overrides): RunManifest {
   const copy = changed(manifest, ({ targets }) => {
-    for (const { cluster } of targets)
-      if (overrides.cluster && !isShared(cluster.type)) cluster.type = overrides.cluster;
+    const [type, template] = overrides.cluster?.split(':') ?? [];
+    for (const { cluster } of type ? targets.filter((each) => !isShared(each.cluster.type)) : []) {
+      delete cluster.template;
+      Object.assign(cluster, { type: type as ClusterType }, template && { template });
+    }
   });
   const run = runSpecOf(copy);
   if (run.kind === 'Comparison' && overrides.trials) run.spec.trials = overrides.trials;

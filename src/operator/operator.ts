@@ -12,8 +12,10 @@ import type { LocalPods } from '../kube/pods.ts';
 import type { Connection } from '../kube/transport.ts';
 import type { WatchOptions } from '../kube/watch.ts';
 import type { AnyAction } from '../lifecycle/actions.ts';
+import { storeChecker } from '../results/store/check.ts';
 import { openStore } from '../results/store/store.ts';
 import { Controller, type Outcome, wakeAt } from '../runtime/controller.ts';
+import type { Environment } from '../system/environment.ts';
 import { within } from '../system/wait.ts';
 import type { Log } from '../system/log.ts';
 import { createCaches, onChangeOfKindOrOwned, type StoredObject } from './caches.ts';
@@ -48,6 +50,8 @@ export type OperatorOptions = {
   log: Log;
   /** Every provider but `hub`. */
   providers: (hub: Kube) => Providers;
+  /** Given on a shared hub, whose store may lie behind a proxy and is tried before a run is admitted. */
+  env?: Environment;
   /** For the pods on the operator's own machine. Those of any other are read through their kubelets. */
   localPods?: LocalPods;
   leading?: () => boolean;
@@ -63,7 +67,7 @@ export class Operator {
   readonly #hub: Kube;
   readonly #stopping = new AbortController();
   readonly #caches = createCaches();
-  readonly #children = new Children();
+  readonly #children: Children;
   readonly #clusters: Clusters;
   readonly #active: ActiveExperiments;
   readonly #reconcilers: { needsHub(): boolean; close(): void }[] = [];
@@ -74,12 +78,15 @@ export class Operator {
   constructor(options: OperatorOptions) {
     const { connection, config, log, meter, beforeStatusWrite } = (this.#options = options);
     const { experiments } = this.#caches;
+    this.#children = new Children(config.namespaces.argocd);
     const hub = (this.#hub = new Kube(connection));
     const writer = fenced(hub, () => this.#assertLeading());
     const providers = { ...options.providers(hub), hub: hubProvider(hub, connection, config.hub.address) };
     const clusters = (this.#clusters = new Clusters(providers, (ref) => experiments.get(ref)));
     const limited = config.policy.maxConcurrent !== undefined;
     const active = (this.#active = new ActiveExperiments(experiments, limited, (key) => runs.enqueue(key)));
+    const store = openStore(hub, config, options.env);
+    const checkStore = store && options.env && storeChecker(store);
     const context: ExperimentContext = {
       ...this.#caches,
       hub: writer,
@@ -95,11 +102,10 @@ export class Operator {
       hubCluster: hub,
       children: this.#children,
       clusters,
-      admit: (experiment) => admit(experiment, { hub, config, clusters, active, lookup: context.lookup }),
+      admit: (experiment) => admit(experiment, { hub, config, clusters, active, checkStore, lookup: context.lookup }),
       connect: (access) => (access.connection === connection ? hub : new Kube(access.connection)),
       disconnect: (cluster) => cluster === hub || cluster.close(),
     };
-    const store = openStore(hub, config);
     setMaxListeners(0, this.#stopping.signal);
     const runs: Controller = this.#control(
       context,
@@ -192,7 +198,7 @@ export class Operator {
 
   async #sweep(): Promise<Outcome> {
     const { log, config } = this.#options;
-    const { orphans, errors } = await findOrphans(this.#hub, this.#clusters.providers);
+    const { orphans, errors } = await findOrphans(this.#hub, this.#clusters.providers, config.namespaces.argocd);
     this.#orphans = orphans.length;
     this.#assertLeading();
     for (const { kind, name, owner } of orphans)

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { clip } from '../api/conditions.ts';
 import type { Objects } from '../kube/client.ts';
+import { eventAbout } from '../kube/events.ts';
 import { keyOf } from '../kube/objects.ts';
 import type { Event } from '../lifecycle/events.ts';
 import { messageOf } from '../system/errors.ts';
@@ -14,23 +14,9 @@ export async function recordEvent(
   { apiVersion, kind, metadata }: StoredObject,
   event: Event,
 ): Promise<void> {
-  const { name, namespace, uid } = metadata;
-  const now = new Date().toISOString();
-  log.info({ [kind.toLowerCase()]: keyOf(metadata), uid, reason: event.reason }, event.message);
+  log.info({ [kind.toLowerCase()]: keyOf(metadata), uid: metadata.uid, reason: event.reason }, event.message);
   try {
-    await hub.create({
-      apiVersion: 'v1',
-      kind: 'Event',
-      metadata: { namespace, name: `${name.slice(0, 200).replace(/[-.]+$/, '')}.${randomBytes(8).toString('hex')}` },
-      involvedObject: { apiVersion, kind, name, namespace, uid },
-      type: event.type,
-      reason: event.reason,
-      message: clip(event.message),
-      source: { component: 'petri' },
-      firstTimestamp: now,
-      lastTimestamp: now,
-      count: 1,
-    });
+    await hub.create(eventAbout({ apiVersion, kind, metadata }, { ...event, message: clip(event.message) }));
   } catch (error) {
     log.warn({ [kind.toLowerCase()]: keyOf(metadata), error: messageOf(error) }, 'could not record an Event');
   }

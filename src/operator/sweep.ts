@@ -5,7 +5,7 @@ import { experiments } from '../api/resources.ts';
 import { terminatePatch } from '../delivery/application.ts';
 import type { Kube } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { keyOf, resourceOf } from '../kube/objects.ts';
+import { keyOf, resourceOf, secrets } from '../kube/objects.ts';
 import type { Role } from '../lifecycle/experiment/observed.ts';
 import type { Provider } from '../providers/provider.ts';
 import { messageOf } from '../system/errors.ts';
@@ -31,6 +31,7 @@ const applicationGrace = 5 * minute;
 export async function findOrphans(
   hub: Pick<Kube, 'get' | 'list' | 'patch' | 'remove'>,
   providers: Providers,
+  argocdNamespace: string,
 ): Promise<Survey> {
   const errors: string[] = [];
   const search = (place: string, work: Promise<Orphan[]>): Promise<Orphan[]> =>
@@ -39,7 +40,10 @@ export async function findOrphans(
       return [];
     });
   const found = await Promise.all([
-    ...childResources.map((resource) => search(resource.plural, labelled(hub, resource))),
+    // Any other Secret of a run goes with the run's namespace.
+    ...childResources.map((resource) =>
+      search(resource.plural, labelled(hub, resource, resource === secrets ? argocdNamespace : undefined)),
+    ),
     ...Object.entries(providers).map(([type, provider]) => search(`${type} clusters`, clustersOf(provider))),
   ]);
 
@@ -86,8 +90,9 @@ export async function removeOrphans(orphans: Orphan[], now: number): Promise<str
 async function labelled(
   hub: Pick<Kube, 'list' | 'patch' | 'remove'>,
   resource: (typeof childResources)[number],
+  namespace: string | undefined,
 ): Promise<Orphan[]> {
-  return (await hub.list(resource, { labelSelector: labels.role })).flatMap((object) => {
+  return (await hub.list(resource, { namespace, labelSelector: labels.role })).flatMap((object) => {
     const { metadata } = object;
     const [owner, id] = [ownerOf(metadata), idOf(object)];
     const deletingSince = metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined;

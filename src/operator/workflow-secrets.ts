@@ -14,7 +14,9 @@ import {
   workflowSecretLabel,
 } from '../api/experiment/workflow-secrets.ts';
 import { TerminalError } from '../providers/provider.ts';
+import { secretsAdvice } from '../providers/secrets-grant.ts';
 import type { Objects } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { type KubeObject, type Secret, secrets } from '../kube/objects.ts';
 import { controllerOf } from './caches.ts';
 
@@ -42,7 +44,7 @@ async function commandSecret(hub: Reader, { metadata }: Owned): Promise<Secret |
       return secret?.type === commandSecretType ? secret : undefined;
     throw new Error('the command line has not yet sent the values of spec.workflow.secrets');
   };
-  return pRetry(read, { retries: 5, minTimeout: 30 });
+  return pRetry(read, { retries: 5, minTimeout: 30, shouldRetry: ({ error }) => !hasStatus(error, 403) });
 }
 
 /** A missing Secret and a forbidden one get the same message, so that an author learns nothing of others' Secrets. */
@@ -87,7 +89,12 @@ export async function workflowSecretProblems(
   owner: Owned,
   spec: Pick<ExperimentSpec, 'workflow'>,
 ): Promise<Problem[]> {
-  return (await valuesOf(hub, owner, spec)).problems;
+  try {
+    return (await valuesOf(hub, owner, spec)).problems;
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return [{ path: ['spec', 'workflow', 'secrets'], message: secretsAdvice(owner.metadata.namespace) }];
+  }
 }
 
 /** The Secret that the steps' variables refer to. It goes with the run's namespace. */
@@ -107,5 +114,8 @@ export async function removeCommandSecret(
   { workflow }: Pick<ExperimentSpec, 'workflow'>,
 ): Promise<void> {
   if (workflow?.secrets?.some(({ secretKeyRef }) => !secretKeyRef))
-    await hub.remove(secrets, { namespace, name: commandSecretName(uid) });
+    await hub.remove(secrets, { namespace, name: commandSecretName(uid) }).catch((error: unknown) => {
+      // Admission has refused such a run, and the Secret goes with the record that owns it.
+      if (!hasStatus(error, 403)) throw error;
+    });
 }

@@ -41,7 +41,7 @@ export class Changes {
   /** Reports each change to these objects until `unfollow`. Asking again for the same ones does nothing. */
   follow(kube: Kube, id: ClusterId, watched: Watched[]): void {
     for (const { resource, ...selection } of this.#listener ? watched : []) {
-      const key = `${idKey(id)}/${resource.apiVersion}/${resource.kind}`;
+      const key = `${idKey(id)}/${resource.apiVersion}/${resource.kind}/${selection.fieldSelector}`;
       if (this.#watches.has(key)) continue;
       const stop = new AbortController();
       this.#watches.set(key, stop);

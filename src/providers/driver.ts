@@ -1,15 +1,18 @@
+import type { ClusterSpec } from '../api/experiment/cluster.ts';
 import type { Kube } from '../kube/client.ts';
-import type { Credentials } from '../kube/kubeconfig.ts';
-import type { KubeObject, ObjectMeta, Resource } from '../kube/objects.ts';
+import { type Credentials, parseKubeconfig } from '../kube/kubeconfig.ts';
+import { type KubeObject, type ObjectMeta, type Ref, type Resource, secrets, secretValue } from '../kube/objects.ts';
+import { messageOf } from '../system/errors.ts';
 import type { AddressType } from './inside.ts';
-import type { ClusterRequest } from './provider.ts';
+import { type ClusterRequest, TerminalError } from './provider.ts';
 
 export type Condition = { type: string; status: string; reason?: string; message?: string };
 
 /** An object on the hub, with the status that its controller writes. */
 export type ClusterObject = KubeObject & { status?: { conditions?: Condition[]; [field: string]: unknown } };
 
-export type PartKind = Resource<ClusterObject> & { clusterScoped?: boolean };
+/** An object that stands for something real, and is awaited and deleted by name. */
+export type Part = Ref & { resource: Resource<ClusterObject> };
 
 /** The name of a cluster and of its parts, the namespace that it has to itself on the hub, and its labels and annotations. */
 export type ClusterMetadata = Required<Pick<ObjectMeta, 'name' | 'namespace' | 'labels' | 'annotations'>>;
@@ -21,16 +24,19 @@ export type ClusterDriver = {
   type: string;
   nameLimit: number;
   leaksResources: boolean;
-  /** False where the admin has not set it up, so that the operator may have no right to read its kinds. */
-  configured: boolean;
   /**
-   * The kinds that stand for something real, in the order of deletion: each goes only once the one before has
-   * gone. Whatever else `objects` holds goes with the namespace, last.
+   * In the order of deletion: each goes only once the one before has gone. Whatever else `objects` holds goes with the
+   * namespace, last.
    */
-  parts: PartKind[];
-  /** How many of `parts` a whole cluster has. */
-  partCount: number;
-  namespaceLabels?: Record<string, string>;
+  parts(clusterMetadata: ClusterMetadata): Part[];
+  /** How many of `parts` a whole cluster has, where that is not all of them. */
+  partCount?: number;
+  /** The kinds of the parts that lie outside the cluster's namespace, and so may outlive it. */
+  outsideKinds?: Resource[];
+  /** The cluster's pods run in its namespace on the hub. */
+  hostsPods?: boolean;
+  /** Noted on the namespace. */
+  annotations?: Record<string, string>;
 
   /** What is missing, each with its remedy. Without a hub, only what the configuration lacks. */
   problems(request: ClusterRequest, hub?: Kube): Promise<string[]>;
@@ -43,6 +49,10 @@ export type ClusterDriver = {
     hub?: Kube,
     present?: ClusterObject[],
   ): Promise<KubeObject[]>;
+  /** Where an object is served, if its kind does not say. */
+  resourceOf?(object: KubeObject): Resource;
+  /** Called while a deleted part lingers. */
+  hastenDeletion?(hub: Kube, part: ClusterObject): Promise<void>;
   /** Undefined once the controller says that the cluster is up. */
   notReady(parts: ClusterObject[]): NotReady | undefined;
   /** The Secret in the cluster's namespace that `credentials` reads, if any, so that rotation is noticed. */
@@ -57,6 +67,9 @@ export type ClusterDriver = {
   /** Where node ports are: on the cluster's own nodes, of which so many must be Ready, or somewhere else. */
   nodePorts(request: ClusterRequest): { nodes: number; type: AddressType } | { address(hub: Kube): Promise<string> };
 };
+
+/** The driver of a cluster, by what its namespace notes or else by its target. The sweeper may know neither. */
+export type ChooseDriver = (cluster?: ClusterSpec, home?: KubeObject) => ClusterDriver;
 
 export function conditionOn(part: ClusterObject | undefined, type: string): Condition | undefined {
   return part?.status?.conditions?.find((condition) => condition.type === type);
@@ -78,4 +91,14 @@ export async function unserved(hub: Kube, needs: [Resource, install: string][]):
   return [...missing].map(
     ([install, { kind, apiVersion }]) => `the hub does not serve ${kind} (${apiVersion}). Install ${install}`,
   );
+}
+
+export async function kubeconfigIn(hub: Kube, secret: Ref, key: string): Promise<Credentials> {
+  const text = secretValue(await hub.get(secrets, secret), key);
+  if (!text) throw new Error(`key "${key}" of Secret ${secret.name} has not been written`);
+  try {
+    return parseKubeconfig(text);
+  } catch (error) {
+    throw new TerminalError(`Secret ${secret.name}: ${messageOf(error)}`);
+  }
 }

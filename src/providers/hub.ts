@@ -8,7 +8,7 @@ type Node = KubeObject & { status?: { addresses?: { type: string; address: strin
 /** For a provider that makes nothing: the run's namespaces on the hub are the operator's own work. */
 export const makesNothing = {
   ownsCluster: false,
-  leaksResources: false,
+  leaksResources: () => false,
   preview: async () => [],
   create: async () => undefined,
   delete: async () => undefined,

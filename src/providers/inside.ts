@@ -39,12 +39,17 @@ export function isLoopback(server: string): boolean {
   return /^(localhost\.?|.*\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(new URL(server).hostname);
 }
 
+export async function apiServerEndpoints(kube: Kube): Promise<{ address: string; port?: number }[]> {
+  const slices = resource<EndpointSlice>('discovery.k8s.io/v1', 'EndpointSlice');
+  const slice = await kube.get(slices, { namespace: 'default', name: 'kubernetes' });
+  const addresses = slice?.endpoints?.flatMap((each) => each.addresses) ?? [];
+  return addresses.map((address) => ({ address, port: slice?.ports?.[0]?.port }));
+}
+
 /** Loopback means something else in every pod, so it gives way to the address that the API server advertises. */
 export async function reachableFromPods(kube: Kube, credentials: Credentials): Promise<Credentials> {
   if (!isLoopback(credentials.server)) return credentials;
-  const slices = resource<EndpointSlice>('discovery.k8s.io/v1', 'EndpointSlice');
-  const slice = await kube.get(slices, { namespace: 'default', name: 'kubernetes' });
-  const [address, port] = [slice?.endpoints?.[0]?.addresses[0], slice?.ports?.[0]?.port];
+  const [{ address, port } = {}] = await apiServerEndpoints(kube);
   const server = address && port && `https://${isIP(address) === 6 ? `[${address}]` : address}:${port}`;
   if (server && !isLoopback(server)) return { ...credentials, server };
   throw new TerminalError(

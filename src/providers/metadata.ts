@@ -46,17 +46,23 @@ export function belongsTo(object: KubeObject | undefined, { owner }: ClusterId):
 }
 
 /** Creates the object unless this run already has. One of the same name that is not ours is left alone. */
-export async function createOwn(kube: Kube, object: KubeObject, id: ClusterId): Promise<void> {
+export async function createOwn(
+  kube: Kube,
+  object: KubeObject,
+  id: ClusterId,
+  resource = resourceOf(object),
+): Promise<KubeObject> {
   const { kind, metadata } = object;
   try {
-    await kube.create(object);
+    return await kube.create(object, { resource });
   } catch (error) {
     const refused = hasStatus(error, 400, 422) || (hasStatus(error, 403) && !/being terminated/.test(error.message));
     if (refused) throw new TerminalError(`${kind} ${metadata.name} was refused: ${error.message}`);
     if (!hasStatus(error, 409)) throw error;
-    const present = await kube.get(resourceOf(object), metadata);
+    const present = await kube.get(resource, metadata);
     if (!present) throw error;
     if (!belongsTo(present, id)) throw new TerminalError(`${kind} ${metadata.name} exists, and is not this run's`);
+    return present;
   }
 }
 
@@ -75,9 +81,9 @@ export function isBeingDeleted({ metadata }: KubeObject): boolean {
   return metadata.deletionTimestamp !== undefined || metadata.annotations?.[deletingAnnotation] !== undefined;
 }
 
-/** Google's labels take only lower-case letters, digits, `_` and `-`. */
+/** Google's labels take only lower-case letters, digits, `_` and `-`. A label that cannot be changed later gets no expiry. */
 export function cloudLabels(
-  { owner, target, expiresAt }: ClusterId & { expiresAt: Date },
+  { owner, target, expiresAt }: ClusterId & { expiresAt?: Date },
   more: Record<string, string>,
 ): Record<string, string> {
   const own = {
@@ -85,7 +91,7 @@ export function cloudLabels(
     'petri-namespace': owner.namespace,
     'petri-target': target,
     'petri-uid': owner.uid,
-    'petri-expires': String(Math.ceil(expiresAt.getTime() / 1000)),
+    ...(expiresAt && { 'petri-expires': String(Math.ceil(expiresAt.getTime() / 1000)) }),
   };
   const value = (text: string): string =>
     text

@@ -49,10 +49,10 @@ export class TerminalError extends Error {
 export interface Provider {
   /** False where the cluster outlives the run, and `delete` removes only what `create` added to it. */
   readonly ownsCluster: boolean;
-  /** True where load balancers and volumes live outside the cluster, and would outlast it. */
-  readonly leaksResources: boolean;
 
-  clusterName(id: ClusterId): string;
+  /** True where load balancers and volumes live outside the cluster, and would outlast it. */
+  leaksResources(request: ClusterRequest): boolean;
+  clusterName(id: ClusterId | ClusterRequest): string;
   /** What is missing before `create` can work, each with what to install or configure. */
   check(request: ClusterRequest): Promise<string[]>;
   /** The objects that `create` would make, for `petri plan`. */

@@ -1,16 +1,23 @@
-// A virtual cluster on the hub, through vcluster's Cluster API provider.
-import { stringify } from 'yaml';
+// A virtual cluster on the hub: vcluster's Helm chart, deployed by Argo CD.
 import type { OperatorConfig } from '../api/config/config.ts';
+import { minute } from '../api/duration.ts';
+import { applications, hubServer, renderApplication, terminatePatch } from '../delivery/application.ts';
+import { appProjects } from '../delivery/project.ts';
+import { applicationView } from '../delivery/view.ts';
 import type { Kube } from '../kube/client.ts';
-import { resource } from '../kube/objects.ts';
-import { type ClusterDriver, type ClusterObject, type NotReady, unserved, waitingOn } from './driver.ts';
-import { clusterApi, clusters, kubeconfigCredentials, kubeconfigName, objectOf, refTo } from './cluster-api.ts';
-import { nodeAddresses } from './inside.ts';
+import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
+import { type ClusterDriver, type ClusterMetadata, kubeconfigIn, nameOf, unserved, waitingOn } from './driver.ts';
+import { nodeAddresses, rbac } from './inside.ts';
 
-const vclusters = resource<ClusterObject>('infrastructure.cluster.x-k8s.io/v1alpha1', 'VCluster');
+type Values = Record<string, unknown>;
 
 export function vclusterDriver(config: OperatorConfig): ClusterDriver {
-  const { chart, values } = config.providers.vcluster;
+  const inArgoCd = ({ name, ...rest }: ClusterMetadata): ObjectMeta => ({
+    ...rest,
+    name: `vcluster-${name}`,
+    namespace: config.namespaces.argocd,
+  });
+  const secretName = ({ name }: ClusterMetadata): string => `vc-${name}`;
 
   /** Its Services are copied to the hub, so its node ports are the hub's. */
   async function address(hub: Kube): Promise<string> {
@@ -23,46 +30,73 @@ export function vclusterDriver(config: OperatorConfig): ClusterDriver {
     type: 'vcluster',
     nameLimit: 40,
     leaksResources: false,
-    configured: true,
-    parts: [clusters, vclusters],
-    partCount: 2,
-    // Its pods are the hub's pods, so they get no more than those of a `hub` target.
-    namespaceLabels: { 'pod-security.kubernetes.io/enforce': config.policy.podSecurity },
-    problems: async (_, hub) =>
-      hub
-        ? unserved(hub, [clusterApi, [vclusters, 'its provider, with `clusterctl init --infrastructure vcluster`']])
-        : [],
-    async objects(_, clusterMetadata) {
-      const vcluster = objectOf(vclusters, clusterMetadata, {
-        // The provider's own choice, which ends in `.svc`, is not in vcluster's certificate.
-        controlPlaneEndpoint: { host: `${clusterMetadata.name}.${clusterMetadata.namespace}`, port: 443 },
-        helmRelease: { chart, values: stringify(withPolicySync(values), { compat: 'yaml-1.1' }) },
-      });
-      const ref = refTo(vcluster);
-      return [vcluster, objectOf(clusters, clusterMetadata, { infrastructureRef: ref, controlPlaneRef: ref })];
+    hostsPods: true,
+    // Argo CD cannot delete an Application whose project is gone.
+    parts: (clusterMetadata) =>
+      [applications, appProjects].map((resource) => ({ resource, ...inArgoCd(clusterMetadata) })),
+    outsideKinds: [applications, appProjects],
+    problems: async (_, hub) => (hub ? unserved(hub, [[applications, 'Argo CD']]) : []),
+    objects: async (_, clusterMetadata) => argoObjects(config, clusterMetadata, inArgoCd(clusterMetadata)),
+    async hastenDeletion(hub, part) {
+      if (part.kind !== applications.kind || !applicationView(part).sync.running) return;
+      await hub.patch(applications, part.metadata, { ...terminatePatch, metadata: { uid: part.metadata.uid } });
     },
-    notReady,
-    secretName: kubeconfigName,
-    credentials: kubeconfigCredentials,
+    notReady([application]) {
+      if (!application) return undefined;
+      const { state, message } = applicationView(application);
+      if (state === 'failed') return { kind: 'failed', message: `${nameOf(application)}: ${message}` };
+      return state === 'ready' ? undefined : waitingOn(application, message);
+    },
+    secretName,
+    credentials: (hub, clusterMetadata) =>
+      kubeconfigIn(hub, { ...clusterMetadata, name: secretName(clusterMetadata) }, 'config'),
     nodePorts: () => ({ address }),
   };
 }
 
-type Values = Record<string, unknown>;
-
-/** A vcluster's pods are on the hub's network, so its policies have an effect only as copies on the hub. */
-function withPolicySync(values: Values): Values {
-  const sync = values.sync as Values | undefined;
-  const toHost = sync?.toHost as Values | undefined;
-  const networkPolicies = { ...(toHost?.networkPolicies as Values | undefined), enabled: true };
-  return { ...values, sync: { ...sync, toHost: { ...toHost, networkPolicies } } };
+function argoObjects(config: OperatorConfig, { name, namespace }: ClusterMetadata, metadata: ObjectMeta): KubeObject[] {
+  const { chart, values } = config.providers.vcluster;
+  const required: [path: string[], value: unknown][] = [
+    // By default the kubeconfig points at localhost. vcluster's certificate has this name, and not the one with `.svc`.
+    [['exportKubeConfig', 'server'], `https://${name}.${namespace}:443`],
+    // A vcluster's pods are on the hub's network, so its policies have an effect only as copies on the hub.
+    [['sync', 'toHost', 'networkPolicies', 'enabled'], true],
+  ];
+  const valuesObject = required.reduce((all, [path, value]) => withValue(all, path, value), values);
+  const source = {
+    repoURL: chart.repo,
+    chart: chart.name,
+    targetRevision: chart.version,
+    helm: { releaseName: name, valuesObject },
+  };
+  // The chart has a ClusterRole only where the admin's values need one. No author's text reaches this project.
+  const clusterResourceWhitelist = ['ClusterRole', 'ClusterRoleBinding'].map((kind) => ({ group: rbac, kind }));
+  const spec = {
+    sourceRepos: [chart.repo],
+    destinations: [{ server: hubServer, namespace }],
+    clusterResourceWhitelist,
+  };
+  return [
+    { apiVersion: appProjects.apiVersion, kind: appProjects.kind, metadata, spec },
+    renderApplication({
+      metadata,
+      project: metadata.name,
+      destination: { server: hubServer },
+      namespace,
+      delivery: {
+        namespace,
+        components: [],
+        sources: [source],
+        syncOptions: ['ServerSideApply=true'],
+        ignoreDifferences: [],
+      },
+      selfHeal: false,
+      createNamespace: false,
+      timeoutMs: 20 * minute,
+    }),
+  ];
 }
 
-function notReady(parts: ClusterObject[]): NotReady | undefined {
-  const vcluster = parts.find(({ kind }) => kind === vclusters.kind);
-  if (!vcluster) return undefined;
-  const { ready, phase, message, reason } = vcluster.status ?? {};
-  const words = [message, reason].find((each): each is string => typeof each === 'string' && each !== '');
-  if (phase === 'Failed') return { kind: 'failed', message: words ?? 'the VCluster failed, and gave no reason' };
-  return ready === true && phase === 'Deployed' ? undefined : waitingOn(vcluster, words);
+function withValue(values: Values, [key = '', ...below]: string[], value: unknown): Values {
+  return { ...values, [key]: below.length > 0 ? withValue((values[key] ?? {}) as Values, below, value) : value };
 }

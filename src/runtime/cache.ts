@@ -6,6 +6,9 @@ import type { Log } from '../system/log.ts';
 
 export type CacheOptions<T> = {
   labelSelector?: string;
+  namespace?: string;
+  /** The cache is never started, and knows only what its callers tell it. */
+  unwatched?: boolean;
   /** Drops what no reader needs. It may change the object that it is given. */
   trim?: (object: T) => T;
   /** The key under which `indexed` finds an object. */
@@ -36,7 +39,8 @@ export class Cache<T extends KubeObject> {
   /** Resolves once the first list is in, or the signal has fired. */
   start(kube: Kube, log: Log, options: WatchOptions): Promise<void> {
     return new Promise((resolve) => {
-      void watch(kube, this.resource, { labelSelector: this.#options.labelSelector, ...options }, (event) => {
+      const { labelSelector, namespace } = this.#options;
+      void watch(kube, this.resource, { labelSelector, namespace, ...options }, (event) => {
         if (event.type === 'interrupted')
           log.warn({ kind: this.resource.kind, error: messageOf(event.error) }, 'watch interrupted');
         this.take(event);
@@ -71,7 +75,7 @@ export class Cache<T extends KubeObject> {
   forget(object: T): void {
     const held = this.get(object.metadata);
     if (!held || held.metadata.uid !== object.metadata.uid) return;
-    this.#buried.add(held.metadata.uid);
+    if (!this.#options.unwatched) this.#buried.add(held.metadata.uid);
     this.#drop(held);
   }
 

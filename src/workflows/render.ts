@@ -220,7 +220,7 @@ function repositoryOf(store: StoreConfig, uid: string): object {
   return { archiveLogs: true, s3: { ...s3Of(store), keyFormat: `${artifactPrefix(uid)}{{pod.name}}` } };
 }
 
-function s3Of({ endpoint, bucket, region, artifacts }: StoreConfig): object {
+function s3Of({ endpoint, bucket, region, artifacts, kmsKeyArn }: StoreConfig): object {
   const { host, protocol } = new URL(endpoint);
   return {
     endpoint: host,
@@ -230,6 +230,7 @@ function s3Of({ endpoint, bucket, region, artifacts }: StoreConfig): object {
     accessKeySecret: { name: artifactsName, key: 'accessKey' },
     secretKeySecret: { name: artifactsName, key: 'secretKey' },
     ...(!artifacts.secret && { sessionTokenSecret: { name: artifactsName, key: 'sessionToken' } }),
+    ...(kmsKeyArn && { encryptionOptions: { enableEncryption: true, kmsKeyId: kmsKeyArn } }),
   };
 }
 

@@ -8,8 +8,11 @@ import { providersConfig } from '../../src/api/config/providers.ts';
 import { isTeardownFinished } from '../../src/api/experiment/status.ts';
 import { annotations, labels, ownerOf } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
+import { applications } from '../../src/delivery/application.ts';
+import { appProjects } from '../../src/delivery/project.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resource } from '../../src/kube/objects.ts';
+import { watch } from '../../src/kube/watch.ts';
 import { hubManifests } from '../../src/operator/installation.ts';
 import { Operator } from '../../src/operator/operator.ts';
 import { inside } from '../../src/providers/inside.ts';
@@ -19,7 +22,7 @@ import { until } from '../../src/system/wait.ts';
 import { type OwnLab, startOwnLab } from '../support/own-lab.ts';
 import { configured } from '../support/provider-bench.ts';
 import { Driver, providerContract, requestFor } from '../support/provider-contract.ts';
-import { StandInControllers } from '../support/stand-ins/controllers.ts';
+import { StandInControllers, uidOf } from '../support/stand-ins/controllers.ts';
 import { providerConfigs, providerCrds } from '../support/stand-ins/crds.ts';
 import { adminToken, startGoogle } from '../support/stand-ins/google.ts';
 import { pretendNodes } from '../support/stand-ins/nodes.ts';
@@ -34,29 +37,72 @@ function backing({ metadata }: KubeObject): ClusterRequest {
   return { ...requestFor('', { type: 'local' }), owner: ownerOf(metadata)! };
 }
 
+/** The real Argo CD deploys, in place of vcluster's chart, a StatefulSet with a claim and the kubeconfig of a lab cluster. */
+async function swapVclusterChart(application: KubeObject, noteAddress: (address: string) => void) {
+  if (controllers.seen.has(uidOf(application))) return;
+  for (const each of [controllers.seen, controllers.billing]) each.add(uidOf(application));
+  await lab.provider.create(backing(application));
+  const { credentials, address } = await clusters.ready(backing(application));
+  // A real virtual cluster's node ports are the hub's. This one has a node of its own.
+  noteAddress(address);
+  const name = application.metadata.name.replace('vcluster-', '');
+  const stringData = { config: formatKubeconfig(name, credentials) };
+  const containers = [{ name: 'syncer', image: 'petri.local/busybox', command: ['sleep', '600'] }];
+  const claim = {
+    metadata: { name: 'data' },
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+  };
+  const template = {
+    metadata: { labels: { app: 'vcluster' } },
+    spec: { containers, terminationGracePeriodSeconds: 1 },
+  };
+  const spec = { selector: { matchLabels: template.metadata.labels }, template, volumeClaimTemplates: [claim] };
+  const source = await lab.folderSource({
+    'secret.json': JSON.stringify({ apiVersion: 'v1', kind: 'Secret', metadata: { name: `vc-${name}` }, stringData }),
+    'set.json': JSON.stringify({ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name }, spec }),
+  });
+  await lab.kube.patch(appProjects, application.metadata, { spec: { sourceRepos: [source.repoURL] } });
+  await lab.kube.patch(applications, application.metadata, { spec: { sources: [source] } });
+}
+
 beforeAll(async () => {
   lab = await startOwnLab([...hubManifests(), ...providerCrds(false)]);
   cleanups.push(() => lab.remove());
   clusters = new Driver(lab.provider);
-  const config = { ...lab.config, providers: providersConfig.parse(configured) };
+  const vcluster = { chart: { repo: 'https://charts.invalid' } };
+  const config = { ...lab.config, providers: providersConfig.parse({ ...configured, vcluster }) };
   const virtual = { ...config, hub: { ...config.hub } };
   let googleToken = 'for-no-cluster';
   const google = await startGoogle(lab.folder, () => googleToken, 1);
   for (const each of providerConfigs) await lab.kube.create(each);
 
-  controllers = new StandInControllers(lab.kube, {
-    async provide(object) {
-      await lab.provider.create(backing(object));
-      const { credentials, address } = await clusters.ready(backing(object));
-      const type = object.metadata.labels?.['experiments.illm.io/provider'];
-      if (type === 'gke') googleToken = await inside(credentials, adminToken);
-      if (type === 'talos') (await inside(credentials, (kube) => pretendNodes(kube, ['control-plane'])))();
-      // A real virtual cluster's node ports are the hub's. This one has a node of its own.
-      if (type === 'vcluster') virtual.hub.address = address;
-      return credentials;
+  controllers = new StandInControllers(
+    lab.kube,
+    {
+      async provide(object) {
+        await lab.provider.create(backing(object));
+        const { credentials } = await clusters.ready(backing(object));
+        const type = object.metadata.labels?.['experiments.illm.io/provider'];
+        if (type === 'gke') googleToken = await inside(credentials, adminToken);
+        if (type === 'talos') (await inside(credentials, (kube) => pretendNodes(kube, ['control-plane'])))();
+        return credentials;
+      },
+      destroy: (object) => clusters.remove(backing(object)),
     },
-    destroy: (object) => clusters.remove(backing(object)),
-  });
+    { playsArgoCd: false },
+  );
+  const stopped = new AbortController();
+  cleanups.push(() => stopped.abort());
+  void watch(
+    lab.kube,
+    applications,
+    { labelSelector: 'experiments.illm.io/provider=vcluster', signal: stopped.signal },
+    (event) => {
+      if (event.type === 'changed') void swapVclusterChart(event.object, (address) => (virtual.hub.address = address));
+      if (event.type === 'deleted')
+        void clusters.remove(backing(event.object)).then(() => controllers.billing.delete(uidOf(event.object)));
+    },
+  );
   const operator = new Operator({
     connection: lab.credentials,
     config,
@@ -83,6 +129,7 @@ describe.concurrent('hello-app', () => {
       cleanup: { leftovers: [] },
     });
     expect(controllers.seen).toContain(metadata.uid);
+    if (type === 'vcluster') await until('its lab cluster to go', () => !controllers.billing.has(metadata.uid));
     expect(controllers.billing).not.toContain(metadata.uid);
     expect(controllers.mistakes).toEqual([]);
     expect(await lab.kube.list(namespaces, { labelSelector: `${labels.uid}=${metadata.uid}` })).toEqual([]);

@@ -2,11 +2,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { generatedFiles } from '../../scripts/generated.ts';
+import { operatorConfig } from '../../src/api/config/config.ts';
+import { ownerMetadata } from '../../src/api/names.ts';
 import { examineHub } from '../../src/client/doctor/hub.ts';
 import { examineMachine } from '../../src/client/doctor/machine.ts';
 import { Kube } from '../../src/kube/client.ts';
-import { resource } from '../../src/kube/objects.ts';
+import { namespaces, resource } from '../../src/kube/objects.ts';
 import { labSettings } from '../../src/local-hub/settings.ts';
+import { namespaceObjects } from '../../src/operator/experiment/isolation.ts';
+import { awaitSecretsGrant, secretsGrant } from '../../src/providers/secrets-grant.ts';
 import { packagePath } from '../../src/system/package.ts';
 import { type ApiServer, startApiServer } from '../support/api-server.ts';
 import { argoCrds } from '../support/argo-crds.ts';
@@ -83,6 +87,9 @@ it('gives the operator only what its configuration needs, and authors nothing bu
   ] as const)
     expect(await may(operator, verb, what, 'default'), `${verb} ${what}`).toBe(false);
 
+  for (const namespace of ['kube-system', undefined])
+    expect(await may(operator, 'list', 'secrets', namespace)).toBe(false);
+
   const template = (kind: string) => ({ apiVersion: 'infrastructure.cluster.x-k8s.io/v1beta2', kind, spec: {} });
   const machines = template('AWSMachineTemplate');
   const infrastructure = { cluster: template('AWSCluster'), controlPlane: machines, worker: machines };
@@ -104,6 +111,52 @@ it('gives the operator only what its configuration needs, and authors nothing bu
   await expect(author.list(resource('v1', 'Secret'), { namespace: 'petri-system' })).rejects.toThrow('forbidden');
   expect(await may('author', 'patch', 'experiments.experiments.illm.io/status', 'default')).toBe(false);
   author.close();
+});
+
+it("confines the operator's writes to what it made, and lets Argo CD change no run's quota", async () => {
+  const operator = new Kube(await server.credentialsFor({ user: 'system:serviceaccount:petri-system:petri' }));
+  const config = operatorConfig.parse({ serviceAccount: 'petri' });
+  const owner = { name: 'run', namespace: 'default', uid: 'uid' };
+  const ours = ownerMetadata(owner);
+  const refusal = 'may change only what it made';
+  const grantIn = (namespace: string) =>
+    operator.create(secretsGrant(config, { namespace, ...ours })[0]!, { dryRun: 'All' });
+  await expect.poll(() => grantIn('kube-system').catch(String), { timeout: 30_000 }).toContain(refusal);
+  await expect(operator.patch(namespaces, { name: 'kube-system' }, { metadata: ours })).rejects.toThrow(refusal);
+  await expect(operator.remove(namespaces, { name: 'argocd' })).rejects.toThrow(refusal);
+  const secret = (namespace: string) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'x', namespace } });
+  for (const namespace of ['default', 'argocd'])
+    await expect(operator.create(secret(namespace))).rejects.toThrow(refusal);
+
+  await operator.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'run', ...ours } });
+  for (const object of namespaceObjects(config, owner, 'run', [])) await operator.create(object);
+  await awaitSecretsGrant(operator, config, 'run');
+  await operator.create(secret('run'));
+  const argo = new Kube(
+    await server.credentialsFor({ user: 'system:serviceaccount:argocd:controller', group: 'system:masters' }),
+  );
+  await expect(
+    argo.remove(resource('v1', 'ResourceQuota'), { namespace: 'run', name: 'petri-isolation' }),
+  ).rejects.toThrow("keeps the hub's runs apart");
+  for (const each of [operator, argo]) each.close();
+});
+
+it('has doctor name an Argo that is too old', async () => {
+  const run = (namespace: string, image: string) =>
+    server.kube.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: 'argo', namespace },
+      spec: { containers: [{ name: 'main', image }] },
+    });
+  await program('kubectl', 'patch', 'configmap', 'workflow-controller-configmap', '-p', '{"data": null}');
+  await run('argocd', 'quay.io/argoproj/argocd:v2.14.3');
+  await run('default', 'quay.io/argoproj/workflow-controller:v3.10.1');
+  const found = await problems();
+  expect([found['Argo CD'], found['Argo Workflows']]).toEqual([
+    expect.stringContaining('2.14. Petri needs 3.1'),
+    undefined,
+  ]);
 });
 
 it('says what keeps a machine from running a hub', async () => {

@@ -204,8 +204,8 @@ describe('a provider', () => {
 
 describe('teardown', () => {
   function inACloud() {
-    hub.provider.leaksResources = true;
-    onTestFinished(() => void (hub.provider.leaksResources = false));
+    hub.provider.isLeaky = true;
+    onTestFinished(() => void (hub.provider.isLeaky = false));
   }
 
   test('destroys a cluster that owns nothing outside itself, without waiting for Argo CD', async () => {

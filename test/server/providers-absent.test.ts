@@ -5,6 +5,7 @@ import { remoteProviders } from '../../src/providers/registry.ts';
 import { namespaces } from '../../src/kube/objects.ts';
 import { install } from '../../src/local-hub/install.ts';
 import { startApiServer } from '../support/api-server.ts';
+import { argoCrds } from '../support/argo-crds.ts';
 import { configured } from '../support/provider-bench.ts';
 import { Driver, requestFor } from '../support/provider-contract.ts';
 import { StandInControllers } from '../support/stand-ins/controllers.ts';
@@ -25,9 +26,10 @@ it('is silent on a hub with no provider, says what to install, and needs no rest
   for (const [type, advice] of [
     ['gke', 'Install Crossplane'],
     ['talos', 'clusterctl init --control-plane talos'],
-    ['vcluster', 'clusterctl init --infrastructure vcluster'],
+    ['vcluster', 'Install Argo CD'],
+    ['template', 'Install the controller of its kubernetes'],
   ] as const) {
-    const request = requestFor('early', { type });
+    const request = requestFor('early', { type, ...(type === 'template' && { template: 'composite' }) });
     expect((await providers[type]!.check(request)).join()).toContain(advice);
     await expect(providers[type]!.create(request)).rejects.toThrow(TerminalError);
     await drivers[type]!.remove(request);
@@ -35,7 +37,8 @@ it('is silent on a hub with no provider, says what to install, and needs no rest
   expect(requests.mock.calls.filter(([{ query, method }]) => query?.watch ?? method)).toEqual([]);
   expect(await kube.list(namespaces, { labelSelector: 'experiments.illm.io/uid' })).toEqual([]);
 
-  await install(kube, providerCrds(false), AbortSignal.timeout(60_000));
+  await kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'argocd' } });
+  await install(kube, [...providerCrds(false), ...argoCrds], AbortSignal.timeout(60_000));
   await advertise(kube);
   expect(await providers.gke!.check(requestFor('later', { type: 'gke' }))).toEqual([
     expect.stringContaining('no ClusterProviderConfig or ProviderConfig "default"'),

@@ -1,19 +1,28 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { parse } from 'yaml';
+import { operatorConfig } from '../../src/api/config/config.ts';
 import type { ClusterSpec } from '../../src/api/experiment/cluster.ts';
+import { crdOf } from '../../src/api/crd.ts';
+import { kinds as petriKinds } from '../../src/api/kinds.ts';
 import { labels, runNamespace } from '../../src/api/names.ts';
 import { clearAfterDeadHub } from '../../src/client/dead-hub.ts';
-import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { applications } from '../../src/delivery/application.ts';
+import { appProjects } from '../../src/delivery/project.ts';
+import { formatKubeconfig, kubeconfigOf } from '../../src/kube/kubeconfig.ts';
 import { namespaces, resource, resourceOf, secrets } from '../../src/kube/objects.ts';
-import { ExistingRecords } from '../../src/providers/existing-records.ts';
-import { ExistingProvider } from '../../src/providers/existing.ts';
-import { inside } from '../../src/providers/inside.ts';
+import { clusterRoleBindings } from '../../src/providers/admin-account.ts';
+import { ExistingRecords } from '../../src/providers/existing/records.ts';
+import { ExistingProvider } from '../../src/providers/existing/provider.ts';
+import { binding, inside } from '../../src/providers/inside.ts';
 import { type ClusterRequest, type Provider, TerminalError } from '../../src/providers/provider.ts';
+import { packagePath } from '../../src/system/package.ts';
 import { until } from '../../src/system/wait.ts';
+import { runAgainst } from '../support/chart.ts';
 import { Workspace } from '../support/petri.ts';
-import { type Bench, configured, startBench } from '../support/provider-bench.ts';
+import { type Bench, composite, configured, gke, startBench } from '../support/provider-bench.ts';
 import { Driver, providerContract, requestFor, type Subject } from '../support/provider-contract.ts';
 import { hasRealCrds, kinds } from '../support/stand-ins/crds.ts';
 
@@ -34,21 +43,27 @@ function drive(provider: Provider): Driver {
   return drivers[drivers.push(new Driver(provider)) - 1]!;
 }
 
-async function onHub({ owner }: ClusterRequest): Promise<string[]> {
+async function onHub({ owner, cluster }: ClusterRequest): Promise<string[]> {
   const labelSelector = `${labels.uid}=${owner.uid}`;
   const found = await Promise.all(
-    [namespaces, ...Object.values(kinds)].map((kind) => bench.kube.list(kind, { labelSelector })),
+    [namespaces, applications, appProjects, ...Object.values(kinds)].map((kind) =>
+      bench.kube.list(kind, { labelSelector }),
+    ),
   );
+  // One server plays every cluster, so an account in a cluster that is gone would still be found.
+  if (cluster.type === 'existing') found.push(await bench.kube.list(clusterRoleBindings, { labelSelector }));
   found.push(await bench.kube.list(secrets, { labelSelector, namespace: 'petri-system' }));
   const objects = found.flat().map(({ kind, metadata }) => `${kind} ${metadata.name} ${metadata.uid}`);
   return [...objects, ...(bench.controllers.billing.has(owner.uid) ? ['the cloud cluster'] : [])];
 }
 
-function declared(type: 'gke' | 'talos' | 'vcluster', words: string, providers?: object): () => Subject {
+const templated: ClusterSpec = { type: 'template', template: 'composite' };
+
+function declared(type: 'gke' | 'talos' | 'vcluster' | 'template', words: string, providers?: object): () => Subject {
   let provider: Provider | undefined;
   return () => ({
     provider: (provider ??= bench.providers(providers)[type]),
-    cluster: { type },
+    cluster: type === 'template' ? templated : { type },
     async breaking({ owner }, create) {
       bench.troubles.set(owner.uid, new Error(words));
       return create().then(() => words);
@@ -103,9 +118,10 @@ function existingSubject(): () => Subject {
 describe.concurrent('providers', () => {
   const refusal = 'googleapi: Error 400: Invalid machine type, badRequest';
   providerContract('gke (namespaced API)', declared('gke', refusal));
-  providerContract('gke (cluster-scoped API)', declared('gke', refusal, { gke: { project: 'demo', api: 'cluster' } }));
+  providerContract('gke (cluster-scoped API)', declared('gke', refusal, { gke: { ...gke, api: 'cluster' } }));
   providerContract('talos', declared('talos', 'the infrastructure template is missing'));
   providerContract('vcluster', declared('vcluster', 'error installing / upgrading vcluster'));
+  providerContract('template', declared('template', 'no such machine size'));
   providerContract('kind (Docker)', kindOn('docker'));
   providerContract('kind (Podman)', kindOn('podman'));
   providerContract('existing', existingSubject());
@@ -117,6 +133,8 @@ describe.concurrent('providers', () => {
     kubernetesVersion: '1.34',
     labels: { team: 'perf' },
   };
+  const shipped = (name: string) =>
+    parse(readFileSync(packagePath(`deploy/cluster-templates/${name}.yaml`), 'utf8')).config.providers;
   const sized = { zone: 'europe-west4-b', nodeCount: 5, machineType: 'n2-standard-8', diskSizeGb: 200 };
   it.for<[ClusterSpec, object]>([
     [{ type: 'gke', ...sized, spot: true }, { gke: { project: 'demo', ...everything } }],
@@ -124,11 +142,15 @@ describe.concurrent('providers', () => {
     [{ type: 'talos', ...sized, spot: true }, { talos: { ...configured.talos, strategicPatches: ['machine: {}'] } }],
     [{ type: 'talos', preemptible: true }, { talos: undefined }],
     [{ type: 'gke' }, { gke: undefined }],
-    [{ type: 'vcluster' }, { vcluster: { values: { sync: { toHost: {} } } } }],
+    [{ type: 'template', template: 'standard', nodeCount: 3 }, shipped('cluster-class')],
+    [{ type: 'template', template: 'eks', spot: true, nodeCount: 2 }, shipped('eks')],
+    [{ type: 'template', template: 'aks', machineType: 'Standard_D8s_v5' }, shipped('aks')],
   ])('emits objects that the real CRDs accept under strict validation: %j', async ([cluster, providers], { skip }) => {
     skip(!hasRealCrds, 'the real CRDs, in ../shared/upstream-crds, are absent');
-    const [, ...objects] = await bench.providers(providers)[cluster.type].preview(requestFor('strict', cluster));
-    expect(objects).toHaveLength(cluster.type === 'talos' ? 7 : 2);
+    const previewed = await bench.providers(providers)[cluster.type].preview(requestFor('strict', cluster));
+    // The real core controller checks MachinePools, in test/cluster-api.
+    const objects = previewed.slice(2).filter(({ kind }) => kind !== 'MachinePool');
+    expect(objects).toHaveLength({ talos: 7, eks: 4, aks: 4 }[cluster.template ?? cluster.type] ?? 1);
     for (const object of objects) {
       const placed = { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace && 'default' } };
       await bench.kube.create(placed, { dryRun: 'All' });
@@ -147,17 +169,143 @@ describe.concurrent('providers', () => {
       expect(await provider.observe(request)).toMatchObject({ kind: 'creating', incomplete: true });
       expect((await drive(provider).ready(request)).credentials.server).toBe(bench.advertised);
       const homes = new Set(objects.slice(1).map(({ metadata }) => metadata.namespace));
-      expect([...homes]).toEqual([objects[0]!.metadata.name]);
+      expect([...homes]).toEqual([objects[0]!.metadata.name, ...(type === 'vcluster' ? ['argocd'] : [])]);
       expect([request.owner.namespace, runNamespace(request.owner)]).not.toContain(objects[0]!.metadata.name);
       await expect(bench.kube.remove(namespaces, objects[0]!.metadata)).rejects.toThrow('holds a cluster');
       await drive(bench.providers()[type]).remove(request);
     },
   );
 
+  it.for<[ClusterSpec, typeof kinds.cluster, string]>([
+    [{ type: 'gke' }, kinds.gkeCluster, 'forProvider.resourceLabels'],
+    [templated, kinds.composite, 'tags'],
+  ])('relabels a cluster when its TTL is extended: %j', async ([cluster, kind, path]) => {
+    const request = requestFor('extended', cluster);
+    const provider = bench.providers()[cluster.type];
+    await provider.create(request);
+    await drive(provider).ready(request);
+    await provider.observe({ ...request, expiresAt: new Date(2_000_000_000_000) });
+    const [object] = await bench.kube.list(kind, { labelSelector: `${labels.uid}=${request.owner.uid}` });
+    expect(object).toHaveProperty(`spec.${path}.petri-expires`, '2000000000');
+  });
+
+  it('brings up preemptible Talos workers', async () => {
+    const request = requestFor('cheap', { type: 'talos', preemptible: true });
+    const provider = bench.providers().talos;
+    await provider.create(request);
+    expect((await drive(provider).ready(request)).address).toBeTruthy();
+  });
+
+  it("refuses GKE in the hub's own project, where an experiment could take the operator's identity", async () => {
+    const spec = { providerID: 'gce://home/us-central1-a/node' };
+    await bench.kube.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'on-gke' }, spec });
+    const provider = bench.providers({ gke: { ...gke, project: 'home' } }).gke;
+    await expect(provider.create(requestFor('usurper', { type: 'gke' }))).rejects.toThrow(
+      'the hub runs in the project home',
+    );
+  });
+
+  it("gives out a lasting token in place of a template's kubeconfig, and removes the cluster after the template has gone", async () => {
+    const request = requestFor('outlived', templated);
+    const provider = bench.providers({ templates: { composite: { ...composite, nameLimit: 20 } } }).template;
+    await provider.create(request);
+    const { credentials } = await drive(provider).ready(request);
+    expect([credentials.key, credentials.token]).toEqual([undefined, expect.any(String)]);
+    const bare = { ...bench.values, config: { providers: {} } };
+    await writeFile(join(bench.folder, 'bare.json'), JSON.stringify(bare));
+    const flags = ['-n', 'petri-system', '--dry-run=server', '-f', join(bench.folder, 'bare.json')];
+    expect(
+      await runAgainst(bench.kubeconfigPath, 'helm', 'upgrade', 'petri', packagePath('deploy'), ...flags),
+    ).toContain('resources: ["kubernetes"]');
+    await drive(bench.providers({ templates: {} }).template).remove(request);
+    expect(await onHub(request)).toEqual([]);
+  });
+
+  async function tokenOf(name: string, role: string) {
+    const account = { name, namespace: 'default' };
+    await bench.kube.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: account });
+    await bench.kube.create(binding({ name }, role, account));
+    const path = `/api/v1/namespaces/default/serviceaccounts/${name}/token`;
+    const { status } = await bench.kube.transport.json<{ status: { token: string } }>({
+      method: 'POST',
+      path,
+      body: { spec: {} },
+    });
+    await bench.putKubeconfig(name, {
+      server: bench.credentials.server,
+      ca: bench.credentials.ca,
+      token: status.token,
+    });
+  }
+
+  it('collects and deletes on an existing cluster after a pasted token has ended, and takes a given address', async () => {
+    await tokenOf('pasted', 'cluster-admin');
+    const request = requestFor('pasted', { ...existing('pasted'), address: 'nodes.example.test' });
+    const provider = bench.providers().existing;
+    await provider.create(request);
+    await bench.kube.remove(clusterRoleBindings, { name: 'pasted' });
+    const { connection, address } = await drive(provider).ready(request);
+    expect(address).toBe('nodes.example.test');
+    expect(await inside(connection, (kube) => kube.list(resource('v1', 'Node')))).not.toEqual([]);
+    await drive(bench.providers().existing).remove(request);
+    expect(await onHub(request)).toEqual([]);
+    const labelSelector = `${labels.uid}=${request.owner.uid}`;
+    expect(await bench.kube.list(resource('v1', 'ServiceAccount'), { labelSelector })).toEqual([]);
+  });
+
+  it('refuses a token that ends before the TTL and cannot make an account', async () => {
+    await tokenOf('viewer', 'view');
+    const request = requestFor('brief', existing('viewer'));
+    const provider = bench.providers().existing;
+    await expect(provider.create(request)).rejects.toThrow(/before the run's TTL does.*petri add-cluster viewer/);
+    await drive(provider).remove(request);
+    expect(await onHub(request)).toEqual([]);
+  });
+
+  it('adds a cluster whose kubeconfig needs a plugin, from a KUBECONFIG list, and removes it again', async () => {
+    const workspace = new Workspace();
+    const { server, ca = '', cert, key } = bench.credentials;
+    const status = { clientCertificateData: cert, clientKeyData: key };
+    const apiVersion = 'client.authentication.k8s.io/v1';
+    const answer = workspace.write('answer.json', JSON.stringify({ apiVersion, kind: 'ExecCredential', status }));
+    workspace.write('kube/ca.pem', ca);
+    const managed = kubeconfigOf(
+      'managed',
+      { server, 'certificate-authority': 'ca.pem' },
+      { exec: { apiVersion, command: 'cat', args: [answer] } },
+    );
+    const files = [
+      join(workspace.dir, 'missing'),
+      workspace.write('kube/managed', managed),
+      workspace.write('again', kubeconfigOf('managed', { server: 'https://127.0.0.1:9' }, {})),
+    ];
+    workspace.env.KUBECONFIG = files.join(':');
+    await bench.kube.apply({ ...crdOf(petriKinds[0]!) });
+    const add = (...more: string[]) =>
+      workspace.petri('add-cluster', 'managed', '--from', 'managed', '--context', 'managed', ...more);
+    await expect
+      .poll(async () => (await add()).stdout, { timeout: 60_000 })
+      .toContain('kubeconfigSecret: {name: managed}');
+    expect(await add()).toMatchObject({ code: 0 });
+    const request = requestFor('added', existing('managed'));
+    const provider = bench.providers().existing;
+    await provider.create(request);
+    await drive(provider).ready(request);
+    expect((await onHub(request)).filter((each) => each.startsWith('ClusterRoleBinding'))).toEqual([]);
+    await drive(provider).remove(request);
+    expect(await add('--remove')).toMatchObject({ code: 0 });
+    expect(await add('--remove')).toMatchObject({ code: 2, stderr: expect.stringContaining('No cluster "managed"') });
+    expect(await workspace.petri('add-cluster', 'staging', '--from', 'managed', '--context', 'managed')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('did not make it'),
+    });
+    await workspace.remove();
+  });
+
   it('neither adopts nor deletes a namesake that lacks our labels', async () => {
     const request = requestFor('namesake', { type: 'gke' });
-    const provider = bench.providers({ gke: { project: 'demo', api: 'cluster' } }).gke;
-    const [, cluster] = await provider.preview(request);
+    const provider = bench.providers({ gke: { ...gke, api: 'cluster' } }).gke;
+    const cluster = (await provider.preview(request)).at(-1);
     const theirs = await bench.kube.create({ ...cluster!, metadata: { name: cluster!.metadata.name } });
     await expect(provider.create(request)).rejects.toThrow(
       new TerminalError(`Cluster ${theirs.metadata.name} exists, and is not this run's`),
@@ -168,8 +316,8 @@ describe.concurrent('providers', () => {
 
   it('still finds a cluster-scoped GKE cluster whose namespace has gone', async () => {
     const request = requestFor('orphan', { type: 'gke' });
-    const provider = bench.providers({ gke: { project: 'demo', api: 'cluster' } }).gke;
-    await bench.kube.create((await provider.preview(request))[1]!);
+    const provider = bench.providers({ gke: { ...gke, api: 'cluster' } }).gke;
+    await bench.kube.create((await provider.preview(request)).at(-1)!);
     expect(await provider.list()).toContainEqual({ owner: request.owner, target: 'app' });
     await drive(provider).remove(request);
     expect(await onHub(request)).toEqual([]);
@@ -186,7 +334,7 @@ describe.concurrent('providers', () => {
       (state): state is never => state.kind === 'creating' && /regional quota/.test(state.waitingFor),
     );
     bench.troubles.delete(request.owner.uid);
-    const [, cluster] = await provider.preview(request);
+    const cluster = (await provider.preview(request)).at(-1);
     await bench.kube.patch(kinds.gkeCluster, cluster!.metadata, { metadata: { annotations: { retry: 'now' } } });
     const { credentials } = await driver.ready(request);
     const claims = JSON.parse(Buffer.from(credentials.token!.split('.')[1]!, 'base64url').toString());
@@ -199,7 +347,7 @@ describe.concurrent('providers', () => {
     const driver = drive(provider);
     await provider.create(request);
     expect((await driver.ready(request)).address).toBe('192.0.2.13');
-    const { name, namespace } = (await provider.preview(request))[1]!.metadata;
+    const { name, namespace } = (await provider.preview(request)).at(-1)!.metadata;
     const newer = await bench.credentialsFor({ user: 'newer', group: 'system:masters' });
     const rotation = driver.until(
       request,
@@ -242,14 +390,17 @@ describe.concurrent('providers', () => {
   it("after a dead hub, petri down removes a run's namespaces on an existing cluster, or names them and exits 5", async () => {
     const workspace = new Workspace();
     const records = new ExistingRecords(workspace.home);
-    const provider = new ExistingProvider(bench.kube, 'petri-system', records);
+    const provider = new ExistingProvider({ hub: bench.kube, config: operatorConfig.parse({}), env: {} }, records);
     const [left, finished] = [requestFor('left', existing()), requestFor('finished', existing())];
     await Promise.all([provider.create(left), provider.create(finished)]);
     await drive(provider).remove(finished);
     const [record, ...others] = await records.list();
     expect([record?.owner.name, others, statSync(records.fileOf(left)).mode & 0o777]).toEqual(['left', [], 0o600]);
     // The namespaces of a hub that is alive are its own to remove.
-    expect(await clearAfterDeadHub(workspace.home, { hub: bench.kube })).toEqual({ removed: [], leftovers: [] });
+    expect(await clearAfterDeadHub({ stateDir: workspace.home, hostEnv: {} }, { hub: bench.kube })).toEqual({
+      removed: [],
+      leftovers: [],
+    });
 
     await records.rotate(left, { ...bench.credentials, cert: undefined, key: undefined, token: 'revoked' });
     expect(await workspace.json('down')).toMatchObject({
@@ -273,9 +424,11 @@ describe.concurrent('providers', () => {
       'exec: {command: "true"}',
     );
     await bench.putKubeconfig('plugin', plugin);
-    expect(await provider.check(requestFor('a', existing('plugin')))).toEqual([expect.stringContaining('uses "exec"')]);
+    expect(await provider.check(requestFor('a', existing('plugin')))).toEqual([
+      expect.stringMatching(/uses "exec".*petri add-cluster plugin --from/),
+    ]);
     expect(await provider.check(requestFor('a', existing('nope')))).toEqual([
-      expect.stringContaining('create secret generic nope'),
+      expect.stringContaining('petri add-cluster nope'),
     ]);
     const request = { ...requestFor('squatter', existing()), namespaces: ['kube-public'] };
     await expect(provider.create(request)).rejects.toThrow("Namespace kube-public exists, and is not this run's");

@@ -165,7 +165,6 @@ test('petri sweep lists orphans, removes them with --delete, and leaves live run
     'AppProject',
     'Application',
     'Namespace',
-    'Secret',
   ]);
   expect(await hub.remains(experiment)).toHaveLength(5);
   expect(await petri('sweep', '--delete')).toMatchObject({ code: 0, json: { orphans: [] } });

@@ -6,7 +6,8 @@ export type FakeCluster = { id: ClusterId; state: 'creating' | 'ready' | 'failed
 
 export class FakeProvider implements Provider {
   readonly ownsCluster = true;
-  leaksResources = false;
+  isLeaky = false;
+  leaksResources = () => this.isLeaky;
   readonly clusters = new Map<string, FakeCluster>();
   /** The name of every cluster ever made, in order. */
   readonly made: string[] = [];

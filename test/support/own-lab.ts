@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { OperatorConfig } from '../../src/api/config/config.ts';
-import type { ClusterType } from '../../src/api/experiment/cluster.ts';
+import type { ClusterChoice } from '../../src/api/experiment/cluster.ts';
 import type { Experiment, ExperimentManifest } from '../../src/api/experiment/experiment.ts';
 import type { ExperimentStatus } from '../../src/api/experiment/status.ts';
 import { experiments } from '../../src/api/resources.ts';
@@ -53,11 +53,13 @@ export async function startOwnLab(manifests: KubeObject[]) {
     credentials,
     kube,
     config: config!,
+    settings,
     provider: (await lab.hubCreated).provider,
+    node: await (await lab.hubCreated).hub.started,
     remove: () => (kube.close(), remove()),
 
     /** The example, as `petri run --cluster TYPE` would send it. */
-    async helloApp(name: string, cluster?: ClusterType): Promise<ExperimentManifest & KubeObject> {
+    async helloApp(name: string, cluster?: ClusterChoice): Promise<ExperimentManifest & KubeObject> {
       const { run } = await loadProject(packagePath('examples/hello-app'), { cluster, stdin: () => process.stdin });
       const manifest = (await run!.prepare((source) =>
         snapshot(source, state.snapshots, process.env.PATH),

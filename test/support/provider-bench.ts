@@ -7,22 +7,45 @@ import { remoteProviders } from '../../src/providers/registry.ts';
 import { Kube } from '../../src/kube/client.ts';
 import { type Credentials, formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { startApiServer } from './api-server.ts';
+import { argoCrds } from './argo-crds.ts';
 import { installChart } from './chart.ts';
 import { StandInControllers, uidOf } from './stand-ins/controllers.ts';
-import { providerConfigs, providerCrds } from './stand-ins/crds.ts';
+import { kinds, providerConfigs, providerCrds } from './stand-ins/crds.ts';
 import { realKind, standInEngine } from './stand-ins/engine.ts';
 import { adminToken, startGoogle } from './stand-ins/google.ts';
 import { advertise, pretendNodes } from './stand-ins/nodes.ts';
 
+export const gke = { project: 'demo', nodeServiceAccount: 'nodes@demo.iam.gserviceaccount.com' };
+
+export const composite = {
+  defaults: { machineType: 'small' },
+  objects: [
+    {
+      ...kinds.composite,
+      spec: { nodes: '${nodeCount}', size: '${machineType}', tags: '${labels}' },
+      ready: { condition: 'Ready' },
+      failed: { field: 'status.phase', equals: 'Broken' },
+    },
+    { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', data: { of: '${name}' } },
+  ],
+  kubeconfig: { secret: '${name}-admin', key: 'admin' },
+};
+
 export const configured = {
-  gke: { project: 'demo' },
-  talos: { variables: { project: 'demo', image: 'projects/demo/global/images/talos' } },
+  gke,
+  talos: {
+    variables: { project: 'demo', image: 'projects/demo/global/images/talos', serviceAccount: gke.nodeServiceAccount },
+  },
+  templates: { composite },
 };
 
 export type Bench = Awaited<ReturnType<typeof startBench>>;
 
 export async function startBench() {
-  const [kind, server] = await Promise.all([realKind(), startApiServer({ crds: providerCrds(), controllers: true })]);
+  const [kind, server] = await Promise.all([
+    realKind(),
+    startApiServer({ crds: [...providerCrds(), ...argoCrds], controllers: true }),
+  ]);
   const { kube, credentials } = server;
   const folder = await mkdtemp(join(tmpdir(), 'petri-providers-'));
   const stopNodes = await pretendNodes(kube, ['control-1', 'control-2', 'control-3', 'worker']);
@@ -41,7 +64,8 @@ export async function startBench() {
       data: { kubeconfig: btoa(typeof text === 'string' ? text : formatKubeconfig(name, text)) },
     });
   // The providers have no more rights on the hub than the chart gives the operator.
-  const values = { replicas: 0, config: { namespaces: { argocd: 'default' }, providers: configured } };
+  await kube.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'argocd' } });
+  const values = { replicas: 0, config: { policy: { hubTargetNamespaces: ['default'] }, providers: configured } };
   await installChart(server.kubeconfigPath, values, '--create-namespace', '--skip-crds');
   const hub = new Kube(await server.credentialsFor({ user: 'system:serviceaccount:petri-system:petri' }));
   await Promise.all([...providerConfigs.map((each) => kube.create(each)), putKubeconfig('staging', credentials)]);
@@ -59,6 +83,8 @@ export async function startBench() {
 
   return {
     ...server,
+    hub,
+    values,
     folder,
     advertised,
     google,
@@ -68,7 +94,7 @@ export async function startBench() {
     putKubeconfig,
     /** New ones at each call, as after a restart of the operator. */
     providers(providers: object = {}, engine: keyof typeof engines = 'docker') {
-      const config = operatorConfig.parse({ providers: { ...configured, ...providers } });
+      const config = operatorConfig.parse({ serviceAccount: 'petri', providers: { ...configured, ...providers } });
       const host = {
         folder: join(folder, `kind-${engine}`),
         program: async () => kind,

@@ -25,7 +25,14 @@ export function requestFor(name: string, cluster: ClusterSpec): ClusterRequest {
   const uid = randomUUID();
   const owner = { namespace: 'default', name, uid };
   const own = ['web', 'db'].map((each) => `${each}-${uid.slice(0, 8)}`);
-  return { owner, target: 'app', cluster, expiresAt: new Date('2031-01-01T00:00:00Z'), namespaces: own, images: [] };
+  return {
+    owner,
+    target: 'app',
+    cluster,
+    expiresAt: new Date(Date.now() + 24 * 3600_000),
+    namespaces: own,
+    images: [],
+  };
 }
 
 export class Driver {

@@ -1,16 +1,40 @@
 // The admin's configuration: `petri operator --config FILE`.
 import * as z from 'zod';
-import { clusterTypes } from '../experiment/cluster.ts';
+import { clusterTypes, machineType } from '../experiment/cluster.ts';
 import { dnsLabel, duration } from '../fields.ts';
 import { apiVersion } from '../names.ts';
 import { pricesConfig, providersConfig } from './providers.ts';
 import { storeConfig } from './store.ts';
 
+const quantity = z.union([z.string(), z.number().transform(String)]);
+
+const isolation = z.strictObject({
+  networkPolicy: z.boolean().default(true).describe("Keep the pods of other runs out of a run's namespaces."),
+  allowFrom: z
+    .array(z.union([z.cidrv4(), z.cidrv6()]))
+    .default([])
+    .describe("Address ranges that may reach a run's pods all the same, such as a load balancer's."),
+  quota: z
+    .record(z.string(), quantity)
+    .default({ 'requests.cpu': '8', 'requests.memory': '16Gi', 'requests.storage': '100Gi', pods: '100' })
+    .describe('The ResourceQuota of each namespace. `{}` is none.'),
+  defaultRequests: z
+    .record(z.string(), quantity)
+    .default({ cpu: '50m', memory: '64Mi' })
+    .describe('For a container that requests nothing.'),
+});
+
+const templatePolicy = z.strictObject({
+  namespaces: z.array(z.string()).default(['*']).describe('Namespaces whose Experiments may use the template.'),
+  maxNodes: z.int().min(1).optional().describe('The largest `nodeCount`.'),
+  machineTypes: z.array(machineType).optional().describe('The machine types that a target may name.'),
+});
+
 const policy = z.strictObject({
   hubTargetNamespaces: z
     .array(z.string())
     .default([])
-    .describe('Namespaces whose Experiments may use `hub` targets; `*` is all of them.'),
+    .describe('Namespaces whose Experiments may use `hub` and `vcluster` targets; `*` is all of them.'),
   repositories: z
     .array(z.string())
     .default(['*'])
@@ -31,6 +55,8 @@ const policy = z.strictObject({
     .enum(['privileged', 'baseline', 'restricted'])
     .default('baseline')
     .describe("The Pod Security level of a run's namespaces on the hub."),
+  isolation: isolation.prefault({}).describe("What keeps the runs apart on the hub's nodes."),
+  templates: z.record(z.string(), templatePolicy).default({}).describe('Limits on each cluster template.'),
 });
 
 const subject = z.strictObject({
@@ -49,6 +75,11 @@ export const operatorConfig = z.strictObject({
       argocd: dnsLabel().default('argocd').describe("Argo CD's namespace."),
     })
     .prefault({}),
+  serviceAccount: dnsLabel()
+    .optional()
+    .describe(
+      "The operator's own account, which it grants the Secrets of each namespace that it makes. The chart sets it.",
+    ),
   policy: policy.prefault({}),
   authors: z
     .array(z.strictObject({ namespace: dnsLabel(), subjects: z.array(subject) }))
@@ -110,10 +141,21 @@ export const leaseName = 'petri-operator';
 /** The ClusterRole that each workflow's account gets within its own namespace. */
 export const workflowRole = 'petri-workflow';
 
+/** The ClusterRole that lets the operator use Secrets. It is only ever bound within a namespace. */
+export const secretsRole = 'petri-secrets';
+
+/** For a hub that has one user. */
+export const noIsolation = { networkPolicy: false, quota: {}, defaultRequests: {} };
+
 /** What can be known of the local hub's configuration without starting it. */
 export function localDefaults(): OperatorConfig {
   return operatorConfig.parse({
-    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged', dependencyRepositories: ['*'] },
+    policy: {
+      hubTargetNamespaces: ['*'],
+      podSecurity: 'privileged',
+      dependencyRepositories: ['*'],
+      isolation: noIsolation,
+    },
     images: { local: true },
   });
 }

@@ -2,8 +2,10 @@
 import * as z from 'zod';
 import { machineType } from '../experiment/cluster.ts';
 import { dnsLabel, objectName, opaque, stringMap } from '../fields.ts';
+import { clusterTemplate } from './cluster-template.ts';
 
-export const machineDefaults = { zone: 'us-central1-a', machineType: 'e2-medium', diskSizeGb: 50 } as const;
+/** The machine has whole cores. GKE's own pods nearly fill one with shared cores, whose timings are noisy too. */
+export const machineDefaults = { zone: 'us-central1-a', machineType: 'e2-standard-4', diskSizeGb: 50 } as const;
 
 const cloud = {
   zone: dnsLabel().default(machineDefaults.zone).describe('For targets that name none.'),
@@ -17,7 +19,7 @@ const cloud = {
 };
 
 export const gkeConfig = z.strictObject({
-  project: z.string().min(1).describe('The Google Cloud project id.'),
+  project: z.string().min(1).describe("The id of a Google Cloud project for experiments alone, and not the hub's."),
   ...cloud,
   api: z
     .enum(['namespaced', 'cluster'])
@@ -28,13 +30,16 @@ export const gkeConfig = z.strictObject({
     .describe('A ClusterProviderConfig for the namespaced API, or a ProviderConfig for the other.'),
   network: z.string().optional(),
   subnetwork: z.string().optional(),
-  nodeServiceAccount: z.string().optional().describe("The nodes' Google service account."),
+  nodeServiceAccount: z.string().optional().describe("The nodes' Google service account. No run starts without one."),
   releaseChannel: z.enum(['RAPID', 'REGULAR', 'STABLE', 'EXTENDED']).default('REGULAR'),
   kubernetesVersion: z.string().optional().describe("By default the channel's."),
   binaryAuthorization: z.boolean().default(true).describe("Enforce the project's Binary Authorization policy."),
 });
 
 const template = z.strictObject({ apiVersion: z.string().includes('/'), kind: z.string().min(1), spec: opaque });
+
+const talosCloudController =
+  'https://raw.githubusercontent.com/siderolabs/talos-cloud-controller-manager/v1.12.0/docs/deploy/cloud-controller-manager-daemonset.yml';
 
 export const talosConfig = z.strictObject({
   ...cloud,
@@ -49,7 +54,13 @@ export const talosConfig = z.strictObject({
     .describe("The machine image's version of Talos."),
   controlPlaneMachineType: machineType.optional().describe("By default the workers' type."),
   strategicPatches: z.array(z.string()).default([]).describe("Patches to every machine's Talos configuration."),
-  variables: stringMap.default({}).describe("Values for `${name}` in the templates. GCP's need `project` and `image`."),
+  variables: stringMap
+    .default({})
+    .describe("Values for `${name}` in the templates. GCP's need `project`, `image` and `serviceAccount`."),
+  cloudControllerManifests: z
+    .array(z.url())
+    .default([talosCloudController])
+    .describe('The cloud controller that gives each Node the `providerID` by which Cluster API finds it.'),
   infrastructure: z
     .strictObject({ cluster: template, controlPlane: template, worker: template })
     .optional()
@@ -61,7 +72,7 @@ const vclusterConfig = z.strictObject({
     .strictObject({
       repo: z.string().default('https://charts.loft.sh'),
       name: z.string().default('vcluster'),
-      version: z.string().min(1).default('0.22.1'),
+      version: z.string().min(1).default('0.36.1'),
     })
     .prefault({}),
   values: opaque.default({}).describe("The chart's values."),
@@ -77,6 +88,7 @@ export const providersConfig = z.strictObject({
   talos: talosConfig.optional(),
   vcluster: vclusterConfig.prefault({}),
   kind: kindConfig.prefault({}),
+  templates: z.record(dnsLabel(), clusterTemplate).default({}),
 });
 
 const price = z.number().min(0);
@@ -88,6 +100,7 @@ export const pricesConfig = z
       .partialRecord(z.enum(['local', 'kind', 'vcluster', 'gke', 'talos']), price)
       .default({})
       .describe('One cluster of each type, without its machines.'),
+    templates: z.record(z.string(), price).default({}).describe('One cluster of each template, without its workers.'),
     machines: z
       .record(z.string(), z.strictObject({ standard: price, spot: price, preemptible: price }).partial())
       .default({})

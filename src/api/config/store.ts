@@ -13,9 +13,19 @@ export const storeConfig = z
     secret: objectName
       .default('petri-store')
       .describe("A Secret in the operator's namespace, with `accessKey` and `secretKey`."),
+    webIdentity: z
+      .strictObject({
+        roleArn: z.string().min(1).describe("The operator's own role."),
+        tokenFile: z.string().default('/var/run/secrets/petri-store/token').describe('The chart mounts a token here.'),
+      })
+      .optional()
+      .describe("Sign in with the operator's ServiceAccount token, in place of `secret`."),
+    kmsKeyArn: z.string().min(1).optional().describe('The KMS key that encrypts what is stored.'),
     artifacts: z
       .strictObject({
-        stsEndpoint: address.optional().describe('Where to call AssumeRole. By default the store itself, as on MinIO.'),
+        stsEndpoint: address
+          .optional()
+          .describe("Where to call AssumeRole. By default the region's on AWS, and elsewhere the store itself."),
         roleArn: z.string().optional().describe('The role to assume. AWS needs one.'),
         maxSession: duration.default('12h').describe('The longest session that the role allows.'),
         secret: objectName

@@ -62,7 +62,7 @@ export async function operator(context: Context, options: OperatorOptions): Prom
     const renewing = new AbortController();
     const kept = lease.keep(renewing.signal);
     const providers = (hub: Kube): Providers => remoteProviders({ hub, config, env });
-    const running = new Operator({ connection, config, log, leading, meter, providers });
+    const running = new Operator({ connection, config, log, leading, meter, providers, env });
     void running.start().then(() => {
       started = true;
       log.info({ identity }, 'leading');
@@ -97,7 +97,7 @@ function jsonLog({ stdout }: Context, level: string): Log {
 }
 
 function connect({ env }: Context, options: OperatorOptions): Promise<Connection> {
-  if (options.context !== undefined || options.kubeconfig !== undefined) return userConnection(options);
+  if (options.context !== undefined || options.kubeconfig !== undefined) return userConnection({ ...options, env });
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
   if (!host)
     throw new InputError(

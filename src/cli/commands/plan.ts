@@ -1,6 +1,6 @@
 import { formatCost, mayBeBilled } from '../../api/cost.ts';
 import { formatDuration } from '../../api/duration.ts';
-import type { ClusterType } from '../../api/experiment/cluster.ts';
+import type { ClusterChoice } from '../../api/experiment/cluster.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
 import { loadManifests } from '../../client/load.ts';
 import { type Estimate, flatPlan, lifetimeOf, planProject, planYaml } from '../../client/plan.ts';
@@ -8,7 +8,7 @@ import type { HubOptions } from '../../client/session.ts';
 import { type Context, printJson } from '../context.ts';
 import { withSession } from '../session.ts';
 
-export type PlanOptions = HubOptions & { cluster?: ClusterType; json?: boolean };
+export type PlanOptions = HubOptions & { cluster?: ClusterChoice; json?: boolean };
 
 export async function plan(context: Context, path: string, options: PlanOptions): Promise<number> {
   return withSession(context, options, async (session) => {

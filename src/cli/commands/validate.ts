@@ -1,4 +1,4 @@
-import type { ClusterType } from '../../api/experiment/cluster.ts';
+import type { ClusterChoice } from '../../api/experiment/cluster.ts';
 import type { HubOptions } from '../../client/session.ts';
 import { validatePaths } from '../../client/validate.ts';
 import type { Checked } from '../../manifests/project.ts';
@@ -9,7 +9,7 @@ import { type Context, exitCodes, printJson } from '../context.ts';
 import { painter } from '../output/terminal.ts';
 import { withSession } from '../session.ts';
 
-export type ValidateOptions = HubOptions & { schemaOnly?: boolean; json?: boolean; cluster?: ClusterType };
+export type ValidateOptions = HubOptions & { schemaOnly?: boolean; json?: boolean; cluster?: ClusterChoice };
 
 export async function validate(context: Context, paths: string[], options: ValidateOptions): Promise<number> {
   return report(

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { defaultManifest } from '../../api/names.ts';
 import { InputError } from '../../system/errors.ts';
 import type { Context } from '../context.ts';
@@ -19,13 +19,13 @@ export function jsonFlag(): Option {
 }
 
 export function clusterFlag(): Option {
-  return new Option('--cluster <type>', 'override the type of every cluster to be created').choices([
-    'local',
-    'kind',
-    'vcluster',
-    'gke',
-    'talos',
-  ]);
+  const types = 'local, kind, vcluster, gke, talos or template:NAME';
+  return new Option('--cluster <type>', `override the type of every cluster to be created: ${types}`).argParser(
+    (text) => {
+      if (/^(local|kind|vcluster|gke|talos|template:[a-z0-9]([-a-z0-9]*[a-z0-9])?)$/.test(text)) return text;
+      throw new InvalidArgumentError(`Allowed choices are ${types}.`);
+    },
+  );
 }
 
 export function offlineFlag(): Option {

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import type { AddClusterOptions } from '../commands/add-cluster.ts';
 import type { OperatorOptions } from '../commands/operator.ts';
 import { type Group, jsonFlag, offlineFlag, withHubFlags } from './flags.ts';
 
@@ -43,6 +44,14 @@ export const hubs: Group = (program, context, finish) => {
     .addOption(jsonFlag())
     .action(async (options: { json?: boolean }) =>
       finish(await (await import('../commands/doctor.ts')).doctor(context, options)),
+    );
+
+  withHubFlags(program.command('add-cluster <name>'))
+    .description('let experiments use a cluster of yours, as an `existing` target')
+    .requiredOption('--from <context>', "that cluster's context in your own kubeconfig")
+    .option('--remove', 'remove the ServiceAccount and the Secret that this command made')
+    .action(async (name: string, options: AddClusterOptions) =>
+      finish(await (await import('../commands/add-cluster.ts')).addCluster(context, name, options)),
     );
 
   program

@@ -9,5 +9,5 @@ import { examineMachine } from './machine.ts';
 export async function examineHubOrMachine(session: Session): Promise<Finding[]> {
   if (!isRemote(session)) return examineMachine(settingsFor(session));
   const hub = new Kube(await remoteConnection(session));
-  return examineHub(hub, session.namespace ?? 'default').finally(() => hub.close());
+  return examineHub(hub, session.namespace ?? 'default', session.env).finally(() => hub.close());
 }

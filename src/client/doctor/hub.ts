@@ -1,14 +1,21 @@
-// Whether a hub can run experiments. It only reads.
+// Whether a hub can run experiments. It changes nothing on the hub.
 import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
 import { configMap, type OperatorConfig, operatorConfig, workflowRole } from '../../api/config/config.ts';
 import { crdOf } from '../../api/crd.ts';
+import type { ClusterSpec } from '../../api/experiment/cluster.ts';
 import { kinds } from '../../api/kinds.ts';
 import { apiVersion, group } from '../../api/names.ts';
 import { formatPath } from '../../api/problems.ts';
 import { remoteProviders } from '../../providers/registry.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, resource, secrets, secretValue } from '../../kube/objects.ts';
+import { findEnforcer } from '../../providers/features/enforcers.ts';
+import { tryStore } from '../../results/store/check.ts';
+import { StoreError } from '../../results/store/s3.ts';
+import { openStore } from '../../results/store/store.ts';
+import type { Environment } from '../../system/environment.ts';
+import { tooOld } from './versions.ts';
 import { type Diagnosis, examine, type Finding, note, ok, problem } from './finding.ts';
 
 type Lease = KubeObject & { spec?: { holderIdentity?: string; renewTime?: string } };
@@ -21,7 +28,7 @@ const install = 'Install the chart: see docs/shared-hub.md';
 /** Generous, since the two clocks differ. */
 const staleLeaseMs = 120_000;
 
-export async function examineHub(hub: Kube, namespace: string): Promise<Finding[]> {
+export async function examineHub(hub: Kube, namespace: string, env: Environment = {}): Promise<Finding[]> {
   const server = await examine('Kubernetes', async () =>
     ok((await hub.transport.json<{ gitVersion: string }>({ path: '/version', idleMs: 10_000 })).gitVersion),
   );
@@ -36,9 +43,13 @@ export async function examineHub(hub: Kube, namespace: string): Promise<Finding[
     examine('operator', () => operator(hub, config)),
     examine('Argo CD', () => argoCd(hub, config)),
     examine('Argo Workflows', () => argoWorkflows(hub, config)),
-    examine('result store', () => store(hub, config)),
+    examine('result store', () => store(hub, config, env)),
+    examine('isolation', () => isolation(hub, config)),
     examine('your rights', () => rights(hub, namespace)),
-    ...(['gke', 'talos', 'vcluster'] as const).map((type) => examine(type, () => provider(hub, config, type))),
+    ...(['gke', 'talos', 'vcluster'] as const).map((type) => examine(type, () => provider(hub, config, { type }))),
+    ...Object.keys(config.providers.templates).map((template) =>
+      examine(`template ${template}`, () => provider(hub, config, { type: 'template', template })),
+    ),
   ]);
   return [server, configuration, ...rest];
 }
@@ -97,7 +108,8 @@ async function operator(hub: Kube, { namespaces, images }: OperatorConfig): Prom
 async function argoCd(hub: Kube, { namespaces: { argocd: namespace } }: OperatorConfig): Promise<Diagnosis> {
   if (!(await hub.serves(resource(argo, 'Application'))))
     return problem('the hub does not serve Application. Install Argo CD');
-  if (await hub.get(configMaps, { namespace, name: 'argocd-cm' })) return ok(`in namespace ${namespace}`);
+  if (await hub.get(configMaps, { namespace, name: 'argocd-cm' }))
+    return (await tooOld(hub, namespace, 'argocd')) ?? ok(`in namespace ${namespace}`);
   return problem(`it is not in namespace ${namespace}. Set namespaces.argocd in the operator's configuration`);
 }
 
@@ -118,15 +130,39 @@ async function argoWorkflows(hub: Kube, config: OperatorConfig): Promise<Diagnos
     return problem(
       `its instanceID is ${JSON.stringify(settings.instanceID ?? '')}. Make hub.workflowsInstanceId the same`,
     );
-  return ok(`in namespace ${stored.metadata.namespace}`);
+  const { namespace } = stored.metadata;
+  return (await tooOld(hub, namespace, 'workflow-controller')) ?? ok(`in namespace ${namespace}`);
 }
 
-async function store(hub: Kube, { store: config, namespaces }: OperatorConfig): Promise<Diagnosis> {
+async function store(hub: Kube, all: OperatorConfig, env: Environment): Promise<Diagnosis> {
+  const { store: config, namespaces } = all;
   if (!config) return note('none is configured, so a run keeps only what fits in its status');
+  const untried = 'The operator tries its rights before it admits a run';
+  if (config.webIdentity) return note(`signs in as ${config.webIdentity.roleArn}. ${untried}`);
   const secret = await hub.get(secrets, { namespace: namespaces.operator, name: config.secret });
-  if (secretValue(secret, 'accessKey') && secretValue(secret, 'secretKey'))
-    return ok(`has keys for bucket ${config.bucket} at ${config.endpoint}`);
-  return problem(`Secret ${namespaces.operator}/${config.secret} must hold accessKey and secretKey`);
+  if (!secretValue(secret, 'accessKey') || !secretValue(secret, 'secretKey'))
+    return problem(`Secret ${namespaces.operator}/${config.secret} must hold accessKey and secretKey`);
+  const reached = openStore(
+    hub,
+    { ...all, store: { ...config, operatorEndpoint: config.publicEndpoint ?? config.operatorEndpoint } },
+    env,
+  );
+  try {
+    if (reached) await tryStore(reached, { targets: [] }, AbortSignal.timeout(10_000));
+    return ok(`the operator and a run may use bucket ${config.bucket} at ${config.endpoint}`);
+  } catch (error) {
+    if (!(error instanceof StoreError) || error.code) throw error;
+    return note(`not checked from this machine: ${error.message}. ${untried}`);
+  }
+}
+
+async function isolation(hub: Kube, { policy }: OperatorConfig): Promise<Diagnosis> {
+  if (!policy.isolation.networkPolicy)
+    return note("policy.isolation.networkPolicy is off, so runs can reach each other's pods");
+  const enforcer = await findEnforcer(hub);
+  return enforcer.state === 'absent'
+    ? note(`each run gets a NetworkPolicy, which may have no effect: ${enforcer.cause}`)
+    : ok('each run gets a NetworkPolicy, and the hub has an enforcer');
 }
 
 async function rights(hub: Kube, namespace: string): Promise<Diagnosis> {
@@ -141,13 +177,15 @@ async function rights(hub: Kube, namespace: string): Promise<Diagnosis> {
   );
 }
 
-async function provider(hub: Kube, config: OperatorConfig, type: 'gke' | 'talos' | 'vcluster'): Promise<Diagnosis> {
+async function provider(hub: Kube, config: OperatorConfig, cluster: ClusterSpec): Promise<Diagnosis> {
+  const { type } = cluster;
   if (!config.policy.clusterTypes.includes(type)) return note('not allowed by policy.clusterTypes');
-  if (!config.providers[type]) return note(`not set up: the configuration has no providers.${type}`);
+  if (type === 'vcluster' && config.policy.hubTargetNamespaces.length === 0)
+    return note('no namespace may run pods on the hub: see policy.hubTargetNamespaces');
+  if ((type === 'gke' || type === 'talos') && !config.providers[type])
+    return note(`not set up: the configuration has no providers.${type}`);
   const owner = { namespace: 'default', name: 'doctor', uid: 'doctor' };
-  const request = { owner, target: 'app', cluster: { type }, expiresAt: new Date(), namespaces: [], images: [] };
+  const request = { owner, target: 'app', cluster, expiresAt: new Date(), namespaces: [], images: [] };
   const problems = (await remoteProviders({ hub, config, env: {} })[type]?.check(request)) ?? [];
-  if (problems.length === 0) return ok('installed and configured');
-  // vcluster needs no configuration, so its absence may well be meant.
-  return (type === 'vcluster' ? note : problem)(problems.join('; '));
+  return problems.length === 0 ? ok('installed and configured') : problem(problems.join('; '));
 }

@@ -13,7 +13,7 @@ export type LoadOptions = CompareOptions & {
   /** With `against`, such as `5m`. */
   timeLimit?: string;
   /** Overrides the type of every cluster to be created. */
-  cluster?: 'local' | 'kind' | 'vcluster' | 'gke' | 'talos';
+  cluster?: 'local' | 'kind' | 'vcluster' | 'gke' | 'talos' | `template:${string}`;
   /** The namespace, unless the manifest names one. */
   namespace?: string;
   /** For a Comparison, the counted trials of each variant. */

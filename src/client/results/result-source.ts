@@ -25,7 +25,7 @@ export function resultSource(
     hub === 'local'
       ? { folders: [new LabFolder(stateDir).snapshots, new KindFolder(settings).snapshots] }
       : { remote: config.hub.snapshotRemote };
-  // The keys in the user's environment are for a shared hub's store.
+  // The keys and the proxy in the user's environment are for a shared hub's store.
   const store = openStoreAsUser(kube, config, hub === 'local' ? {} : env);
   return { kube, store, stateDir, addSources: sourceSaver({ env, ...origin }) };
 }

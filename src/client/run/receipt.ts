@@ -7,7 +7,7 @@ import {
   isTeardownFinished,
   type ReceiptItem,
 } from '../../api/experiment/status.ts';
-import { abandonedKind } from '../../lifecycle/receipt.ts';
+import { isLeftForGood } from '../../lifecycle/receipt.ts';
 import type { Release } from '../../local-hub/supervisor-connection.ts';
 import { type HubConnection, openHub } from '../hub.ts';
 import { isRemote, type Session } from '../session.ts';
@@ -38,10 +38,10 @@ export async function releaseHub<T extends Followed>(session: Session, hub: HubC
 function lastStatus(run: Followed, release: Release): ExperimentStatus {
   const status: ExperimentStatus = run.status ?? { phase: 'Pending' };
   const { removed = [], pending = unconfirmed(run, release.stopped), leftovers = [] } = status.cleanup ?? {};
-  const wentWithHub = ({ kind, target }: ReceiptItem): boolean =>
+  const wentWithHub = (item: ReceiptItem): boolean =>
     release.stopped &&
-    kind !== abandonedKind &&
-    (!target || targetsOf(run).some((each) => each.name === target && goesWithHub(each)));
+    !isLeftForGood(item) &&
+    (!item.target || targetsOf(run).some((each) => each.name === item.target && goesWithHub(each)));
   const open = [...pending, ...leftovers];
   // A run whose targets are removed waits only for its namespaces, and its finalizer keeps the record until they have gone.
   const stays = (item: ReceiptItem): boolean =>

@@ -3,7 +3,7 @@ import { conditionOf } from '../../api/conditions.ts';
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { isHeld, areTargetsRemoved, type Receipt, type ReceiptItem } from '../../api/experiment/status.ts';
 import { isFinished, wasAskedToEnd } from '../owned.ts';
-import { abandonedKind, describeItems, distinct } from '../receipt.ts';
+import { describeItems, distinct, isLeftForGood } from '../receipt.ts';
 import type { Draft } from './draft.ts';
 import { spending } from './lifetime.ts';
 
@@ -64,7 +64,7 @@ function receiptOf(draft: Draft, open: Experiment[]): Receipt {
     // What was abandoned can never be confirmed gone, so it outlives the record of the Experiment that named it.
     leftovers: distinct([
       ...observed.children.flatMap((child) => child.status?.cleanup?.leftovers ?? []),
-      ...leftovers.filter(({ kind }) => kind === abandonedKind),
+      ...leftovers.filter(isLeftForGood),
     ]),
   };
 }

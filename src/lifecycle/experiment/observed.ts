@@ -85,6 +85,8 @@ export type TargetView = {
   needsDrain: boolean;
   /** True if the target's volumes and load balancers would remain after its cluster is deleted. */
   leaksResources: boolean;
+  /** Volumes whose disks outlast the run. Known once teardown has begun. */
+  retained?: { name: string; disk?: string }[];
   /** True for a trial's borrowed cluster, which the next trial must find as this one did. */
   needsReset?: boolean;
   /** Why the cluster could not be reset. */

@@ -16,6 +16,18 @@ test('goes step by step: Application, load balancers and claims, Secret, cluster
   expect(step(allGone, drained)).toEqual(['deleteCluster app']);
 });
 
+test('names a retained disk as left behind, also once its cluster has gone', () => {
+  const { status } = planned({
+    past: 'teardown',
+    target: { ...cloud, retained: [{ name: 'pv-1', disk: 'disks/db' }] },
+  });
+  const end = planned({ past: 'teardown', target: cloud, status, children: allGone, cluster: { kind: 'absent' } });
+  expect(end.cleanup).toMatchObject({
+    reason: 'Leftovers',
+    message: expect.stringMatching(/PersistentVolume pv-1.*disks\/db/),
+  });
+});
+
 test('deletes the cluster after a grace period, and names for good what it could not confirm', () => {
   const stuck = {
     past: 'teardown',

@@ -10,7 +10,7 @@ import { undeploy } from './applications.ts';
 import type { Draft } from './draft.ts';
 import { sentence } from '../ending.ts';
 import { type Child, goesWithCluster, type Role, type TargetView } from './observed.ts';
-import { abandonedKind, describeItems, remainingItems, updateReceipt } from '../receipt.ts';
+import { abandonedKind, describeItems, remainingItems, retainedKind, updateReceipt } from '../receipt.ts';
 
 /** A chart's delete hooks get this long, since one that never ends would keep its workloads running. */
 const deleteHookTimeout = 20_000;
@@ -31,7 +31,9 @@ export function tearDown(draft: Draft): void {
     undeploy(draft, child, abandon ? 'nothing' : skipHooks ? 'workloads' : 'everything');
   }
   const abandoned = draft.observed.targets.flatMap((target) =>
-    goesWithCluster(target) ? destroyTarget(draft, target) : clearTarget(draft, target, began, grace),
+    goesWithCluster(target)
+      ? destroyTarget(draft, target)
+      : [...clearTarget(draft, target, began, grace), ...retainedBy(target)],
   );
   // Argo CD cannot delete an Application whose project is gone, so the project waits however long that takes.
   if (applications.length === 0) {
@@ -160,6 +162,13 @@ function clearTarget(draft: Draft, target: TargetView, began: number, grace: num
       : draft.lastAttempt(drain)?.error;
   const reason = `Not confirmed gone within ${formatDuration(grace)}: ${sentence(cause ?? 'the cluster did not answer')} Look for its load balancers and disks.`;
   return [{ kind: abandonedKind, name: target.clusterName, target: name, reason }];
+}
+
+function retainedBy({ name: target, retained = [] }: TargetView): ReceiptItem[] {
+  return retained.map(({ name, disk }) => {
+    const reason = `Its reclaim policy is Retain, so its disk${disk ? ` ${disk}` : ''} is kept. Delete that once its data is not needed.`;
+    return { kind: retainedKind, name, target, reason };
+  });
 }
 
 function onlyNamespacesRemain(draft: Draft): boolean {

@@ -1,7 +1,7 @@
 // What a Kind hub runs: Argo's official releases, with a few adjustments, and a store.
 import { randomBytes } from 'node:crypto';
 import { parseAllDocuments } from 'yaml';
-import { type OperatorConfig, operatorConfig, publicImages } from '../../api/config/config.ts';
+import { noIsolation, type OperatorConfig, operatorConfig, publicImages } from '../../api/config/config.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { snapshotMount } from '../../packaging/snapshot.ts';
 import { argoCdSettings } from '../argo-cd-settings.ts';
@@ -33,7 +33,7 @@ type Workload = KubeObject & { spec: { template: { spec: { containers: Container
 
 export function kindHubConfig({ store, ui }: HubRecord['ports']): OperatorConfig {
   return operatorConfig.parse({
-    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged' },
+    policy: { hubTargetNamespaces: ['*'], podSecurity: 'privileged', isolation: noIsolation },
     hub: { workflowsUrl: `https://localhost:${ui}` },
     // conda-forge has no k6 for Arm, which Apple's machines are.
     images: { local: true, ...publicImages },

@@ -24,7 +24,7 @@ type Entry = {
 /** `local` clusters. They end with the supervisor, so unlike other providers this one can trust its memory. */
 export class LocalProvider implements Provider {
   readonly ownsCluster = true;
-  readonly leaksResources = false;
+  readonly leaksResources = (): boolean => false;
 
   readonly #context: LabContext;
   readonly #entries = new Set<Entry>();

@@ -9,8 +9,9 @@ import { InstallError } from '../../system/programs.ts';
 import type { LabSettings } from '../settings.ts';
 
 export type GoModule = {
-  /** The folder in assets/. */
   name: string;
+  /** The folder with the go.mod and the go.sum. By default `assets/NAME`. */
+  source?: string;
   /** The name in messages. */
   title: string;
   /** How long the build takes, as the first progress message says it. */
@@ -31,8 +32,8 @@ export type BuildSteps = {
 
 export const buildFlags = ['-trimpath', '-ldflags=-s -w'];
 
-export function goModuleFolder(settings: LabSettings, { name }: GoModule): string {
-  const sums = readFileSync(packagePath(`assets/${name}/go.sum`), 'utf8');
+export function goModuleFolder(settings: LabSettings, { name, source = `assets/${name}` }: GoModule): string {
+  const sums = readFileSync(packagePath(source, 'go.sum'), 'utf8');
   return join(settings.cacheDir, 'tools', `${name}-${fingerprint(sums.split(/\s+/))}`);
 }
 
@@ -50,7 +51,7 @@ export function ensureGoModule(installer: Installer, module: GoModule): Promise<
     try {
       const run = await scratchGo(installer, scratch);
       const folder = join(scratch, 'module');
-      await cp(packagePath(`assets/${module.name}`), folder, { recursive: true });
+      await cp(packagePath(module.source ?? `assets/${module.name}`), folder, { recursive: true });
       const go = (step: string, args: string[]): Promise<string> => {
         current = step;
         return run(args, { cwd: folder });

@@ -1,7 +1,7 @@
 import { conditionOf } from '../../api/conditions.ts';
 import type { OperatorConfig } from '../../api/config/config.ts';
 import { hourlyCost } from '../../api/cost.ts';
-import type { Experiment } from '../../api/experiment/experiment.ts';
+import type { Experiment, ExperimentSpec } from '../../api/experiment/experiment.ts';
 import type { Objects } from '../../kube/client.ts';
 import { refused } from '../../lifecycle/admission.ts';
 import type { Admission } from '../../lifecycle/experiment/observed.ts';
@@ -18,6 +18,8 @@ export type AdmissionContext = {
   config: OperatorConfig;
   clusters: Clusters;
   active: ActiveExperiments;
+  /** Gives the store's refusal of what the run would need. */
+  checkStore?: (spec: ExperimentSpec) => Promise<string | undefined>;
   lookup: (namespace: string) => Lookup;
 };
 
@@ -60,6 +62,9 @@ export async function admit(experiment: Experiment, context: AdmissionContext): 
     messages.map((message) => ({ message, path: ['spec', 'targets', index, 'cluster'] })),
   );
   if (missing.length > 0) return refused('ProviderMissing', missing);
+
+  const refusal = await context.checkStore?.(spec);
+  if (refusal) return refused('StoreRefused', [{ path: [], message: refusal }]);
 
   if (!active.hasSlot(experiment, maxConcurrent)) return queued;
   return { kind: 'granted', frozen, namespace, cost: hourlyCost(spec, config.prices, config.providers) };

@@ -25,29 +25,34 @@ const roles = Object.keys(kindOf) as Role[];
 
 export const childResources: Resource[] = [applications, secrets, appProjects, workflows, namespaces];
 
-/** What the operator has made on the hub, found by label. */
+/** What the operator has made on the hub, found by label. Secrets are watched in Argo CD's namespace alone. */
 export class Children {
   readonly #caches: Record<Role, Cache<Digest>>;
 
-  constructor() {
+  constructor(argocdNamespace: string) {
     const options = {
       labelSelector: labels.role,
       trim: digest,
       index: ({ metadata }: Digest) => metadata.labels?.[labels.uid],
     };
-    const secretCache = new Cache<Digest>(secrets, options);
     this.#caches = {
       namespace: new Cache<Digest>(namespaces, options),
       project: new Cache<Digest>(appProjects, options),
-      registration: secretCache,
-      kubeconfig: secretCache,
+      registration: new Cache<Digest>(secrets, { ...options, namespace: argocdNamespace }),
+      kubeconfig: new Cache<Digest>(secrets, { ...options, unwatched: true }),
       application: new Cache<Digest>(applications, options),
       workflow: new Cache<Digest>(workflows, options),
     };
+    const { namespace, kubeconfig } = this.#caches;
+    namespace.onChange(({ metadata }, gone) => {
+      for (const each of gone ? kubeconfig.indexed(metadata.labels?.[labels.uid] ?? '') : [])
+        if (each.metadata.namespace === metadata.name) kubeconfig.forget(each);
+    });
   }
 
+  /** The caches that a watch keeps current. */
   get caches(): Cache<Digest>[] {
-    return [...new Set(Object.values(this.#caches))];
+    return Object.values(this.#caches).filter((cache) => cache !== this.#caches.kubeconfig);
   }
 
   cacheFor(role: Role): Cache<Digest> {

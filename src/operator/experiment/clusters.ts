@@ -65,7 +65,7 @@ export function requestFor(
     owner: ownerFor(experiment),
     target: spec.name,
     cluster: spec.cluster,
-    expiresAt: new Date(Date.parse(creationTimestamp) + ttlOf(experiment.spec)),
+    expiresAt: new Date(experiment.status?.expiresAt ?? Date.parse(creationTimestamp) + ttlOf(experiment.spec)),
     namespaces,
     images: notes?.[annotations.images]?.split(',').filter(Boolean) ?? [],
   };

@@ -8,10 +8,12 @@ import {
   updatePatch,
 } from '../../delivery/application.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import type { KubeObject } from '../../kube/objects.ts';
+import { keyOf, type KubeObject } from '../../kube/objects.ts';
 import type { OwnAction } from '../../lifecycle/actions.ts';
 import type { Action, ChildId } from '../../lifecycle/experiment/observed.ts';
+import { nodeRanges } from '../../providers/isolation.ts';
 import { type ClusterAccess, TerminalError } from '../../providers/provider.ts';
+import { awaitSecretsGrant } from '../../providers/secrets-grant.ts';
 import { allSettledOrThrow } from '../../system/parallel.ts';
 import { within } from '../../system/wait.ts';
 import { stopPatch } from '../../workflows/view.ts';
@@ -119,17 +121,21 @@ export class Executor {
   }
 
   async #create(child: ChildId): Promise<void> {
-    const { hub, children } = this.#context;
+    const { hub, children, config } = this.#context;
     const { results } = this.#state;
     const inside = new InsideTargets(this.#context, this.#state, this.#experiment);
     const services = child.role === 'workflow' ? await within(timeoutMs, 'the cluster', inside.exposeServices()) : {};
-    const { object, support } = renderChild({ ...this.#scene(), services }, child);
+    const { object, support } = renderChild(
+      { ...this.#scene(), services, nodeRanges: await this.#nodeRanges(child) },
+      child,
+    );
     if (child.role === 'workflow')
       support.push(
         ...(await results.support(this.#experiment, AbortSignal.timeout(timeoutMs))),
         ...(await runSecrets(hub, this.#experiment)),
       );
     await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
+    if (child.role === 'kubeconfig') await awaitSecretsGrant(hub, config, child.namespace ?? '');
 
     const cache = children.cacheFor(child.role);
     try {
@@ -145,7 +151,7 @@ export class Executor {
   }
 
   async #update(child: ChildId): Promise<void> {
-    const { object, support } = renderChild(this.#scene(), child);
+    const { object, support } = renderChild({ ...this.#scene(), nodeRanges: await this.#nodeRanges(child) }, child);
     if (child.role !== 'application') return this.#patch(child, object);
     await allSettledOrThrow(support.map((each) => this.#createSupport(each)));
     const patch = updatePatch(object);
@@ -154,9 +160,15 @@ export class Executor {
     await this.#patch(child, { ...patch, metadata: { ...patch.metadata, resourceVersion } });
   }
 
+  async #nodeRanges({ role }: ChildId): Promise<string[]> {
+    const { hubCluster, config } = this.#context;
+    const isOnHub = this.#experiment.spec.targets.some(({ cluster }) => cluster.type === 'hub');
+    return isOnHub && (role === 'kubeconfig' || role === 'application') ? nodeRanges(hubCluster, config) : [];
+  }
+
   async #createSupport(object: KubeObject): Promise<void> {
     const { hub } = this.#context;
-    const key = `${object.kind} ${object.metadata.name}`;
+    const key = `${object.kind} ${keyOf(object.metadata)}`;
     if (this.#state.supportMade.has(key)) return;
     await hub.create(object).catch(async (error: unknown) => {
       if (!hasStatus(error, 409)) throw error;
@@ -197,7 +209,9 @@ export class Executor {
     const cache = children.cacheFor(child.role);
     const object = children.find(this.#experiment.metadata.uid, child);
     if (!object) return;
-    const lingering = await hub.remove(cache.resource, child, { uid: object.metadata.uid });
+    // A kubeconfig is removed only after its namespace, which has taken it.
+    const lingering =
+      child.role !== 'kubeconfig' && (await hub.remove(cache.resource, child, { uid: object.metadata.uid }));
     if (lingering) cache.remember(lingering);
     else cache.forget(object);
   }

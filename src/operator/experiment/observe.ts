@@ -6,6 +6,7 @@ import { redactor } from '../../api/masking/redact.ts';
 import { annotations, hasFinalizer } from '../../api/names.ts';
 import { unreplacedImage } from '../../delivery/deliveries.ts';
 import type { ApplicationView } from '../../delivery/view.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import type {
   Admission,
   Child,
@@ -16,6 +17,7 @@ import type {
   TargetView,
 } from '../../lifecycle/experiment/observed.ts';
 import { diagnose } from '../../providers/diagnose.ts';
+import { retainedVolumes } from '../../providers/drain.ts';
 import { checkFeatures } from '../../providers/features/features.ts';
 import { type ClusterState, type Provider, TerminalError } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -25,6 +27,7 @@ import { belongsTo, type Digest, digest, idOf } from './children.ts';
 import { featureOptions, requestFor } from './clusters.ts';
 import type { ExperimentContext } from './context.ts';
 import type { ApplicationPlan, TargetPlan } from './desired-objects.ts';
+import { yieldToTargetPolicies } from './isolation.ts';
 import { credentialsAnnotation, inputsAnnotation, inputsOf } from './render.ts';
 import type { ExperimentState, LoadState } from './state.ts';
 
@@ -126,16 +129,23 @@ export class Observer {
     const { metadata, status } = this.#experiment;
     const cached = children.find(metadata.uid, id);
     const ended = status?.timeline?.ended !== undefined;
-    const matters = ended || (id.role === 'workflow' && status?.workflowStatus?.uid !== undefined);
+    // No watch tells a new operator of a kubeconfig. It goes with its namespace, so its absence needs no proof.
+    const matters =
+      id.role === 'kubeconfig'
+        ? status?.timeline?.deployed && !status.timeline.teardown
+        : ended || (id.role === 'workflow' && status?.workflowStatus?.uid !== undefined);
     if (cached || !matters || this.#state.confirmedGone.has(id)) return cached;
 
     const cache = children.cacheFor(id.role);
-    const live = await hub.get(cache.resource, id);
+    const live = await hub.get(cache.resource, id).catch((error: unknown) => {
+      // The operator's right to a namespace's Secrets goes with that namespace.
+      if (id.role !== 'kubeconfig' || !hasStatus(error, 403)) throw error;
+    });
     if (live && belongsTo(metadata.uid, live)) {
       cache.remember(live);
       return digest(live);
     }
-    if (ended) this.#state.confirmedGone.add(id);
+    if (ended || id.role === 'kubeconfig') this.#state.confirmedGone.add(id);
     return undefined;
   }
 
@@ -186,7 +196,7 @@ export class Observer {
     const applications = this.#state.applications(this.#experiment, target);
     for (const { plan, view } of applications) components.push(...(await this.#components(target, plan, view)));
     const deployed = cluster.kind === 'ready' && applications.every(({ view }) => view?.state === 'ready');
-    const { ownsCluster = true, leaksResources = false } = provider ?? {};
+    const [ownsCluster, leaksResources] = [provider?.ownsCluster ?? true, provider?.leaksResources(request) ?? false];
     return {
       name,
       clusterName: provider?.clusterName(request) ?? name,
@@ -196,9 +206,26 @@ export class Observer {
       leaksResources,
       needsReset: spec.borrowFrom !== undefined && isTrial(this.#experiment),
       tainted: this.#state.tainted.get(name),
+      retained: leaksResources || target.shared ? await this.#retained(target) : undefined,
       features: deployed && applications.length > 0 ? await this.#features(target) : undefined,
       components,
     };
+  }
+
+  /** Asked once teardown has begun, until the cluster answers. */
+  async #retained(target: TargetPlan): Promise<TargetView['retained']> {
+    const { name } = target.spec;
+    const { retained } = this.#state;
+    const cluster = this.#experiment.status?.timeline?.teardown && !retained.has(name) && this.#state.cluster(target);
+    // A local hub's own volumes go with it.
+    if (cluster && !(target.spec.cluster.type === 'hub' && this.#context.config.images.local)) {
+      const listed = retainedVolumes(cluster, target.shared ? target.namespaces : undefined);
+      await within(providerTimeoutMs / 4, 'the cluster', listed).then(
+        (volumes) => retained.set(name, volumes),
+        (error: unknown) => hasStatus(error, 403) && retained.set(name, []),
+      );
+    }
+    return retained.get(name);
   }
 
   /** Asked until the answer is `ready`, and only before the workflow. */
@@ -208,12 +235,13 @@ export class Observer {
     const cluster = this.#state.cluster(target);
     if (!cluster || workflowStatus || timeline?.ended || this.#state.featuresReady.has(name)) return undefined;
     const options = featureOptions(target, this.#context.hubCluster);
-    const features = await within(providerTimeoutMs, 'the cluster', checkFeatures(cluster, options)).catch(
-      (error: unknown) => ({
-        state: 'waiting' as const,
-        message: `its cluster cannot be read: ${redact(messageOf(error))}`,
-      }),
+    const checked = yieldToTargetPolicies(this.#context, this.#experiment, target).then(() =>
+      checkFeatures(cluster, options),
     );
+    const features = await within(providerTimeoutMs, 'the cluster', checked).catch((error: unknown) => ({
+      state: 'waiting' as const,
+      message: `its cluster cannot be read: ${redact(messageOf(error))}`,
+    }));
     if ('buildMs' in features) this.#state.addonBuildMs = Math.max(this.#state.addonBuildMs, features.buildMs ?? 0);
     if (features.state === 'ready') this.#state.featuresReady.add(name);
     else this.#lookAgainIn(featuresEveryMs);

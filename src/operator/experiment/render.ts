@@ -8,10 +8,12 @@ import { renderProject } from '../../delivery/project.ts';
 import { formatKubeconfig, kubeconfigOf } from '../../kube/kubeconfig.ts';
 import type { KubeObject, ObjectMeta } from '../../kube/objects.ts';
 import type { ChildId } from '../../lifecycle/experiment/observed.ts';
+import { borrowerLabel } from '../../providers/isolation.ts';
 import { type ClusterAccess, type Provider, TerminalError } from '../../providers/provider.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { ServiceAddresses } from '../../workflows/k6/services.ts';
 import { renderWorkflow } from '../../workflows/render.ts';
+import { requestFor } from './clusters.ts';
 import {
   type DesiredObjects,
   kubeconfigName,
@@ -20,6 +22,7 @@ import {
   type TargetPlan,
   targetPlan,
 } from './desired-objects.ts';
+import { namespaceObjects } from './isolation.ts';
 
 export const credentialsAnnotation = `${group}/credentials`;
 
@@ -32,6 +35,8 @@ export type Scene = {
   config: OperatorConfig;
   /** The address of each Service that the workflow's k6 steps name. */
   services?: ServiceAddresses;
+  /** The addresses from which the hub's node ports reach a `hub` target's pods. */
+  nodeRanges?: string[];
   /** Throws while the cluster is not ready. */
   access(target: string): ClusterAccess;
   provider(target: TargetPlan): Provider;
@@ -60,7 +65,7 @@ export function renderChild(scene: Scene, child: ChildId): Rendered {
     case 'registration':
       return { object: secret(scene, child, metadata), support: [] };
     case 'kubeconfig':
-      return { object: secret(scene, child, metadata), support: authorsBinding(scene) };
+      return { object: secret(scene, child, metadata), support: [...groundwork(scene), ...authorsBinding(scene)] };
     case 'application':
       return application(scene, targetPlan(scene.desired, child.target), metadata);
     case 'workflow':
@@ -82,12 +87,14 @@ export function fingerprintOf({ credentials }: ClusterAccess): string {
   return shortHash(JSON.stringify(credentials));
 }
 
-function namespace({ config }: Scene, metadata: ObjectMeta): KubeObject {
+function namespace({ config, desired }: Scene, metadata: ObjectMeta): KubeObject {
+  const lenders = desired.targets.flatMap(({ spec }) => spec.cluster.borrowFrom ?? []);
+  const borrowed = Object.fromEntries(lenders.flatMap((name) => Object.entries(borrowerLabel(name))));
   const security = { 'pod-security.kubernetes.io/enforce': config.policy.podSecurity };
   return {
     apiVersion: 'v1',
     kind: 'Namespace',
-    metadata: { ...metadata, labels: { ...metadata.labels, ...security } },
+    metadata: { ...metadata, labels: { ...metadata.labels, ...security, ...borrowed } },
   };
 }
 
@@ -153,13 +160,15 @@ function application(scene: Scene, target: TargetPlan, metadata: ObjectMeta): Re
     createNamespace: !target.shared,
     timeoutMs: timeoutOf(scene.experiment.spec, 'deploy'),
   });
-  return { object, support: target.spec.cluster.type === 'hub' ? configMaps(scene) : [] };
+  if (target.spec.cluster.type !== 'hub') return { object, support: [] };
+  const elsewhere = planned.namespace === scene.desired.namespace ? [] : groundwork(scene, planned.namespace);
+  return { object, support: [...elsewhere, ...configMaps(scene)] };
 }
 
 function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
   const targets = scene.desired.targets.map((target) => {
     const { name } = target.spec;
-    const clusterName = scene.provider(target).clusterName({ owner: scene.desired.owner, target: name });
+    const clusterName = scene.provider(target).clusterName(requestFor(scene.experiment, target));
     const { credentials, address } = scene.access(name);
     return {
       name,
@@ -178,6 +187,11 @@ function workflow(scene: Scene, metadata: ObjectMeta): Rendered {
   });
   object.metadata.labels = { ...object.metadata.labels, ...metadata.labels };
   return { object, support: [...support, ...configMaps(scene)] };
+}
+
+/** For the run's own namespace, or for another one of a `hub` target. */
+function groundwork({ config, desired, nodeRanges = [] }: Scene, name = desired.namespace): KubeObject[] {
+  return namespaceObjects(config, desired.owner, name, nodeRanges);
 }
 
 /** Lets authors read kubeconfigs and logs. Their workflow has these rights already, so it gives them nothing new. */

@@ -17,7 +17,12 @@ test("CPU and memory are still sampled after a cluster's credentials are rotated
     async *pages() {},
   });
   const results = storedResults({} as Kube, undefined);
-  const context = { config, connect, children: new Children(), disconnect() {} } as unknown as ExperimentContext;
+  const context = {
+    config,
+    connect,
+    children: new Children('argocd'),
+    disconnect() {},
+  } as unknown as ExperimentContext;
   const run = new ExperimentState(context, results, 'u');
   const signIn = (token: string) => run.reached('app', { credentials: { token } } as ClusterAccess);
   const manifest = manifestOf('run', { targets: [target('app', 'local', { observability: { enabled: true } })] });

@@ -8,6 +8,7 @@ import type { Kube } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { ChildId, Inspection, Observed } from '../../lifecycle/experiment/observed.ts';
 import type { Diagnosis } from '../../providers/diagnose.ts';
+import type { RetainedVolume } from '../../providers/drain.ts';
 import type { ClusterAccess } from '../../providers/provider.ts';
 import { ReconcileState } from '../kind.ts';
 import type { ExperimentContext } from './context.ts';
@@ -41,6 +42,8 @@ export class ExperimentState extends ReconcileState {
   readonly featuresReady = new Set<string>();
   /** By target, why its borrowed cluster could not be reset. */
   readonly tainted = new Map<string, string>();
+  /** By target. */
+  readonly retained = new Map<string, RetainedVolume[]>();
   /** By each fault's place in the list. */
   readonly faults = new Map<number, FaultStatus>();
   addonBuildMs = 0;

@@ -49,7 +49,7 @@ function hubWithRun(spec: object = {}) {
 
 test("teardown neither waits for nor removes a Secret that merely has the run's labels", async () => {
   const { experiment, kube, marked } = hubWithRun();
-  const children = new Children();
+  const children = new Children('argocd');
   for (const [role, namespace, name] of [
     ['registration', 'argocd', childName(owner, ['stray'])],
     ['registration', 'argocd', 'copy'],
@@ -74,7 +74,7 @@ test("an object with a live run's UID and a wrong name gets nothing of that run'
   const { kube, marked } = hubWithRun();
   marked('Application', 'application', { namespace: 'argocd', name: childName(owner, ['app']) });
   marked('Secret', 'kubeconfig', { namespace: 'default', name: childName(owner) }, { ...owner, name: 'wrong' });
-  expect((await findOrphans(kube, {})).orphans).toMatchObject([{ kind: 'Secret' }]);
+  expect((await findOrphans(kube, {}, 'argocd')).orphans).toMatchObject([{ kind: 'Secret' }]);
 });
 
 test('an owner that cannot be read is reported, and does not stop the sweep', async () => {
@@ -83,7 +83,7 @@ test('an owner that cannot be read is reported, and does not stop the sweep', as
     const other = { namespace: 'default', name, uid: `${name.length}` };
     marked('Secret', 'kubeconfig', { namespace: 'default', name: childName(other) }, other);
   }
-  expect(await findOrphans(kube, {})).toMatchObject({
+  expect(await findOrphans(kube, {}, 'argocd')).toMatchObject({
     orphans: [{ owner: { name: 'gone' } }],
     errors: [expect.stringContaining('not/a/name')],
   });

@@ -3,6 +3,7 @@ import type { ClusterType } from '../../api/experiment/cluster.ts';
 import type { Kube } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { keyOf, type KubeObject, resource, type Resource } from '../../kube/objects.ts';
+import { isolationLabel, networkPolicies } from '../isolation.ts';
 import { type AddonStatus, labAddon } from './addons.ts';
 import { autoscalers, missingMetrics, usesResourceMetrics } from './autoscalers.ts';
 import { findEnforcer } from './enforcers.ts';
@@ -22,7 +23,6 @@ export type FeatureCheck =
   /** `buildMs` is how long the lab has spent on building an add-on, which is no delay of the run's making. */
   | { state: 'waiting' | 'refused'; message: string; buildMs?: number };
 
-export const networkPolicies = resource('networking.k8s.io/v1', 'NetworkPolicy');
 export const podMetrics = resource('metrics.k8s.io/v1beta1', 'PodMetrics', 'pods');
 
 const ready = { state: 'ready' } as const;
@@ -36,7 +36,8 @@ export async function checkFeatures(cluster: Kube, options: FeatureOptions): Pro
 }
 
 export async function checkNetworkPolicy(cluster: Kube, options: FeatureOptions): Promise<FeatureCheck> {
-  const [policy] = await listOwn(cluster, networkPolicies, options);
+  const policies = await listOwn(cluster, networkPolicies, options);
+  const policy = policies.find(({ metadata }) => !metadata.labels?.[isolationLabel]);
   if (!policy) return ready;
   const subject = `NetworkPolicy ${keyOf(policy.metadata)}`;
   const refuse = (cause: string): FeatureCheck =>

@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
 import { gkeConfig, talosConfig } from '../../api/config/providers.ts';
 import { operatorConfig } from '../../api/config/config.ts';
 import type { ClusterMetadata } from '../driver.ts';
@@ -32,9 +31,9 @@ describe('a provider asks for a cluster that enforces NetworkPolicy', () => {
   it("on a vcluster, by copying policies to the hub, beside the admin's values", async () => {
     const values = { sync: { toHost: { ingresses: { enabled: true } } } };
     const driver = vclusterDriver(operatorConfig.parse({ providers: { vcluster: { values } } }));
-    const [vcluster] = await driver.objects(request, clusterMetadata);
-    expect(parse((vcluster!.spec as { helmRelease: { values: string } }).helmRelease.values)).toEqual({
-      sync: { toHost: { ingresses: { enabled: true }, networkPolicies: { enabled: true } } },
+    const [, application] = await driver.objects(request, clusterMetadata);
+    expect(application).toHaveProperty('spec.sources.0.helm.valuesObject.sync', {
+      toHost: { ingresses: { enabled: true }, networkPolicies: { enabled: true } },
     });
   });
 

@@ -5,19 +5,10 @@ import { nodesOf } from '../../api/cost.ts';
 import type { Kube } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { Credentials } from '../../kube/kubeconfig.ts';
-import { resource, secrets, secretValue } from '../../kube/objects.ts';
-import {
-  type ClusterDriver,
-  conditionOn,
-  nameOf,
-  type ClusterObject,
-  type NotReady,
-  type ClusterMetadata,
-  waitingOn,
-} from '../driver.ts';
-import { accountObjects, accountToken, binding, inside } from '../inside.ts';
-import { createOwn } from '../metadata.ts';
-import type { ClusterRequest } from '../provider.ts';
+import { type KubeObject, type Resource, resource } from '../../kube/objects.ts';
+import type { Environment } from '../../system/environment.ts';
+import { exchanged, tokenSecretName } from '../admin-account.ts';
+import { type ClusterDriver, conditionOn, nameOf, type ClusterObject, type NotReady, waitingOn } from '../driver.ts';
 import { type CrossplaneApi, crossplaneApis, gkeObjects } from './objects.ts';
 
 const placeholder = 'your-project';
@@ -27,21 +18,25 @@ const observed = z.object({
   masterAuth: z.object({ clusterCaCertificate: z.string().optional() }).optional(),
 });
 
-export function gkeDriver(given: GkeConfig | undefined, googleToken: () => Promise<string>): ClusterDriver {
+export function gkeDriver(
+  given: GkeConfig | undefined,
+  env: Environment,
+  googleToken: () => Promise<string>,
+): ClusterDriver {
   const config = given ?? gkeConfig.parse({ project: placeholder });
   return {
     type: 'gke',
     nameLimit: 40,
     leaksResources: true,
-    configured: given !== undefined,
-    // The cluster takes its nodes with it. Deleting the pool first would drain them, one by one.
-    parts: ['Cluster', 'NodePool'].flatMap((kind) =>
-      Object.values(crossplaneApis).map(({ apiVersion, clusterScoped }) => ({
-        ...resource<ClusterObject>(apiVersion, kind),
-        clusterScoped,
+    parts: ({ name, namespace }) =>
+      Object.values(crossplaneApis).map((api) => ({
+        resource: clustersOf(api),
+        name,
+        ...(!api.clusterScoped && { namespace }),
       })),
-    ),
-    partCount: 2,
+    // Where GKE is not set up, the operator has no right to read its kinds.
+    outsideKinds: given && [clustersOf(crossplaneApis.cluster)],
+    partCount: 1,
     async problems({ cluster }, hub) {
       const zone = cluster.zone ?? config.zone;
       const { problem } = hub ? await chooseApi(hub, config) : {};
@@ -50,6 +45,10 @@ export function gkeDriver(given: GkeConfig | undefined, googleToken: () => Promi
           `providers.gke.project is not set in the operator's configuration, so ${placeholder} is a placeholder`,
         !/-[a-z]$/.test(zone) &&
           `"${zone}" is not a zone such as us-central1-a. In a region, GKE would make nodeCount nodes in every zone`,
+        given &&
+          !config.nodeServiceAccount &&
+          "providers.gke.nodeServiceAccount is not set, so any pod could take the rights of the project's default account",
+        hub && (await isInProject(hub, config.project)) && sharedIdentities(config.project),
         problem,
       ].filter((each) => typeof each === 'string');
     },
@@ -63,30 +62,59 @@ export function gkeDriver(given: GkeConfig | undefined, googleToken: () => Promi
     },
     notReady,
     secretName: tokenSecretName,
-    credentials: (hub, clusterMetadata, [cluster], request) =>
-      signIn(hub, clusterMetadata, cluster, request, googleToken),
+    // GKE hands out no credentials. The exchange spares Argo CD and the workflow a Google identity.
+    async credentials(hub, clusterMetadata, [cluster], id) {
+      const server = serverOf(cluster);
+      return exchanged({ hub, env, clusterMetadata, id }, server, async () => ({
+        ...server,
+        token: await googleToken(),
+      }));
+    },
     nodePorts: ({ cluster }) => ({ nodes: nodesOf(cluster), type: config.nodeAddress }),
   };
+}
+
+function clustersOf({ apiVersion }: CrossplaneApi): Resource<ClusterObject> {
+  return resource(apiVersion, 'Cluster');
+}
+
+/** A namespace and a ServiceAccount's name are one Google identity in every cluster of a project. */
+function sharedIdentities(project: string): string {
+  return (
+    `the hub runs in the project ${project} too, where an experiment could take the Google identity of the operator or ` +
+    'of Crossplane. Name a project for experiments alone in providers.gke.project'
+  );
+}
+
+async function isInProject(hub: Kube, project: string): Promise<boolean> {
+  const nodes = await hub
+    .list(resource<KubeObject & { spec?: { providerID?: string } }>('v1', 'Node'))
+    .catch(unlessHidden);
+  return nodes?.some(({ spec }) => spec?.providerID?.startsWith(`gce://${project}/`)) ?? false;
+}
+
+/** Someone who only previews need not be allowed to see everything. The operator checks again. */
+function unlessHidden(error: unknown): undefined {
+  if (!hasStatus(error, 403)) throw error;
+  return undefined;
 }
 
 async function chooseApi(hub: Kube, config: GkeConfig): Promise<{ api?: CrossplaneApi; problem?: string }> {
   const candidates = config.api ? [crossplaneApis[config.api]] : Object.values(crossplaneApis);
   const lacking: string[] = [];
   for (const api of candidates) {
-    if (!(await hub.serves(resource(api.apiVersion, 'NodePool')))) continue;
-    const providerConfig = await hub.get(api.providerConfigs, { name: config.providerConfig }).catch((error) => {
-      // Someone who only previews need not be allowed to see it.
-      if (hasStatus(error, 403)) return 'hidden';
-      throw error;
-    });
-    if (providerConfig) return { api };
+    if (!(await hub.serves(clustersOf(api)))) continue;
+    const isMissing = await hub
+      .get(api.providerConfigs, { name: config.providerConfig })
+      .then((found) => !found, unlessHidden);
+    if (!isMissing) return { api };
     lacking.push(api.providerConfigs.kind);
   }
   const versions = candidates.map(({ apiVersion }) => apiVersion).join(' or ');
   return {
     problem: lacking.length
       ? `Crossplane has no ${lacking.join(' or ')} "${config.providerConfig}". Create one, or name another in providers.gke.providerConfig`
-      : `the hub does not serve Cluster and NodePool (${versions}). Install Crossplane and its provider-gcp-container`,
+      : `the hub does not serve Cluster (${versions}). Install Crossplane and its provider-gcp-container`,
   };
 }
 
@@ -109,39 +137,10 @@ function isFinal(message: string): boolean {
   );
 }
 
-function tokenSecretName({ name }: ClusterMetadata): string {
-  return `${name}-token`;
-}
-
-/**
- * GKE hands out no credentials. The operator signs in once with its Google identity and makes a ServiceAccount in
- * the new cluster, whose token opens that cluster and no other. So Argo CD and workflows need no Google identity.
- */
-async function signIn(
-  hub: Kube,
-  clusterMetadata: ClusterMetadata,
-  cluster: ClusterObject | undefined,
-  request: ClusterRequest,
-  googleToken: () => Promise<string>,
-): Promise<Credentials> {
+function serverOf(cluster: ClusterObject | undefined): Credentials {
   const { endpoint, masterAuth } = observed.safeParse(cluster?.status?.atProvider).data ?? {};
   if (!endpoint) throw new Error('Crossplane has not reported its endpoint');
   // A DNS endpoint's certificate is signed publicly, and not by the cluster's own authority.
   const authority = endpoint.endsWith('.gke.goog') ? undefined : masterAuth?.clusterCaCertificate;
-  const server = { server: `https://${endpoint}`, ca: authority && Buffer.from(authority, 'base64').toString() };
-  const kept = { ...clusterMetadata, name: tokenSecretName(clusterMetadata) };
-  const known = secretValue(await hub.get(secrets, kept), 'token');
-  if (known) return { ...server, token: known };
-
-  const account = { ...clusterMetadata, name: `petri-${clusterMetadata.name}`, namespace: 'kube-system' };
-  const grant = binding({ ...account, namespace: undefined }, 'cluster-admin', account);
-  const token = await inside({ ...server, token: await googleToken() }, async (kube) => {
-    const present = await accountToken(kube, account);
-    if (present) return present;
-    for (const object of [grant, ...accountObjects(account)]) await createOwn(kube, object, request);
-    return accountToken(kube, account);
-  });
-  if (!token) throw new Error('its ServiceAccount has no token yet');
-  await createOwn(hub, { apiVersion: 'v1', kind: 'Secret', metadata: kept, stringData: { token } }, request);
-  return { ...server, token };
+  return { server: `https://${endpoint}`, ca: authority && Buffer.from(authority, 'base64').toString() };
 }

@@ -29,54 +29,43 @@ export function gkeObjects(
 ): KubeObject[] {
   const { project, nodeServiceAccount: serviceAccount } = config;
   const { count, machineType, diskSizeGb, tier } = workersOf(request.cluster, config);
-  const location = request.cluster.zone ?? config.zone;
-  const resourceLabels = cloudLabels(request, config.labels);
   const { namespace: _, ...unscoped } = clusterMetadata;
-  const managed = (kind: string, forProvider: object): KubeObject => ({
-    apiVersion: api.apiVersion,
-    kind,
-    metadata: api.clusterScoped ? unscoped : clusterMetadata,
-    spec: {
-      forProvider: { project, location, ...forProvider },
-      providerConfigRef: { ...(!api.clusterScoped && { kind: api.providerConfigs.kind }), name: config.providerConfig },
+  const forProvider = {
+    project,
+    location: request.cluster.zone ?? config.zone,
+    // Left out, it is true, and the cluster can never be deleted.
+    deletionProtection: false,
+    // Petri never resizes a cluster, so the default node pool will do, and saves building a second one.
+    initialNodeCount: count,
+    nodeConfig: {
+      machineType,
+      diskSizeGb,
+      preemptible: tier === 'preemptible',
+      spot: tier === 'spot',
+      serviceAccount,
+      oauthScopes: ['https://www.googleapis.com/auth/cloud-platform'],
+      workloadMetadataConfig: { mode: 'GKE_METADATA' },
+      shieldedInstanceConfig: { enableSecureBoot: true, enableIntegrityMonitoring: true },
     },
-  });
-  return [
-    managed('Cluster', {
-      // Left out, it is true, and the cluster can never be deleted.
-      deletionProtection: false,
-      initialNodeCount: 1,
-      removeDefaultNodePool: true,
-      ...(serviceAccount && { nodeConfig: { serviceAccount } }),
-      network: config.network,
-      subnetwork: config.subnetwork,
-      networkingMode: 'VPC_NATIVE',
-      // Dataplane V2 enforces NetworkPolicy, which the default dataplane ignores.
-      datapathProvider: 'ADVANCED_DATAPATH',
-      releaseChannel: { channel: config.releaseChannel },
-      minMasterVersion: config.kubernetesVersion,
-      workloadIdentityConfig: { workloadPool: `${project}.svc.id.goog` },
-      binaryAuthorization: {
-        evaluationMode: config.binaryAuthorization ? 'PROJECT_SINGLETON_POLICY_ENFORCE' : 'DISABLED',
-      },
-      enableShieldedNodes: true,
-      resourceLabels,
-    }),
-    managed('NodePool', {
-      // A reference, unlike a name, makes the provider wait until the cluster exists.
-      clusterRef: { name: clusterMetadata.name },
-      nodeCount: count,
-      nodeConfig: {
-        machineType,
-        diskSizeGb,
-        preemptible: tier === 'preemptible',
-        spot: tier === 'spot',
-        serviceAccount,
-        oauthScopes: ['https://www.googleapis.com/auth/cloud-platform'],
-        workloadMetadataConfig: { mode: 'GKE_METADATA' },
-        shieldedInstanceConfig: { enableSecureBoot: true, enableIntegrityMonitoring: true },
-        resourceLabels,
-      },
-    }),
-  ];
+    network: config.network,
+    subnetwork: config.subnetwork,
+    networkingMode: 'VPC_NATIVE',
+    // Dataplane V2 enforces NetworkPolicy, which the default dataplane ignores.
+    datapathProvider: 'ADVANCED_DATAPATH',
+    releaseChannel: { channel: config.releaseChannel },
+    minMasterVersion: config.kubernetesVersion,
+    workloadIdentityConfig: { workloadPool: `${project}.svc.id.goog` },
+    binaryAuthorization: {
+      evaluationMode: config.binaryAuthorization ? 'PROJECT_SINGLETON_POLICY_ENFORCE' : 'DISABLED',
+    },
+    enableShieldedNodes: true,
+    // GKE copies these to the nodes and their disks.
+    resourceLabels: cloudLabels(request, config.labels),
+  };
+  const providerConfigRef = {
+    ...(!api.clusterScoped && { kind: api.providerConfigs.kind }),
+    name: config.providerConfig,
+  };
+  const metadata = api.clusterScoped ? unscoped : clusterMetadata;
+  return [{ apiVersion: api.apiVersion, kind: 'Cluster', metadata, spec: { forProvider, providerConfigRef } }];
 }

@@ -43,7 +43,7 @@ type Entry = ClusterId & {
 
 export class KindProvider implements Provider {
   readonly ownsCluster = true;
-  readonly leaksResources = false;
+  readonly leaksResources = (): boolean => false;
   readonly #config: KindConfig;
   readonly #env: Environment;
   readonly #host: KindHost | undefined;

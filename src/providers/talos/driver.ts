@@ -8,13 +8,16 @@ import {
   type ClusterObject,
   type NotReady,
   type ClusterMetadata,
+  kubeconfigIn,
   unserved,
   waitingOn,
 } from '../driver.ts';
-import { clusterApi, clusters, kubeconfigCredentials, kubeconfigName, objectOf, refTo } from '../cluster-api.ts';
 import { cloudLabels } from '../metadata.ts';
 import type { ClusterRequest } from '../provider.ts';
-import { fill, gcpTemplates, type Templates } from './infrastructure.ts';
+import { fill, regionOf } from '../variables.ts';
+import { clusterApi, clusters, kubeconfigName, objectOf, refTo } from './cluster-api.ts';
+import { gcpTemplates, type Templates } from './infrastructure.ts';
+import { patchesFor } from './patches.ts';
 
 const controlPlanes = resource<ClusterObject>('controlplane.cluster.x-k8s.io/v1alpha3', 'TalosControlPlane');
 const configTemplates = resource('bootstrap.cluster.x-k8s.io/v1alpha3', 'TalosConfigTemplate');
@@ -37,10 +40,9 @@ export function talosDriver(given: TalosConfig | undefined): ClusterDriver {
     // GCP's provider names an instance group `<name>-apiserver-<zone>`, within 63 characters. A zone may take 25.
     nameLimit: 27,
     leaksResources: true,
-    configured: given !== undefined,
     // Deleting the Cluster removes the others in the right order. They are named for those that it never adopted.
-    parts: [clusters, machineDeployments, controlPlanes],
-    partCount: 3,
+    parts: ({ name, namespace }) =>
+      [clusters, machineDeployments, controlPlanes].map((kind) => ({ resource: kind, name, namespace })),
     async problems(request, hub) {
       const missing = new Set<string>();
       infrastructureObjects(request, { name: '', namespace: '', labels: {}, annotations: {} }, config, missing);
@@ -55,7 +57,8 @@ export function talosDriver(given: TalosConfig | undefined): ClusterDriver {
     objects: async (request, clusterMetadata) => talosObjects(request, clusterMetadata, config),
     notReady,
     secretName: kubeconfigName,
-    credentials: kubeconfigCredentials,
+    credentials: (hub, clusterMetadata) =>
+      kubeconfigIn(hub, { ...clusterMetadata, name: kubeconfigName(clusterMetadata) }, 'value'),
     nodePorts: ({ cluster }) => ({ nodes: nodesOf(cluster), type: config.nodeAddress }),
   };
 }
@@ -69,9 +72,11 @@ function infrastructureObjects(
   const templates = config.infrastructure ?? gcpTemplates;
   const zone = request.cluster.zone ?? config.zone;
   const made = (role: keyof Templates, suffix: string, { machineType, diskSizeGb, tier }: Machines): KubeObject => {
+    // A machine template cannot be changed, and GCP's provider never relabels what it has made.
+    const isRelabelled = role === 'cluster' && config.infrastructure !== undefined;
     const variables = {
       network: 'default',
-      region: zone.replace(/-?[a-z]$/, ''),
+      region: regionOf(zone),
       ...config.variables,
       name: clusterMetadata.name,
       namespace: clusterMetadata.namespace,
@@ -80,8 +85,9 @@ function infrastructureObjects(
       diskSizeGb,
       preemptible: tier === 'preemptible',
       spot: tier === 'spot',
-      provisioningModel: tier === 'spot' ? 'Spot' : 'Standard',
-      labels: cloudLabels(request, config.labels),
+      // Compute Engine refuses a preemptible machine whose model is Standard.
+      provisioningModel: { spot: 'Spot', standard: 'Standard', preemptible: undefined }[tier],
+      labels: cloudLabels({ ...request, expiresAt: isRelabelled ? request.expiresAt : undefined }, config.labels),
     };
     const { apiVersion, kind, spec } = templates[role];
     return {
@@ -99,20 +105,16 @@ function infrastructureObjects(
   };
 }
 
-/** Talos 1.13 added this field to its default network plugin. An admin who configures the plugin has the last word. */
-function networkPolicyPatches({ talosVersion, strategicPatches }: TalosConfig): string[] {
-  if (!/^v1\.13(\.|$)/.test(talosVersion) || strategicPatches.some((patch) => /cni/i.test(patch))) return [];
-  const cni = { name: 'flannel', flannel: { kubeNetworkPoliciesEnabled: true } };
-  return [JSON.stringify({ cluster: { network: { cni } } })];
-}
-
 function talosObjects(request: ClusterRequest, clusterMetadata: ClusterMetadata, config: TalosConfig): KubeObject[] {
   const { kubernetesVersion: version, talosVersion } = config;
-  const strategicPatches = [...networkPolicyPatches(config), ...config.strategicPatches];
   const infrastructure = infrastructureObjects(request, clusterMetadata, config);
-  const talos = { talosVersion, ...(strategicPatches.length > 0 && { strategicPatches }) };
+  const talos = (generateType: 'controlplane' | 'worker'): object => ({
+    generateType,
+    talosVersion,
+    strategicPatches: patchesFor(generateType, config),
+  });
   const bootstrap = objectOf(configTemplates, clusterMetadata, {
-    template: { spec: { generateType: 'worker', ...talos } },
+    template: { spec: talos('worker') },
   });
   const { apiVersion, kind, metadata } = infrastructure.controlPlane;
   const controlPlane = objectOf(controlPlanes, clusterMetadata, {
@@ -120,7 +122,7 @@ function talosObjects(request: ClusterRequest, clusterMetadata: ClusterMetadata,
     replicas: controlPlaneOf(request.cluster).count,
     // This provider still takes the older form of reference.
     infrastructureTemplate: { apiVersion, kind, name: metadata.name, namespace: clusterMetadata.namespace },
-    controlPlaneConfig: { controlplane: { generateType: 'controlplane', ...talos } },
+    controlPlaneConfig: { controlplane: talos('controlplane') },
   });
   const cluster = objectOf(clusters, clusterMetadata, {
     infrastructureRef: refTo(infrastructure.cluster),

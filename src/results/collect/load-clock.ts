@@ -6,7 +6,7 @@ import { pathOf } from '../../kube/objects.ts';
 import { watch } from '../../kube/watch.ts';
 import { k6ParametersAnnotation } from '../../workflows/k6/inputs.ts';
 import { loadMarks } from '../../workflows/k6/run-script.ts';
-import { type Pod, pods, workflowLabel } from './target.ts';
+import { isArgoContainer, type Pod, pods, workflowLabel } from './target.ts';
 
 const markPattern = new RegExp(`(${loadMarks.start}|${loadMarks.end})(\\d{13})`);
 
@@ -44,7 +44,7 @@ export class LoadClock {
 
   #see(pod: Pod): void {
     const { uid = '', annotations } = pod.metadata;
-    const step = pod.status?.containerStatuses?.find(({ name, state }) => name !== 'wait' && !state?.waiting);
+    const step = pod.status?.containerStatuses?.find(({ name, state }) => !isArgoContainer(name) && !state?.waiting);
     const { startedAt } = (step?.state?.running ?? step?.state?.terminated ?? {}) as { startedAt?: string };
     if (!startedAt || this.#followed.has(uid)) return;
     this.#followed.add(uid);

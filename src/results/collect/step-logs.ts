@@ -7,7 +7,7 @@ import { hasEnded, nodesOf, stepName, workflows } from '../../workflows/workflow
 import { maskItem } from '../mask-result.ts';
 import { secretValuesIn } from './credentials.ts';
 import { containerLines, mergedLines, type StepLine, type WriteLine } from './log-lines.ts';
-import { listSome, type Pod, pods, workflowLabel } from './target.ts';
+import { isArgoContainer, listSome, type Pod, pods, workflowLabel } from './target.ts';
 
 export type StepLogOptions = {
   follow?: boolean;
@@ -83,7 +83,7 @@ async function pump(
       for (const { name, state } of pod.status?.containerStatuses ?? []) {
         const key = `${pod.metadata.uid}/${name}`;
         const wanted = failedOnly ? state?.terminated?.exitCode : (state?.running ?? state?.terminated);
-        if (name === 'wait' || name === 'supervisor' || !wanted || seen.has(key)) continue;
+        if (isArgoContainer(name) || !wanted || seen.has(key)) continue;
         seen.add(key);
         // A followed log breaks off when its pod is deleted, which ends it as well as anything.
         if (follow && state?.running) running.push(copy(pod, name, step).catch(() => undefined));

@@ -78,3 +78,8 @@ export async function readAtMost(stream: Readable, limit: number): Promise<Buffe
   }
   return Buffer.concat(chunks);
 }
+
+/** Argo's own container in a step's pod. It is `supervisor` where the controller makes pods with no init container. */
+export function isArgoContainer(name: string): boolean {
+  return name === 'wait' || name === 'supervisor';
+}

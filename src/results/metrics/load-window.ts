@@ -1,7 +1,7 @@
 // When a workflow put load on its targets. The workflow's own times also hold scheduling, image pulls and exit handlers.
 import type { Kube } from '../../kube/client.ts';
 import { nodesOf, type Workflow } from '../../workflows/workflow.ts';
-import { listSome, type Pod, pods, workflowLabel } from '../collect/target.ts';
+import { isArgoContainer, listSome, type Pod, pods, workflowLabel } from '../collect/target.ts';
 
 /** In seconds since 1970. */
 export type Window = { start: number; end: number };
@@ -32,7 +32,7 @@ export function stepWindows(workflow: Workflow, stepPods: Pod[], now: number): W
   if (!steps.length) return windowOf(workflow.status ?? {});
   return merged(
     steps.flatMap((step) => {
-      const containers = podOf.get(step.id)?.status?.containerStatuses?.filter(({ name }) => name !== 'wait');
+      const containers = podOf.get(step.id)?.status?.containerStatuses?.filter(({ name }) => !isArgoContainer(name));
       if (!containers) return windowOf(step);
       const main = containers.filter(({ name }) => name === 'main');
       return (main.length ? main : containers).flatMap(({ state }) =>

@@ -5,7 +5,9 @@ import { AwsV4Signer } from 'aws4fetch';
 import { XMLParser } from 'fast-xml-parser';
 import pRetry from 'p-retry';
 import { readText } from '../../kube/transport.ts';
+import type { Environment } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
+import { agentThrough, proxyFor } from '../../system/proxy.ts';
 
 export type Keys = { accessKey: string; secretKey: string; sessionToken?: string };
 
@@ -19,6 +21,11 @@ export type S3Request = {
   idleMs?: number;
   signal?: AbortSignal;
 };
+
+/** `env` holds the proxy variables. Without `keys` a request goes unsigned. */
+export type Sender = { region: string; env: Environment; keys?: Keys };
+
+const proxyAgents = new Map<string, Promise<http.Agent>>();
 
 /** The store refused, or did not answer. */
 export class StoreError extends Error {
@@ -35,8 +42,8 @@ export class StoreError extends Error {
 }
 
 /** Resolves with a successful response, still unread. Refused connections and 5xx answers are tried again, briefly. */
-export function send(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
-  return pRetry(() => sendOnce(request, keys, region), {
+export function send(request: S3Request, sender: Sender): Promise<IncomingMessage> {
+  return pRetry(() => sendOnce(request, sender), {
     retries: 3,
     minTimeout: 100,
     factor: 4,
@@ -44,12 +51,13 @@ export function send(request: S3Request, keys: Keys, region: string): Promise<In
   });
 }
 
-async function sendOnce(request: S3Request, keys: Keys, region: string): Promise<IncomingMessage> {
-  const { method, url, service = 's3', body, signal, idleMs = 20_000 } = request;
+async function signedHeaders(request: S3Request, { keys, region }: Sender): Promise<Record<string, string>> {
+  const { method, url, service = 's3', headers = {}, body } = request;
+  if (!keys) return headers;
   const signed = await new AwsV4Signer({
     method,
     url: url.href,
-    headers: request.headers,
+    headers,
     // S3 takes an unsigned payload; STS does not.
     body: service === 'sts' ? String(body) : undefined,
     accessKeyId: keys.accessKey,
@@ -58,11 +66,24 @@ async function sendOnce(request: S3Request, keys: Keys, region: string): Promise
     service,
     region,
   }).sign();
-  const headers: http.OutgoingHttpHeaders = method === 'GET' ? {} : { 'content-length': Buffer.byteLength(body ?? '') };
-  signed.headers.forEach((value, name) => (headers[name] = value));
+  return Object.fromEntries(signed.headers);
+}
+
+function agentFor(url: URL, env: Environment): Promise<http.Agent> | undefined {
+  const proxy = proxyFor(url, env)?.href;
+  const key = `${url.origin} ${proxy}`;
+  if (proxy && !proxyAgents.has(key)) proxyAgents.set(key, agentThrough(proxy, url));
+  return proxyAgents.get(key);
+}
+
+async function sendOnce(request: S3Request, sender: Sender): Promise<IncomingMessage> {
+  const { method, url, body, signal, idleMs = 20_000 } = request;
+  const length = method !== 'GET' && { 'content-length': Buffer.byteLength(body ?? '') };
+  const headers = { ...length, ...(await signedHeaders(request, sender)) };
+  const agent = await agentFor(url, sender.env);
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     let answer: IncomingMessage | undefined;
-    const options = { method, headers, signal, timeout: idleMs };
+    const options = { method, headers, agent, signal, timeout: idleMs };
     const outgoing = (url.protocol === 'http:' ? http : https).request(url, options, (each) =>
       resolve((answer = each)),
     );
@@ -103,8 +124,11 @@ export type Answer = {
   NextContinuationToken?: string;
   UploadId?: string;
   ETag?: string;
-  AssumeRoleResult?: { Credentials?: Partial<Record<'AccessKeyId' | 'SecretAccessKey' | 'SessionToken', string>> };
+  AssumeRoleResult?: Assumed;
+  AssumeRoleWithWebIdentityResult?: Assumed;
 };
+
+type Assumed = { Credentials?: Partial<Record<'AccessKeyId' | 'SecretAccessKey' | 'SessionToken', string>> };
 
 const parser = new XMLParser({
   ignoreDeclaration: true,

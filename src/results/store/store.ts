@@ -2,16 +2,18 @@ import type { IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import pRetry from 'p-retry';
 import type { OperatorConfig } from '../../api/config/config.ts';
-import { artifactPrefix, artifactsName, resultPrefix, type StoreConfig } from '../../api/config/store.ts';
-import { minute, parseDuration, second } from '../../api/duration.ts';
-import { type Experiment, ownerFor, runIdOf, timeoutOf } from '../../api/experiment/experiment.ts';
+import { artifactsName, resultPrefix, type StoreConfig } from '../../api/config/store.ts';
+import { hour, minute, second } from '../../api/duration.ts';
+import { type Experiment, type ExperimentSpec, ownerFor, runIdOf } from '../../api/experiment/experiment.ts';
 import { ownerMetadata, runNamespace } from '../../api/names.ts';
 import type { Kube } from '../../kube/client.ts';
 import { type KubeObject, pathOf, type Secret, secrets, secretValue } from '../../kube/objects.ts';
 import { readText } from '../../kube/transport.ts';
+import type { Environment } from '../../system/environment.ts';
 import { messageOf } from '../../system/errors.ts';
 import { isPassing, untilDeadline } from './retry.ts';
 import { answerIn, encodeKey, type Keys, refusal, type S3Request, send, StoreError } from './s3.ts';
+import { assumeRole, runSession } from './sts.ts';
 
 export type StoredObject = { key: string; bytes: number };
 
@@ -27,22 +29,35 @@ const copyPartBytes = 4 * 2 ** 30;
 export class Store {
   readonly config: StoreConfig;
   readonly #keySource: KeySource;
+  readonly #env: Environment;
   #cached: { keys: Keys; until: number } | undefined;
 
-  constructor(config: StoreConfig, keySource: KeySource) {
+  /** `env` holds the proxy variables. */
+  constructor(config: StoreConfig, keySource: KeySource, env: Environment = {}) {
     this.config = config;
     this.#keySource = keySource;
+    this.#env = env;
+  }
+
+  /** The same bucket, as the holder of these keys sees it. */
+  as(keys: Keys): Store {
+    return new Store({ ...this.config, webIdentity: undefined }, () => Promise.resolve(keys), this.#env);
   }
 
   urlOf(uid: string): string {
     return `s3://${this.config.bucket}/${resultPrefix(uid)}`;
   }
 
-  /** Read again each minute, so that the Secret can be rotated. */
+  /** A Secret is read again each minute, so that it can be rotated. A session is replaced halfway through its hour. */
   async keys(signal?: AbortSignal): Promise<Keys> {
-    if (!this.#cached || this.#cached.until < Date.now())
-      this.#cached = { keys: await this.#keySource(this.config.secret, signal), until: Date.now() + minute };
-    return this.#cached.keys;
+    if (this.#cached && this.#cached.until >= Date.now()) return this.#cached.keys;
+    const { secret, webIdentity, region } = this.config;
+    const session = { name: 'petri-operator', roleArn: webIdentity?.roleArn, lifetimeMs: hour };
+    const keys = await (webIdentity
+      ? assumeRole(this.config, session, { region, env: this.#env }, signal)
+      : this.#keySource(secret, signal));
+    this.#cached = { keys, until: Date.now() + (webIdentity ? hour / 2 : minute) };
+    return keys;
   }
 
   /** `range` is HTTP's: `0-99`, or `-100` for the last hundred bytes. */
@@ -62,7 +77,7 @@ export class Store {
 
   async put(key: string, body: string | Uint8Array, signal?: AbortSignal): Promise<void> {
     const type = key.endsWith('.json') ? 'application/json' : 'text/plain; charset=utf-8';
-    await this.#text({ method: 'PUT', key, body, signal, headers: { 'content-type': type } });
+    await this.#text({ method: 'PUT', key, body, signal, headers: { 'content-type': type, ...this.#encryption } });
   }
 
   async *list(prefix: string, signal?: AbortSignal): AsyncGenerator<StoredObject> {
@@ -80,10 +95,11 @@ export class Store {
     const source = { 'x-amz-copy-source': `/${this.config.bucket}/${encodeKey(from.key)}` };
     const slow = { key, signal, idleMs: 10 * minute };
     if (from.bytes <= partBytes) {
-      await this.#text({ ...slow, method: 'PUT', headers: source });
+      await this.#text({ ...slow, method: 'PUT', headers: { ...source, ...this.#encryption } });
       return;
     }
-    const { UploadId: uploadId = '' } = answerIn(await this.#text({ ...slow, method: 'POST', query: { uploads: '' } }));
+    const begun = await this.#text({ ...slow, method: 'POST', query: { uploads: '' }, headers: this.#encryption });
+    const { UploadId: uploadId = '' } = answerIn(begun);
     try {
       let parts = '';
       for (let start = 0, part = 1; start < from.bytes; start += partBytes, part++) {
@@ -108,8 +124,7 @@ export class Store {
   /** What the run's pods sign in with. The session starts now, so ask just before the workflow is submitted. */
   async artifactSecret(experiment: Experiment, signal?: AbortSignal): Promise<KubeObject> {
     const owner = ownerFor(experiment);
-    const { secret } = this.config.artifacts;
-    const keys = secret ? await this.#keySource(secret, signal) : await this.#assumeRole(experiment, signal);
+    const keys = await this.runKeys(runIdOf(experiment), experiment.spec, signal);
     const entries = Object.entries<string | undefined>(keys).flatMap(([name, value]): [string, string][] =>
       value ? [[name, Buffer.from(value).toString('base64')]] : [],
     );
@@ -117,32 +132,18 @@ export class Store {
     return { apiVersion: 'v1', kind: 'Secret', metadata, data: Object.fromEntries(entries) };
   }
 
-  async #assumeRole(experiment: Experiment, signal?: AbortSignal): Promise<Keys> {
-    const [uid, { spec }] = [runIdOf(experiment), experiment];
-    const { endpoint, region, bucket, artifacts } = this.config;
-    const needed = timeoutOf(spec, 'workflow') + timeoutOf(spec, 'teardown');
-    const lifetime = Math.max(15 * minute, Math.min(needed, parseDuration(artifacts.maxSession)));
-    const form = new URLSearchParams({
-      Action: 'AssumeRole',
-      Version: '2011-06-15',
-      RoleSessionName: `petri-${uid}`,
-      DurationSeconds: `${Math.ceil(lifetime / second)}`,
-      Policy: JSON.stringify(sessionPolicy(bucket, uid, artifacts.roleArn?.split(':')[1])),
-      ...(artifacts.roleArn && { RoleArn: artifacts.roleArn }),
-    });
-    const url = new URL(artifacts.stsEndpoint ?? endpoint);
-    const headers = { 'content-type': 'application/x-www-form-urlencoded' };
-    const request = { method: 'POST', service: 'sts', url, headers, body: form.toString(), signal } as const;
-    const advice = 'For a store without STS, set store.artifacts.secret.';
-    const response = await send(request, await this.keys(signal), region).catch((error: unknown) => {
-      const refused = error instanceof StoreError && error.code && !error.passing;
-      throw refused ? new StoreError(`AssumeRole failed: ${error.message} ${advice}`, error.code) : error;
-    });
-    const session = answerIn(await readText(response)).AssumeRoleResult?.Credentials;
-    const { AccessKeyId: accessKey, SecretAccessKey: secretKey, SessionToken: sessionToken } = session ?? {};
-    if (!accessKey || !secretKey || !sessionToken)
-      throw new StoreError(`AssumeRole gave no session. ${advice}`, 'NoSession');
-    return { accessKey, secretKey, sessionToken };
+  async runKeys(uid: string, spec: ExperimentSpec, signal?: AbortSignal): Promise<Keys> {
+    const { artifacts, webIdentity, region } = this.config;
+    if (artifacts.secret) return this.#keySource(artifacts.secret, signal);
+    const sender = { region, env: this.#env, keys: webIdentity ? undefined : await this.keys(signal) };
+    return assumeRole(this.config, runSession(this.config, uid, spec), sender, signal);
+  }
+
+  get #encryption(): Record<string, string> {
+    const { kmsKeyArn } = this.config;
+    return kmsKeyArn
+      ? { 'x-amz-server-side-encryption': 'aws:kms', 'x-amz-server-side-encryption-aws-kms-key-id': kmsKeyArn }
+      : {};
   }
 
   async #send({ key, query = {}, ...request }: Call): Promise<IncomingMessage> {
@@ -154,7 +155,7 @@ export class Store {
     url.search = Object.entries(query)
       .map(([name, value]) => `${name}=${encodeURIComponent(value)}`)
       .join('&');
-    return send({ ...request, url }, await this.keys(request.signal), region);
+    return send({ ...request, url }, { region, env: this.#env, keys: await this.keys(request.signal) });
   }
 
   async #text(call: Call): Promise<string> {
@@ -165,42 +166,21 @@ export class Store {
   }
 }
 
-function sessionPolicy(bucket: string, uid: string, partition = 'aws'): object {
-  const arn = `arn:${partition}:s3:::${bucket}`;
-  const own = `${artifactPrefix(uid)}*`;
-  const writes = ['s3:PutObject', 's3:AbortMultipartUpload', 's3:ListMultipartUploadParts'];
-  return {
-    Version: '2012-10-17',
-    Statement: [
-      { Effect: 'Allow', Action: ['s3:GetObject', ...writes], Resource: [`${arn}/${own}`] },
-      {
-        Effect: 'Allow',
-        Action: ['s3:ListBucket'],
-        Resource: [arn],
-        Condition: { StringLike: { 's3:prefix': [own] } },
-      },
-    ],
-  };
-}
-
 /** The operator's view of the store. It makes no request until it is used. */
 export function openStore(
   hub: Kube,
   { store, namespaces }: Pick<OperatorConfig, 'store' | 'namespaces'>,
+  env?: Environment,
 ): Store | undefined {
-  return (
-    store &&
-    new Store({ ...store, endpoint: store.operatorEndpoint ?? store.endpoint }, (name, signal) =>
-      keysIn(hub, namespaces.operator, name, signal),
-    )
-  );
+  const keySource: KeySource = (name, signal) => keysIn(hub, namespaces.operator, name, signal);
+  return store && new Store({ ...store, endpoint: store.operatorEndpoint ?? store.endpoint }, keySource, env);
 }
 
 /** A user's view: at `publicEndpoint`, and with keys of their own, since few may read the operator's Secret. */
 export function openStoreAsUser(
   hub: Kube,
   { store, namespaces }: Pick<OperatorConfig, 'store' | 'namespaces'>,
-  env: Record<string, string | undefined>,
+  env: Environment,
 ): Store | undefined {
   if (!store) return undefined;
   const {
@@ -209,13 +189,14 @@ export function openStoreAsUser(
     PETRI_STORE_SESSION_TOKEN: sessionToken,
   } = env;
   return new Store(
-    { ...store, endpoint: store.publicEndpoint ?? store.operatorEndpoint ?? store.endpoint },
+    { ...store, webIdentity: undefined, endpoint: store.publicEndpoint ?? store.operatorEndpoint ?? store.endpoint },
     async (name, signal) => {
       if (accessKey && secretKey) return { accessKey, secretKey, sessionToken };
       return keysIn(hub, namespaces.operator, name, signal).catch((error: unknown) => {
         throw new StoreError(`${messageOf(error)}. Set PETRI_STORE_ACCESS_KEY and PETRI_STORE_SECRET_KEY.`);
       });
     },
+    env,
   );
 }
 

@@ -92,7 +92,7 @@ export class ExperimentSimulation implements Scene {
     this.#faultRate = this.pick([0, 0.03, 0.1, 0.25]);
     this.#meddleRate = this.pick([0, 0.005, 0.03]);
     this.provider.instant = false;
-    this.provider.leaksResources = this.chance(0.3);
+    this.provider.isLeaky = this.chance(0.3);
     const namesake = childName({ ...this.ref, uid: this.chance(0.03) ? this.uid : 'another-run' }, ['app']);
     const marks = { [labels.uid]: 'another-run', [labels.role]: 'registration', [labels.experiment]: this.ref.name };
     this.foreign = [
@@ -222,7 +222,7 @@ export class ExperimentSimulation implements Scene {
   #start(): Process {
     const own = createCaches();
     const { experiments } = own;
-    const children = new Children();
+    const children = new Children('argocd');
     const clusters = new Clusters({ local: this.provider, hub: hubProvider }, (ref) => experiments.get(ref));
     const wake = () => void (process.wakeAt = 0);
     const active = new ActiveExperiments(experiments, false, wake);

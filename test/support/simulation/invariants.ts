@@ -65,6 +65,6 @@ export function checkClusterDeletion(sim: Scene, target: string) {
   const deployed = childrenOf(sim).some(
     ({ kind, metadata }) => kind === 'Application' && metadata.labels?.[labels.target] === target,
   );
-  const harmful = alive && deployed && sim.provider.leaksResources;
+  const harmful = alive && deployed && sim.provider.isLeaky;
   assert.ok(!harmful || sim.now - began >= 5 * 60_000, 'a cluster was deleted from under its Application');
 }

@@ -1,6 +1,9 @@
-// Stand-ins for Crossplane's GCP provider and for Cluster API with its Talos and vcluster providers. They write the
-// status, Secrets and finalizers that the real ones do, and hand over whatever cluster the test's `cloud` gives them.
+// Stand-ins for Crossplane, for Cluster API with its Talos and GCP providers, and for Argo CD with vcluster's chart. They
+// write the status, Secrets and finalizers that the real ones do, refuse what those refuse, and hand over whatever
+// cluster the test's `cloud` gives them.
 import { labels } from '../../../src/api/names.ts';
+import { applications } from '../../../src/delivery/application.ts';
+import { appProjects } from '../../../src/delivery/project.ts';
 import type { Kube } from '../../../src/kube/client.ts';
 import { hasStatus } from '../../../src/kube/errors.ts';
 import { type Credentials, encode, formatKubeconfig } from '../../../src/kube/kubeconfig.ts';
@@ -17,17 +20,20 @@ export type Cloud = {
 /** The fields that the stand-ins read. */
 type Declared = KubeObject & {
   spec: {
-    forProvider?: { deletionProtection?: boolean; clusterRef?: { name: string } };
-    infrastructureRef?: { kind: string; name: string };
+    forProvider?: { deletionProtection?: boolean };
     controlPlaneRef?: { kind: string; name: string };
-    helmRelease?: { chart?: { version?: string } };
+    controlPlaneConfig?: { controlplane: { strategicPatches?: string[] } };
+    template?: { spec: { preemptible?: boolean; provisioningModel?: string } };
+    project?: string;
+    destination?: { namespace: string };
+    sources?: { helm: { releaseName: string; valuesObject: { exportKubeConfig?: { server?: string } } } }[];
     replicas?: number;
   };
   status?: { conditions?: { type: string; status: string }[] };
 };
 
 const finalizer = 'stand-in.test/finalizer';
-const roots = [kinds.gkeCluster, kinds.unscopedGkeCluster, kinds.cluster];
+const roots = [kinds.gkeCluster, kinds.unscopedGkeCluster, kinds.cluster, kinds.composite];
 
 function condition(type: string, holds: boolean, reason: string, message = '') {
   return { type, status: holds ? 'True' : 'False', reason, message, lastTransitionTime: '2030-01-01T00:00:00Z' };
@@ -45,14 +51,15 @@ export class StandInControllers {
   readonly #stop = new AbortController();
   readonly #queues = new Map<string, Promise<void>>();
 
-  constructor(hub: Kube, cloud: Cloud) {
+  /** `playsArgoCd` is false on a hub that has the real one. */
+  constructor(hub: Kube, cloud: Cloud, { playsArgoCd = true } = {}) {
     this.#hub = hub;
     this.#cloud = cloud;
     const { signal } = this.#stop;
-    const pools = [kinds.gkePool, kinds.unscopedGkePool];
-    for (const [index, kind] of [...roots, ...pools, kinds.workers].entries()) {
+    const watched = [...roots, kinds.workers, ...(playsArgoCd ? [applications] : [])];
+    for (const kind of watched) {
       void watch(hub, kind, { signal }, (event) => {
-        if (event.type === 'changed') this.#enqueue(roots[index % roots.length]!, event.object);
+        if (event.type === 'changed') this.#enqueue(kind === kinds.workers ? kinds.cluster : kind, event.object);
       });
     }
   }
@@ -82,7 +89,9 @@ export class StandInControllers {
     if (!finalizers?.length) return this.#setFinalizers(cluster, [finalizer]);
     this.billing.add(uidOf(cluster));
     const outcome = await this.#cloud.provide(cluster).catch((error: Error) => error);
-    if (!cluster.spec.forProvider) await this.#playClusterApi(cluster, outcome);
+    if (cluster.kind === applications.kind) await this.#playVclusterChart(cluster, outcome);
+    else if (cluster.kind === kinds.composite.kind) await this.#playComposition(cluster, outcome);
+    else if (!cluster.spec.forProvider) await this.#playClusterApi(cluster, outcome);
     else await this.#playCrossplane(cluster, name.length > 40 ? new Error('the name is too long') : outcome);
     this.seen.add(uidOf(cluster));
   }
@@ -99,50 +108,86 @@ export class StandInControllers {
       masterAuth: { clusterCaCertificate: encode(outcome.ca) },
     };
     await this.#status(cluster, { conditions, atProvider });
-    const pool = await this.#sibling(cluster, resourceOf({ ...cluster, kind: 'NodePool' }));
-    if (pool?.spec.forProvider?.clusterRef?.name === cluster.metadata.name) await this.#status(pool, { conditions });
+  }
+
+  async #playComposition(composite: Declared, outcome: Credentials | Error | undefined): Promise<void> {
+    if (outcome instanceof Error) return this.#status(composite, { phase: 'Broken', message: outcome.message });
+    if (outcome)
+      await this.#writeKubeconfig(composite.metadata.namespace, `${composite.metadata.name}-admin`, 'admin', outcome);
+    await this.#status(composite, { conditions: [condition('Ready', !!outcome, outcome ? 'Available' : 'Creating')] });
+  }
+
+  async #playVclusterChart(application: Declared, outcome: Credentials | Error | undefined): Promise<void> {
+    const { sources = [], destination, project } = application.spec;
+    const { releaseName, valuesObject } = sources[0]!.helm;
+    if (!(await this.#sibling(application, appProjects, project))) outcome = new Error('its project does not exist');
+    if (!valuesObject.exportKubeConfig?.server) outcome = new Error('the kubeconfig would point at localhost');
+    if (outcome && !(outcome instanceof Error))
+      await this.#writeKubeconfig(destination?.namespace, `vc-${releaseName}`, 'config', outcome);
+    const status = {
+      conditions: outcome instanceof Error ? [{ type: 'SyncError', message: outcome.message }] : null,
+      sync: { status: 'Synced', comparedTo: { sources, destination } },
+      health: { status: outcome ? 'Healthy' : 'Progressing' },
+      resources: [{ kind: 'StatefulSet', name: releaseName }],
+    };
+    await this.#hub.patch(applications, application.metadata, { status });
   }
 
   async #playClusterApi(cluster: Declared, outcome: Credentials | Error | undefined): Promise<void> {
-    const virtual = cluster.spec.controlPlaneRef?.kind === 'VCluster';
-    const plane = await this.#sibling(
-      cluster,
-      virtual ? kinds.vcluster : kinds.controlPlane,
-      cluster.spec.controlPlaneRef?.name,
-    );
-    if (!plane || !(virtual || (await this.#sibling(cluster, kinds.workers)))) return;
-    if (virtual && !plane.spec.helmRelease?.chart?.version) outcome = new Error('empty value of the chart version');
-    if (outcome instanceof Error) {
-      const { message } = outcome;
-      return this.#status(plane, virtual ? { phase: 'Failed', message } : { failureMessage: message });
-    }
-    const message = outcome ? '' : '* InfrastructureReady: Waiting for machines';
-    if (outcome) {
-      const { name, namespace } = cluster.metadata;
-      const data = { value: encode(formatKubeconfig(name, outcome)) };
-      const metadata = { name: `${name}-kubeconfig`, namespace };
-      // Written once, so that a pass still under way cannot undo a rotation.
-      await this.#hub.create({ apiVersion: 'v1', kind: 'Secret', metadata, data }).catch((error: unknown) => {
-        if (!hasStatus(error, 409)) throw error;
-      });
-      await this.#status(plane, {
-        ready: true,
-        ...(virtual ? { phase: 'Deployed' } : { readyReplicas: plane.spec.replicas }),
-      });
+    const { name, namespace } = cluster.metadata;
+    const plane = await this.#sibling(cluster, kinds.controlPlane, cluster.spec.controlPlaneRef?.name);
+    if (!plane || !(await this.#sibling(cluster, kinds.workers))) return;
+    if (outcome instanceof Error) return this.#status(plane, { failureMessage: outcome.message });
+    const obstacle = outcome
+      ? await this.#talosObstacle(cluster, plane)
+      : '* InfrastructureReady: Waiting for machines';
+    if (outcome && !obstacle) {
+      await this.#writeKubeconfig(namespace, `${name}-kubeconfig`, 'value', outcome);
+      await this.#status(plane, { ready: true, readyReplicas: plane.spec.replicas });
     }
     await this.#status(cluster, {
       phase: 'Provisioned',
-      conditions: [condition('Available', !!outcome, 'Available', message)],
+      conditions: [condition('Available', !obstacle, 'Available', obstacle)],
     });
+  }
+
+  /** What would keep a real Talos cluster on GCP from ever becoming available. */
+  async #talosObstacle(cluster: Declared, plane: Declared): Promise<string | undefined> {
+    const patches = plane.spec.controlPlaneConfig?.controlplane.strategicPatches?.join() ?? '';
+    const machine = (await this.#sibling(cluster, kinds.gcpMachines, `${cluster.metadata.name}-workers`))?.spec.template
+      ?.spec;
+    const obstacle = [
+      !patches.includes('"anonymous-auth":"true"') && "the load balancer's health check gets 401",
+      !patches.includes('externalCloudProvider') && 'no Node has a providerID',
+      machine?.preemptible && machine.provisioningModel === 'Standard' && 'preemptible contradicts provisioningModel',
+    ].find((each) => typeof each === 'string');
+    if (obstacle) this.mistakes.push(obstacle);
+    return obstacle;
+  }
+
+  /** Written once, so that a pass still under way cannot undo a rotation. */
+  async #writeKubeconfig(
+    namespace: string | undefined,
+    name: string,
+    key: string,
+    credentials: Credentials,
+  ): Promise<void> {
+    const data = { [key]: encode(formatKubeconfig(name, credentials)) };
+    await this.#hub
+      .create({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data })
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 409)) throw error;
+      });
   }
 
   async #destroy(cluster: Declared): Promise<void> {
     const { name, namespace } = cluster.metadata;
-    const { forProvider, controlPlaneRef } = cluster.spec;
+    const { forProvider, controlPlaneRef, project } = cluster.spec;
     if (forProvider && forProvider.deletionProtection !== false) this.mistakes.push(`${name} is protected`);
     await this.#cloud.destroy(cluster);
-    const virtual = controlPlaneRef?.kind === 'VCluster';
-    const owned = forProvider ? [] : virtual ? [kinds.vcluster] : [kinds.controlPlane, kinds.gcpCluster];
+    const owned = controlPlaneRef ? [kinds.controlPlane, kinds.gcpCluster] : [];
+    if (project && !(await this.#sibling(cluster, appProjects, project)))
+      this.mistakes.push(`the project of ${name} went first`);
     for (const kind of owned) {
       if (!(await this.#sibling(cluster, kind))) this.mistakes.push(`${kind.kind} ${name} went before its Cluster`);
     }
@@ -158,14 +203,18 @@ export class StandInControllers {
   }
 
   async #setFinalizers(object: KubeObject, finalizers: string[]): Promise<void> {
-    await this.#hub.patch(resourceOf(object), object.metadata, { metadata: { finalizers } });
+    await this.#hub.patch(kindOf(object), object.metadata, { metadata: { finalizers } });
   }
 
   async #status(object: KubeObject, status: object): Promise<void> {
-    await this.#hub.patch(resourceOf(object), object.metadata, { status }, 'status');
+    await this.#hub.patch(kindOf(object), object.metadata, { status }, 'status');
   }
 }
 
 export function uidOf({ metadata }: KubeObject): string {
   return metadata.labels?.[labels.uid] ?? '';
+}
+
+function kindOf(object: KubeObject): Resource {
+  return object.kind === kinds.composite.kind ? kinds.composite : resourceOf(object);
 }

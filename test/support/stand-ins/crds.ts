@@ -13,16 +13,15 @@ const infrastructure = 'infrastructure.cluster.x-k8s.io';
 
 export const kinds = {
   gkeCluster: resource('container.gcp.m.upbound.io/v1beta1', 'Cluster'),
-  gkePool: resource('container.gcp.m.upbound.io/v1beta1', 'NodePool'),
   unscopedGkeCluster: resource('container.gcp.upbound.io/v1beta2', 'Cluster'),
-  unscopedGkePool: resource('container.gcp.upbound.io/v1beta2', 'NodePool'),
   cluster: resource('cluster.x-k8s.io/v1beta2', 'Cluster'),
   workers: resource('cluster.x-k8s.io/v1beta2', 'MachineDeployment'),
   controlPlane: resource('controlplane.cluster.x-k8s.io/v1alpha3', 'TalosControlPlane'),
   bootstrap: resource('bootstrap.cluster.x-k8s.io/v1alpha3', 'TalosConfigTemplate'),
   gcpCluster: resource(`${infrastructure}/v1beta1`, 'GCPCluster'),
   gcpMachines: resource(`${infrastructure}/v1beta1`, 'GCPMachineTemplate'),
-  vcluster: resource(`${infrastructure}/v1alpha1`, 'VCluster'),
+  // A Crossplane composite, whose plural does not follow from its kind.
+  composite: resource('platform.example.test/v1', 'Kubernetes', 'kubernetes'),
 };
 
 const configKinds = [
@@ -37,13 +36,17 @@ export const providerConfigs: KubeObject[] = configKinds.map(({ apiVersion, kind
 }));
 
 export function providerCrds(real = hasRealCrds): KubeObject[] {
-  return [...configKinds.map(schemaless), ...(real ? realCrds() : Object.values(kinds).map(schemaless))];
+  return [
+    ...configKinds.map(schemaless),
+    ...(real ? [...realCrds(), schemaless(kinds.composite)] : Object.values(kinds).map(schemaless)),
+  ];
 }
 
 function realCrds(): KubeObject[] {
   return readdirSync(upstream)
-    .filter((folder) => /^(cluster-api|talos|crossplane)/.test(folder))
+    .filter((folder) => /^(cluster-api(-gcp)?$|talos|crossplane|eks|aks)/.test(folder))
     .flatMap((folder) => readdirSync(join(upstream, folder)).map((file) => join(upstream, folder, file)))
+    .filter((file) => !file.endsWith('nodepools.yaml'))
     .map((file) => parse(readFileSync(file, 'utf8'), withoutProse, { uniqueKeys: false }) as KubeObject);
 }
 
@@ -52,7 +55,7 @@ function withoutProse(key: unknown, value: unknown): unknown {
   return key === 'description' && typeof value === 'string' ? undefined : value;
 }
 
-function schemaless({ apiVersion, kind, plural }: Resource): KubeObject {
+export function schemaless({ apiVersion, kind, plural }: Resource): KubeObject {
   const [group = '', name] = apiVersion.split('/');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {

@@ -8,6 +8,8 @@ export type BuildRequest = {
   dockerfile: string;
   target?: string;
   args: Record<string, string>;
+  /** By id, the files that `RUN --mount=type=secret` reads. */
+  secrets?: Record<string, string>;
   /** The `petri.local` images that the Dockerfile names. */
   bases: string[];
   platform?: string;
@@ -21,13 +23,17 @@ export type Builder = {
 };
 
 /** The flags that Docker, Podman and buildah share, and the context. */
-export function buildArgs({ context, dockerfile, target, args, platform }: BuildRequest, tag: string): string[] {
+export function buildArgs(
+  { context, dockerfile, target, args, secrets = {}, platform }: BuildRequest,
+  tag: string,
+): string[] {
   return [
     `--tag=${tag}`,
     `--file=${dockerfile}`,
     ...(target ? [`--target=${target}`] : []),
     ...(platform ? [`--platform=${platform}`] : []),
     ...Object.entries(args).map(([name, value]) => `--build-arg=${name}=${value}`),
+    ...Object.entries(secrets).map(([id, file]) => `--secret=id=${id},src=${file}`),
     context,
   ];
 }

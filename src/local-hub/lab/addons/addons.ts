@@ -5,7 +5,7 @@ import type { KubeObject, Resource } from '../../../kube/objects.ts';
 import { watch } from '../../../kube/watch.ts';
 import { addonAnnotation, type AddonName, type AddonStatus, nodes } from '../../../providers/features/addons.ts';
 import { autoscalers, usesResourceMetrics } from '../../../providers/features/autoscalers.ts';
-import { networkPolicies } from '../../../providers/features/features.ts';
+import { networkPolicies } from '../../../providers/isolation.ts';
 import { messageOf } from '../../../system/errors.ts';
 import { until } from '../../../system/wait.ts';
 import type { AddonContext } from './context.ts';

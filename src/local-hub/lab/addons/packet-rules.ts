@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../../kube/client.ts';
 import { keyOf, type KubeObject, type Resource, resource } from '../../../kube/objects.ts';
 import { watch } from '../../../kube/watch.ts';
-import { networkPolicies } from '../../../providers/features/features.ts';
+import { networkPolicies } from '../../../providers/isolation.ts';
 import { messageOf } from '../../../system/errors.ts';
 import type { AddonContext } from './context.ts';
 

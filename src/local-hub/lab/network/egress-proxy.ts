@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { createServer } from 'node:net';
 import type { Environment } from '../../../system/environment.ts';
-import { isLoopback } from '../../../system/host-request.ts';
+import { isLoopback } from '../../../system/proxy.ts';
 import type { Addresses } from './addresses.ts';
 import { type HostAccess, passOn } from './host-access.ts';
 

@@ -4,12 +4,15 @@ import { mkdir, readdir, readFile, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
-import { type Credentials, formatKubeconfig, parseKubeconfig } from '../kube/kubeconfig.ts';
-import { namespaces, type Ref } from '../kube/objects.ts';
-import { messageOf } from '../system/errors.ts';
-import { inside } from './inside.ts';
-import * as owned from './metadata.ts';
-import type { ClusterId } from './provider.ts';
+import { withProxy } from '../../kube/connect.ts';
+import { type Credentials, formatKubeconfig, parseKubeconfig } from '../../kube/kubeconfig.ts';
+import { namespaces, type Ref } from '../../kube/objects.ts';
+import type { Environment } from '../../system/environment.ts';
+import { messageOf } from '../../system/errors.ts';
+import { inside } from '../inside.ts';
+import * as owned from '../metadata.ts';
+import type { ClusterId } from '../provider.ts';
+import { removeOperatorAccount } from './account.ts';
 
 export type ExistingRecord = ClusterId & {
   namespaces: string[];
@@ -55,13 +58,17 @@ export class ExistingRecords {
    * Deletes the namespaces that a dead hub left, and waits until they are gone. Namespaces that stay are named with the
    * cause, and keep their record.
    */
-  async clear(records: ExistingRecord[], timeoutMs: number): Promise<{ removed: string[]; leftovers: string[] }> {
+  async clear(
+    records: ExistingRecord[],
+    timeoutMs: number,
+    env: Environment,
+  ): Promise<{ removed: string[]; leftovers: string[] }> {
     const receipt = { removed: [] as string[], leftovers: [] as string[] };
     const clearOne = async (record: ExistingRecord): Promise<void> => {
       const connection = parseKubeconfig(record.kubeconfig);
       const what = `namespace ${record.namespaces.join(', ')} on ${connection.server}, of ${record.owner.name}`;
       try {
-        await deleteNamespaces(connection, record, Date.now() + timeoutMs);
+        await deleteNamespaces(withProxy(connection, env), record, Date.now() + timeoutMs);
         await this.remove(record);
         receipt.removed.push(what);
       } catch (error) {
@@ -82,6 +89,7 @@ async function deleteNamespaces(connection: Credentials, id: ClusterId, deadline
     const remaining = await inside(connection, async (kube) => {
       const own = await kube.list(namespaces, { labelSelector: owned.selectorOf('existing', id) });
       for (const namespace of own) await owned.removeOwn(kube, namespaces, namespace);
+      if (own.length === 0) await removeOperatorAccount(kube, id);
       return own;
     });
     if (remaining.length === 0) return;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { proxyFor } from './host-request.ts';
+import { proxyFor } from './proxy.ts';
 
 it.each([
   ['https://ghcr.io', '', true],

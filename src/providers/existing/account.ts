@@ -1,10 +1,12 @@
 // What a run gets on a cluster that it shares: its namespaces, and an account that reaches nothing else.
-import { childName } from '../api/names.ts';
-import type { Kube } from '../kube/client.ts';
-import type { KubeObject, ObjectMeta } from '../kube/objects.ts';
-import { accountObjects, binding, rbac } from './inside.ts';
-import { providerMetadata } from './metadata.ts';
-import type { ClusterRequest } from './provider.ts';
+import { childName } from '../../api/names.ts';
+import type { Kube } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import type { KubeObject, ObjectMeta } from '../../kube/objects.ts';
+import { clusterRoleBindings } from '../admin-account.ts';
+import { accountObjects, binding, rbac } from '../inside.ts';
+import { belongsTo, providerMetadata, removeOwn } from '../metadata.ts';
+import type { ClusterId, ClusterRequest } from '../provider.ts';
 
 /** What a cluster serves within a namespace. */
 export type Served = { groups: string[]; coreResources: string[] };
@@ -57,4 +59,21 @@ export function guestObjects(request: ClusterRequest, { groups, coreResources }:
     binding({ ...account, namespace }, account.name, account),
   ]);
   return [...inNamespaces, ...accountObjects(account)];
+}
+
+/** The account with which the operator collects and deletes, where the kubeconfig's own credentials may end too soon. */
+export function operatorAccountOf(id: ClusterId): ObjectMeta {
+  return { name: `petri-${childName(id.owner, [id.target])}`, ...providerMetadata('existing', id) };
+}
+
+/** Resolves with `unknown` where the cluster does not know the credentials at all. */
+export async function removeOperatorAccount(kube: Kube, id: ClusterId): Promise<'unknown' | undefined> {
+  try {
+    const grant = await kube.get(clusterRoleBindings, operatorAccountOf(id));
+    if (belongsTo(grant, id)) await removeOwn(kube, clusterRoleBindings, grant);
+  } catch (error) {
+    if (hasStatus(error, 401)) return 'unknown';
+    if (!hasStatus(error, 403)) throw error;
+  }
+  return undefined;
 }
