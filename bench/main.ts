@@ -4,6 +4,7 @@ import { largeArtifact } from './artifact.ts';
 import { commandLine } from './command-line.ts';
 import { type Figure, formatFigures } from './figures.ts';
 import { firstRun } from './first-run.ts';
+import { longHistory } from './history.ts';
 import { helloApp, idleLab, trials } from './lab.ts';
 import { crowdedHub, manyExperiments, oneExperiment } from './operator.ts';
 
@@ -17,6 +18,7 @@ const groups: Record<string, () => Promise<Figure[]>> = {
   trials,
   idle: idleLab,
   artifact: largeArtifact,
+  history: longHistory,
 };
 
 process.env.PETRI_OFFLINE = '1';

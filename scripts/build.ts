@@ -35,6 +35,14 @@ await build({
   logLevel: 'warning',
 });
 
+await build({
+  entryPoints: { page: 'src/ui/browser.ts' },
+  outdir: 'dist',
+  bundle: true,
+  minify: true,
+  logLevel: 'error',
+});
+
 // The declarations of these files name no other file, so the rest of the source need not be read.
 const library = ['connect', 'load', 'results', 'types', 'formats'].map((name) => `src/client/library/${name}.ts`);
 const flags =

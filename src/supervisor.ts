@@ -35,6 +35,8 @@ const hooks: Hooks = {
         local: provider,
       }),
       beforeStatusWrite: (stored, next) => saver.beforeStatusWrite(stored, next),
+      refreshRun: async (schedule, run) =>
+        (await import('./client/schedule/refresh.ts')).refreshRun(env, schedule, run, (text) => log.info(text)),
     });
     await operator.start();
     return {

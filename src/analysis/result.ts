@@ -5,6 +5,7 @@ import { analysis, trialStatus } from '../api/comparison/status.ts';
 import { mergeBundles } from '../api/experiment/bundle.ts';
 import { cost, receipt, verdicts } from '../api/experiment/status.ts';
 import { revision, revisionOf } from '../api/revision.ts';
+import { scheduleKeys } from '../api/schedule.ts';
 import { analyseTrials } from './analyse.ts';
 import { gate } from './gate.ts';
 
@@ -39,6 +40,7 @@ export const comparisonResult = z.object({
   message: z.string().optional(),
   createdAt: z.string(),
   endedAt: z.string().optional(),
+  schedule: z.string().optional().describe('The Schedule that started it.'),
   revision: revision.optional(),
   seed: z.int().optional(),
   ...analysis.shape,
@@ -70,6 +72,7 @@ export function resultOf(comparison: Comparison, folders: ReadonlyMap<number, st
     message: status?.message,
     createdAt: metadata.creationTimestamp,
     endedAt: status?.endedAt,
+    schedule: metadata.labels?.[scheduleKeys.schedule],
     revision: revisionOf(metadata, spec.template.bundle),
     seed: status?.seed,
     ...(status?.results ?? analyseTrials(spec, trials)),

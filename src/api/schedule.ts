@@ -7,12 +7,16 @@ import { apiVersion, group } from './names.ts';
 import type { Served } from './resources.ts';
 import { verdicts } from './experiment/status.ts';
 
-/** The label and the annotation on each run of a Schedule. */
+/** The labels and annotations of a Schedule and of its runs. */
 export const scheduleKeys = {
   /** A label: the Schedule's name, cut to fit. */
   schedule: `${group}/schedule`,
   /** An annotation: the time that the run is for. */
   scheduledAt: `${group}/scheduled-at`,
+  /** An annotation, for a local hub: the folder that each run's result folder goes into. */
+  results: `${group}/results`,
+  /** An annotation, for a local hub, as JSON: the Git checkout from which each run is read afresh. */
+  checkout: `${group}/checkout`,
 } as const;
 
 const scheduleFields = z.strictObject({

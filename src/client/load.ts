@@ -49,6 +49,7 @@ export async function loadManifests(session: Session, path: string, overrides: O
   const revision = await workingRevision(project.folder, session.env);
   return {
     path,
+    cluster,
     manifest,
     images,
     hubImages,

@@ -1,3 +1,4 @@
+import type { ClusterChoice } from '../api/experiment/cluster.ts';
 import type { Revision } from '../api/revision.ts';
 import type { ImageBuild } from '../manifests/local/image-builds.ts';
 import type { LocalComponent } from '../manifests/local/local-component.ts';
@@ -8,6 +9,8 @@ import type { Session } from './session.ts';
 export type LoadedProject = Pick<Project, 'manifest' | 'images' | 'prepare'> & {
   /** As the user gave it. */
   path: string;
+  /** What `--cluster` asked for. */
+  cluster?: ClusterChoice;
   hubImages?: string[];
   builds: ImageBuild[];
   /** The state of the repository that the files were read from. */

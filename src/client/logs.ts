@@ -26,7 +26,7 @@ export function readLogs(
     if (!experiment.spec.workflow && !options.app)
       throw new InputError(`${name} has no workflow. For its pods: petri logs ${name} --app`);
     if (options.follow) experiment = await untilThereAreLogs(hub, experiment, options);
-    for await (const line of await linesOf(session, hub, experiment, options)) if (!(await take(line))) break;
+    for await (const line of await logsOn(session, hub, experiment, options)) if (!(await take(line))) break;
   });
 }
 
@@ -43,7 +43,7 @@ function untilThereAreLogs(hub: HubConnection, experiment: Experiment, { app }: 
 }
 
 /** From the pods while they are there, and from the store afterwards. */
-async function linesOf(
+export async function logsOn(
   { env }: Session,
   hub: HubConnection,
   experiment: Experiment,

@@ -156,7 +156,8 @@ export class Transport {
     };
     await prepare?.(options);
     options.agent = request.stream ? this.#streams : this.#pool;
-    if (proxyUrl) Object.assign(options, this.#tls, { agent: await (this.#proxied ??= agentThrough(proxyUrl, this.#base)) });
+    if (proxyUrl)
+      Object.assign(options, this.#tls, { agent: await (this.#proxied ??= agentThrough(proxyUrl, this.#base)) });
     if (this.#closed) throw new Error(`the connection to ${this.#base.origin} is closed`);
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;

@@ -21,10 +21,14 @@ async function establish(kube: Kube, definition: Definition, signal: AbortSignal
   const { group, names, versions } = definition.spec;
   const what = `${definition.metadata.name} to be served`;
   await until(what, () => backdate(kube, definition), { signal, timeoutMs: Infinity });
-  await until(what, () => kube.serves(resource(`${group}/${versions.find(({ storage }) => storage)?.name}`, names.kind, names.plural)), {
-    signal,
-    timeoutMs: Infinity,
-  });
+  await until(
+    what,
+    () => kube.serves(resource(`${group}/${versions.find(({ storage }) => storage)?.name}`, names.kind, names.plural)),
+    {
+      signal,
+      timeoutMs: Infinity,
+    },
+  );
 }
 
 /**

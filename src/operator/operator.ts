@@ -33,7 +33,7 @@ import type { Kind, ReconcileState } from './kind.ts';
 import { hubLookup } from './lookup.ts';
 import { Reconciler } from './reconciler.ts';
 import { recordEvent } from './record-event.ts';
-import { scheduleKind } from './schedule/kind.ts';
+import { type RefreshRun, scheduleKind } from './schedule/kind.ts';
 import { findOrphans, removeOrphans } from './sweep.ts';
 
 export type Gauges = { experiments: Iterable<Experiment>; queueDepth: number; orphans: number };
@@ -57,6 +57,7 @@ export type OperatorOptions = {
   leading?: () => boolean;
   meter?: Meter;
   beforeStatusWrite?: BeforeStatusWrite;
+  refreshRun?: RefreshRun;
   watch?: Pick<WatchOptions, 'idleMs' | 'backoffMs'>;
 };
 
@@ -112,7 +113,7 @@ export class Operator {
       experimentKind(context, storedResults(hub, store, options.localPods)),
     );
     this.#control(context, comparisonKind(context, store && comparisonStore(store)));
-    this.#control(context, scheduleKind(context));
+    this.#control(context, scheduleKind(context, options.refreshRun));
     this.#watchChildren(runs);
     this.#scheduleSweeps();
     meter?.readFrom(() => ({ experiments: experiments.all(), queueDepth: runs.depth, orphans: this.#orphans }));

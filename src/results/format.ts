@@ -181,6 +181,8 @@ const fields = z.object({
   description: text,
   tags: listOf(z.string()),
   createdAt: z.string(),
+  /** The Schedule that started the run. */
+  schedule: text,
   /** The state of the repository that was measured, and the images that were built from it. */
   revision: revision.optional(),
   phase: z.enum(phases),

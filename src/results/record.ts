@@ -10,6 +10,7 @@ import { credentialValues, escapeMasks, manifestRedactor } from '../api/masking/
 import { type Redact, redacted, redactMessages } from '../api/masking/redact.ts';
 import { group } from '../api/names.ts';
 import { revisionOf } from '../api/revision.ts';
+import { scheduleKeys } from '../api/schedule.ts';
 import { packagePath } from '../system/package.ts';
 import { formatVersion, type Result, result as resultSchema, type TargetRecord } from './format.ts';
 import { maskResult } from './mask-result.ts';
@@ -34,6 +35,7 @@ export function unmaskedResultOf(experiment: Experiment): Result {
     description: spec.description,
     tags: spec.tags,
     createdAt: status?.timeline?.restarted ?? metadata.creationTimestamp,
+    schedule: metadata.labels?.[scheduleKeys.schedule],
     revision: revisionOf(metadata, bundleOf(experiment)),
     phase: status?.phase ?? 'Pending',
     claim: spec.hypothesis?.claim,

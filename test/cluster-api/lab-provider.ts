@@ -116,8 +116,8 @@ export function startLabProvider(lab: OwnLab) {
     const object = await kube.get(kind, ref);
     const name = object?.metadata.labels?.[clusterLabel];
     const cluster = name && (await kube.get(kinds.cluster, { name, namespace: ref.namespace }));
-    if (!object || !cluster)
-      return void (object?.metadata.finalizers && errors.push(`${object.kind} outlived its Cluster`));
+    if (!cluster && object?.metadata.finalizers) errors.push(`${object.kind} outlived its Cluster`);
+    if (!object || !cluster) return;
     const request = { ...requestFor('', { type: 'local' }), owner: ownerOf(cluster.metadata)! };
     if (object.metadata.deletionTimestamp) {
       if (kind === own.cluster) await clusters.remove(request);

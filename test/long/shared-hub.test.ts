@@ -8,6 +8,7 @@ import { configMap } from '../../src/api/config/config.ts';
 import { isHeld, isTeardownFinished } from '../../src/api/experiment/status.ts';
 import { annotations, labels } from '../../src/api/names.ts';
 import { experiments } from '../../src/api/resources.ts';
+import { idOf } from '../../src/client/history/summary.ts';
 import { formatKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { type KubeObject, namespaces, resource, secrets, secretValue } from '../../src/kube/objects.ts';
 import { Buildah } from '../../src/local-hub/images/built/buildah.ts';
@@ -19,6 +20,7 @@ import { installChart, runAgainst } from '../support/chart.ts';
 import { type OwnLab, startOwnLab } from '../support/own-lab.ts';
 import { Workspace } from '../support/petri.ts';
 import { Driver, requestFor } from '../support/provider-contract.ts';
+import { addressOf } from '../support/ui.ts';
 
 const namespace = 'petri-system';
 const pods = resource<KubeObject & { status: { podIP: string }; spec: object }>('v1', 'Pod');
@@ -130,6 +132,16 @@ it("passes an author's run on an existing cluster, although the leading replica 
   const result = JSON.parse(readFileSync(join(results, 'result.json'), 'utf8'));
   expect(result).toMatchObject({ verdict: 'passed', cleanup: { leftovers: [] } });
   expect(readdirSync(join(results, 'logs/steps'))).not.toEqual([]);
+  const history = await workspace.json('history', 'survivor', '--context', 'hub');
+  expect(history.json.series).toMatchObject([
+    { runs: [{ verdict: 'passed' }], metrics: expect.arrayContaining([expect.objectContaining({ name: 'p95' })]) },
+  ]);
+  const ui = workspace.start(['ui', '--context', 'hub', '--port', '0']);
+  const log = await fetch(`${await addressOf(ui)}runs/${idOf(result.uid)}/${result.logs[0].path}`).then((answer) =>
+    answer.text(),
+  );
+  ui.child.kill('SIGTERM');
+  expect(log).toBe(readFileSync(join(results, result.logs[0].path), 'utf8'));
   for (const cluster of [lab.credentials, credentials])
     await expect
       .poll(() => inside(cluster, (kube) => kube.list(namespaces, { labelSelector: labels.uid })), { timeout: 60_000 })

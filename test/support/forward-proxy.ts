@@ -26,5 +26,5 @@ export async function startForwardProxy() {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { url, hosts, close: () => void server.close().closeAllConnections() };
+  return { url, hosts, close: () => server.close().closeAllConnections() };
 }

@@ -44,7 +44,7 @@ export function formatFlag(description: string): Option {
 
 /** What `compare` and `run --against` judge, and how. */
 export function withJudgingFlags(command: Command, defaults: { margin: string; method: string }): Command {
-  return command
+  const judging = command
     .option('--metric <name>', 'judge only this metric (repeatable)', repeated)
     .option('--margin <percent>', `a change within this does not matter (default: ${defaults.margin})`)
     .addOption(
@@ -53,7 +53,12 @@ export function withJudgingFlags(command: Command, defaults: { margin: string; m
         'paired',
         'interleaved',
       ]),
-    )
+    );
+  return withDirectionFlags(judging);
+}
+
+export function withDirectionFlags(command: Command): Command {
+  return command
     .option('--higher-is-better <metric>', 'a rise in this metric is an improvement (repeatable)', repeated)
     .option('--lower-is-better <metric>', 'a fall in this metric is an improvement (repeatable)', repeated);
 }
@@ -67,4 +72,11 @@ export const pathHelp = `a file or folder; "-" is standard input (default: ${def
 export function manifestPath(given: string | undefined): string {
   if (given !== undefined || existsSync(defaultManifest)) return given ?? defaultManifest;
   throw new InputError(`There is no ${defaultManifest} here. Name a manifest, or write one with "petri init".`);
+}
+
+export function wholeNumber(least: 0 | 1): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,5}$/.test(text) && Number(text) >= least && Number(text) <= 65_535) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to 65535.`);
+  };
 }

@@ -1,7 +1,7 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import type { AddClusterOptions } from '../commands/add-cluster.ts';
 import type { OperatorOptions } from '../commands/operator.ts';
-import { type Group, jsonFlag, offlineFlag, withHubFlags } from './flags.ts';
+import { type Group, jsonFlag, offlineFlag, wholeNumber, withHubFlags } from './flags.ts';
 
 export const hubs: Group = (program, context, finish) => {
   program.commandsGroup('Hubs:');
@@ -60,9 +60,9 @@ export const hubs: Group = (program, context, finish) => {
     .option('--config <file>', "the admin's configuration")
     .option('--context <name>', 'the hub, when outside a pod')
     .option('--kubeconfig <file>', 'the hub, when outside a pod')
-    .option('--port <number>', 'serve /healthz, /readyz and /metrics', wholeNumber)
+    .option('--port <number>', 'serve /healthz, /readyz and /metrics', wholeNumber(1))
     .option('--host <address>', 'the address to serve them on (default: all)')
-    .option('--lease-seconds <number>', 'how long a silent leader keeps its lease', wholeNumber, 15)
+    .option('--lease-seconds <number>', 'how long a silent leader keeps its lease', wholeNumber(1), 15)
     .addOption(
       new Option('--log-level <level>', 'the least severe level to log')
         .choices(['debug', 'info', 'warn', 'error'])
@@ -72,8 +72,3 @@ export const hubs: Group = (program, context, finish) => {
       finish(await (await import('../commands/operator.ts')).operator(context, options)),
     );
 };
-
-function wholeNumber(text: string): number {
-  if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above zero.');
-  return Number(text);
-}

@@ -1,7 +1,5 @@
 // Judges the difference between saved results, or between the variants in a CSV file.
-import { readFile } from 'node:fs/promises';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
+import type { Readable } from 'node:stream';
 import { analyse } from '../../analysis/analyse.ts';
 import { GateError } from '../../analysis/gate-rule.ts';
 import { checkGate, type Gate } from '../../analysis/gate.ts';
@@ -12,8 +10,9 @@ import { CsvError } from '../../report/csv/csv.ts';
 import { readTrialsCsv } from '../../report/csv/trials-csv.ts';
 import type { Difference } from '../../report/provenance.ts';
 import { InputError } from '../../system/errors.ts';
+import { withCsvFile } from '../csv-file.ts';
 import { chooseMetrics, directedMetrics, type MetricOptions, refuseBlindRules, rulesOf } from './metrics.ts';
-import { type Evidence, readFolders } from './saved-trials.ts';
+import { type Evidence, readFolders, readRuns } from './saved-trials.ts';
 
 /** `provenance` lists how the runs differ, and is absent where that is not known. */
 export type Judged = {
@@ -28,6 +27,8 @@ export type Judged = {
   revision?: Revision;
 };
 
+const drift = 'Unless these runs took turns, drift in the machines counts as a difference too.';
+
 /** The first folder is the baseline. */
 export async function compareFolders(dirs: string[], options: MetricOptions): Promise<Judged> {
   if (dirs.length > 1 && options.method && options.method !== 'independent')
@@ -35,9 +36,14 @@ export async function compareFolders(dirs: string[], options: MetricOptions): Pr
       `--method ${options.method} needs trials that ran in rounds: one comparison's folder, or a CSV file.`,
     );
   const judged = judgeEvidence(await readFolders(dirs, options.method), options);
-  if (dirs.length > 1)
-    judged.notes.push('Unless these runs took turns, drift in the machines counts as a difference too.');
+  if (dirs.length > 1) judged.notes.push(drift);
   return judged;
+}
+
+/** Each side is a name, and the folders of its runs. */
+export async function compareRuns(sides: [name: string, dirs: string[]][], options: MetricOptions): Promise<Judged> {
+  const judged = judgeEvidence(await readRuns(sides), options);
+  return { ...judged, notes: [...judged.notes, drift] };
 }
 
 export async function compareCsv(file: string, options: MetricOptions, stdin: () => Readable): Promise<Judged> {
@@ -61,26 +67,13 @@ function judgeEvidence(evidence: Evidence, options: MetricOptions): Judged {
   return { analysis, gate, verdict, provenance, notes, samples, isWhole, revision };
 }
 
-async function readCsv(file: string, stdin: () => Readable, { method }: MetricOptions): Promise<Evidence> {
-  const name = file === '-' ? 'standard input' : file;
-  const bytes = await (file === '-' ? buffer(stdin()) : readFile(file)).catch(({ code }: NodeJS.ErrnoException) => {
-    const cause =
-      code === 'ENOENT'
-        ? 'does not exist'
-        : code === 'EISDIR'
-          ? 'is a folder, not a CSV file'
-          : `cannot be read (${code})`;
-    throw new InputError(`${name} ${cause}.`);
-  });
-  try {
+function readCsv(file: string, stdin: () => Readable, { method }: MetricOptions): Promise<Evidence> {
+  return withCsvFile(file, stdin, async (bytes) => {
     const trials = await readTrialsCsv(bytes, method);
     if (trials.variants.length < 2)
       throw new CsvError(undefined, `has only the variant "${trials.variants[0]}". A comparison needs two.`);
     return { ...trials, optional: [], notes: [] };
-  } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    throw new InputError(`${name}${error.line ? `:${error.line}:` : ''} ${error.message}`);
-  }
+  });
 }
 
 function judge(evidence: Evidence, options: MetricOptions): { analysis: Analysis; gate?: Gate } {

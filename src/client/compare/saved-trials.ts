@@ -39,7 +39,7 @@ type Group = {
 };
 
 /** Each metric judged makes the test stricter, and the rest of k6's mostly repeat these. */
-const k6Headlines = ['p50', 'p95', 'p99', 'rps', 'error_rate'];
+export const k6Headlines = ['p50', 'p95', 'p99', 'rps', 'error_rate'];
 
 function groupOfRuns(saved: { dir: string; result: Result }[]): Group {
   const firsts = saved.filter(({ result }, at) => saved.findIndex((other) => other.result.uid === result.uid) === at);
@@ -256,4 +256,19 @@ export async function readFolders(paths: string[], method?: Method): Promise<Evi
     return { ...evidenceOf(groups, names, own ?? method), revision };
   }
   return groups.length > sides.length ? likeForLike(sides, paths) : evidenceOf(groups, labelsOf(paths));
+}
+
+export async function readRuns(sides: [name: string, dirs: string[]][]): Promise<Evidence> {
+  const groups: Group[] = [];
+  for (const [, dirs] of sides) {
+    const saved = await Promise.all(dirs.map(openSaved));
+    const runs = saved.filter((each) => each.kind === 'run');
+    if (runs.length === saved.length) groups.push(groupOfRuns(runs));
+    else if (sides.every(([, each]) => each.length === 1)) return readFolders(sides.flatMap(([, each]) => each));
+    else throw new InputError('A comparison can be held only against one other. Choose one on each side.');
+  }
+  return evidenceOf(
+    groups,
+    sides.map(([name]) => name),
+  );
 }

@@ -9,6 +9,7 @@ export interface RunResult {
   description?: string;
   tags: string[];
   createdAt: string;
+  schedule?: string;
   revision?: {
     /**
      * The commit that the manifest's repository had checked out.
@@ -255,6 +256,10 @@ export interface ComparisonResult {
   message?: string;
   createdAt: string;
   endedAt?: string;
+  /**
+   * The Schedule that started it.
+   */
+  schedule?: string;
   revision?: {
     /**
      * The commit that the manifest's repository had checked out.

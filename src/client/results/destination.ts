@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { comparisonFile } from '../../analysis/result.ts';
 import { runIdOf } from '../../api/experiment/experiment.ts';
 import type { StoredMetadata } from '../../api/fields.ts';
@@ -36,6 +36,11 @@ export const resultsFolder = 'results';
 export function defaultResultFolder({ name, uid, creationTimestamp }: RunIdentity): string {
   const time = creationTimestamp.replace(/[-:Z]/g, '').replace('T', '-');
   return join(resultsFolder, `${name.slice(0, 100)}-${time}-${shortHash(uid).slice(0, 4)}`);
+}
+
+/** The run's own folder, in a folder of results. */
+export function folderWithin(parent: string, run: RunIdentity): string {
+  return join(parent, basename(defaultResultFolder(run)));
 }
 
 /** For a run that no command asked to save, or whose own folder failed. `petri down` leaves it. */

@@ -1,13 +1,15 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, extname } from 'node:path';
 import { comparisonFile, type ComparisonReport } from '../../analysis/result.ts';
+import { labSettings } from '../../local-hub/settings.ts';
 import { runCsv, trialsCsv } from '../../report/csv/trials-csv.ts';
 import { comparisonPage } from '../../report/html/comparison-page.ts';
 import { comparisonJunit, runJunit } from '../../report/junit.ts';
 import { comparisonMarkdown, runMarkdown } from '../../report/markdown.ts';
 import { resultFile } from '../../results/format.ts';
+import type { Environment } from '../../system/environment.ts';
 import { InputError } from '../../system/errors.ts';
-import { openSaved, type SavedResult } from './saved-result.ts';
+import { folderOf, isResultFolder, openSaved, type SavedResult } from './saved-result.ts';
 import { pageOf, writeReport } from './write-report.ts';
 
 export type Format = 'html' | 'markdown' | 'junit' | 'csv';
@@ -58,7 +60,12 @@ export async function exportSubject(subject: Subject, options: ReportOptions): P
   return { path: out };
 }
 
-export async function exportReport(dir: string, options: ReportOptions): Promise<Exported> {
+export async function exportReport(dir: string, options: ReportOptions, env: Environment): Promise<Exported> {
+  if (!isResultFolder(folderOf(dir))) {
+    const { exportHistory } = await import('../history/history-report.ts');
+    const exported = await exportHistory(dir, options, labSettings(env).cacheDir);
+    if (exported) return exported;
+  }
   if (formatOf(options) === 'html' && !options.out) return { path: await writeReport(dir).catch(refusing(dir)) };
   return exportSubject(await openSaved(dir), options);
 }

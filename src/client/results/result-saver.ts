@@ -4,6 +4,7 @@ import { type Comparison, comparisonKeys, comparisons } from '../../api/comparis
 import { minute } from '../../api/duration.ts';
 import { type Experiment, runIdOf } from '../../api/experiment/experiment.ts';
 import { areTargetsRemoved, isTeardownFinished } from '../../api/experiment/status.ts';
+import { scheduleKeys } from '../../api/schedule.ts';
 import type { ObjectMeta } from '../../kube/objects.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { Log } from '../../system/log.ts';
@@ -12,7 +13,7 @@ import { gateOf } from '../run/comparison-gate.ts';
 import type { Followed } from '../run/followed.ts';
 import { endedTrials } from './comparison-files.ts';
 import { fetchComparison, saveEndedTrials } from './comparison-folder.ts';
-import { folderInState, identityOf, uidIn } from './destination.ts';
+import { folderInState, folderWithin, identityOf, uidIn } from './destination.ts';
 import { fetchResults, markUnfinished } from './experiment-folder.ts';
 import type { ResultSource } from './result-source.ts';
 import { entryFile, entryFor, isFollowed, type Undownloaded } from './undownloaded.ts';
@@ -106,7 +107,9 @@ export class ResultSaver {
     const work = async (): Promise<void> => {
       const before = file.read();
       if (!before && when !== 'always') return;
-      const entry = before ? { ...before } : entryFor(run, { folder: folderInState(stateDir, identityOf(run)) });
+      const parent = run.metadata.annotations?.[scheduleKeys.results];
+      const usual = parent ? folderWithin(parent, identityOf(run)) : folderInState(stateDir, identityOf(run));
+      const entry = before ? { ...before } : entryFor(run, { folder: usual });
       try {
         await save(entry);
       } finally {
@@ -129,9 +132,10 @@ export class ResultSaver {
   }
 }
 
-/** The folder of a command that was killed gets the report that the command would have written. */
+/** A Schedule's run, and that of a command that was killed, gets the report that a command would have written. */
 async function reportUnlessFollowed(entry: Undownloaded): Promise<void> {
-  if (entry.command && !isFollowed(entry)) await (await import('./write-report.ts')).writeReport(entry.folder);
+  if ((entry.command ?? entry.schedule) && !isFollowed(entry))
+    await (await import('./write-report.ts')).writeReport(entry.folder);
 }
 
 function cleanupStage({ status }: Followed): 'none' | 'targets removed' | 'finished' {

@@ -1,15 +1,20 @@
 import { join } from 'node:path';
-import { comparisonPage, pageFile } from '../../report/html/comparison-page.ts';
-import { runPage } from '../../report/html/run-page.ts';
+import { comparisonView, pageFile } from '../../report/html/comparison-page.ts';
+import { type Page, renderPage } from '../../report/html/page.ts';
+import { runView } from '../../report/html/run-page.ts';
 import { trialsCsv } from '../../report/csv/trials-csv.ts';
 import { replaceFile } from '../../results/folder-files.ts';
 import { readExcerpts } from './log-excerpts.ts';
 import { openSaved, type SavedResult } from './saved-result.ts';
 
 export async function pageOf(saved: SavedResult): Promise<string> {
+  return renderPage(await viewOf(saved));
+}
+
+export async function viewOf(saved: SavedResult): Promise<Page> {
   return saved.kind === 'run'
-    ? runPage(saved.result, await readExcerpts(saved.dir, saved.result.logs))
-    : comparisonPage(saved.result, saved.runs);
+    ? runView(saved.result, await readExcerpts(saved.dir, saved.result.logs))
+    : comparisonView(saved.result, saved.runs);
 }
 
 async function write(saved: SavedResult): Promise<string> {

@@ -1,18 +1,17 @@
-import { type Comparison, comparisonKeys } from '../../api/comparison/comparison.ts';
+import { join } from 'node:path';
+import type { Comparison } from '../../api/comparison/comparison.ts';
 import { trialsAtOnce } from '../../api/comparison/design.ts';
-import type { OperatorConfig } from '../../api/config/config.ts';
 import { type Experiment, timeoutOf } from '../../api/experiment/experiment.ts';
-import { annotations } from '../../api/names.ts';
-import { builtImagesIn, isBuiltImage } from '../../api/revision.ts';
 import { experimentSpecOf, type RunManifest } from '../../api/run-manifest.ts';
-import { Kube } from '../../kube/client.ts';
-import type { BuiltImages, ImageBuild } from '../../manifests/local/image-builds.ts';
+import type { Kube } from '../../kube/client.ts';
+import { checkWritable } from '../../results/folder.ts';
 import { InputError, LeftoverError } from '../../system/errors.ts';
-import { type HubConnection, startHub, withHubContext } from '../hub.ts';
+import { startHub, withHubContext } from '../hub.ts';
 import type { LoadedProject } from '../loaded-project.ts';
+import { resultsFolder } from '../results/destination.ts';
 import { checkDestination } from '../results/run-saver.ts';
 import { readSecrets, sendSecrets } from '../secrets/workflow-secrets.ts';
-import { type Session, settingsFor } from '../session.ts';
+import { isRemote, type Session } from '../session.ts';
 import { gateRules } from './comparison-gate.ts';
 import {
   type FinishedComparison,
@@ -21,8 +20,9 @@ import {
   waitForComparison,
   waitForExperiment,
 } from './finish.ts';
+import { buildImages, prepareManifest } from './prepare.ts';
 import { deploymentOf, updateDeployment } from './rounds.ts';
-import { type InstalledSchedule, installSchedule } from './schedule.ts';
+import { type InstalledSchedule, installSchedule, placeSchedule } from './schedule.ts';
 import { submit } from './submit.ts';
 
 export type RunOptions = Omit<FinishOptions, 'isTeardown'> & {
@@ -45,7 +45,7 @@ export async function runProject(
 ): Promise<FinishedExperiment | FinishedComparison | InstalledSchedule> {
   const { manifest } = project;
   const { progress, signal = new AbortController().signal } = session;
-  await checkOptions(project, options);
+  await checkOptions(session, project, options);
   const deploymentOn = async (kube: Kube | undefined): Promise<Experiment | undefined> =>
     options.updates && manifest.kind === 'Experiment' ? deploymentOf(session, kube, manifest) : undefined;
   const { config, isUpdate } = await withHubContext(
@@ -79,9 +79,10 @@ export async function runProject(
   try {
     const deployed = await deploymentOn(hub.kube);
     hub.snapshots?.use(manifest.metadata.namespace ?? 'default', deployed);
-    const prepared = await prepare(session, hub, project, built, options).catch(unlessInterrupted);
+    const prepared = await prepareManifest(session, hub, project, built, options).catch(unlessInterrupted);
     options.beforeSubmit?.(prepared);
-    if (prepared.kind === 'Schedule') return await installSchedule(hub, prepared, secrets);
+    if (prepared.kind === 'Schedule')
+      return await installSchedule(hub, prepared, secrets, await placeSchedule(session, project, options.results));
     if (prepared.kind === 'Comparison')
       return await waitForComparison(
         session,
@@ -106,11 +107,8 @@ export async function runProject(
   }
 }
 
-async function buildImages(session: Session, builds: ImageBuild[], config: OperatorConfig): Promise<BuiltImages> {
-  return builds.length > 0 ? (await import('../images/build.ts')).buildImages(session, builds, config) : new Map();
-}
-
 async function checkOptions(
+  session: Session,
   { path, manifest }: LoadedProject,
   { pauseAfter, results, failIf }: RunOptions,
 ): Promise<void> {
@@ -121,34 +119,9 @@ async function checkOptions(
   const measures = manifest.kind === 'Comparison' || (manifest.kind === 'Experiment' && manifest.spec.workflow);
   if (manifest.kind !== 'Schedule' && (results !== undefined || (measures && !pauseAfter)))
     await checkDestination(manifest.kind, results);
+  if (manifest.kind === 'Schedule' && !isRemote(session))
+    await checkWritable(join(results ?? resultsFolder, 'NAME-TIME-HASH'));
   if (manifest.kind === 'Comparison') gateRules(manifest.spec, failIf);
-}
-
-/** The manifest to send, once the hub has its local folders and the lab has the add-ons that it needs. */
-async function prepare(
-  session: Session,
-  hub: HubConnection,
-  project: LoadedProject,
-  built: BuiltImages,
-  { pauseAfter, failIf }: RunOptions,
-): Promise<RunManifest> {
-  const { progress, signal } = session;
-  const prepared = await project.prepare(hub.snapshot, built);
-  const ownImages = builtImagesIn(experimentSpecOf(prepared).bundle).map((each) => each.built);
-  const images = [...new Set([...project.images, ...ownImages.filter(isBuiltImage)])];
-  if (hub.credentials) {
-    const { buildNeededAddons } = await import('./needed-addons.ts');
-    await buildNeededAddons({ settings: settingsFor(session), progress, signal }, prepared);
-  }
-  prepared.metadata.annotations = {
-    ...prepared.metadata.annotations,
-    ...hub.snapshots?.annotations(),
-    ...(images.length > 0 && { [annotations.images]: images.join(',') }),
-    ...(project.revision && { [annotations.revision]: JSON.stringify({ ...project.revision, images: undefined }) }),
-    ...(pauseAfter && { [annotations.pauseAfter]: pauseAfter }),
-    ...(failIf?.length && { [comparisonKeys.failIf]: JSON.stringify(failIf) }),
-  };
-  return prepared;
 }
 
 /** How many clusters of the lab the run needs at its start. */

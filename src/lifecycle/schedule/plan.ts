@@ -109,11 +109,12 @@ function startRun(draft: Draft, schedule: Schedule, due: number, live: Owned[]):
 function runOf(schedule: Schedule, scheduledAt: string): NewOwned {
   const stamp = scheduledAt.slice(0, 16).replace(/[-:]/g, '').replace('T', '-');
   const { kind, spec } = scheduledSpec(schedule.spec);
+  const results = schedule.metadata.annotations?.[scheduleKeys.results];
   return ownedObject(schedule, {
     kind,
     name: childName(ownerFor(schedule), [stamp]),
     labels: { [scheduleKeys.schedule]: labelValue(schedule.metadata.name) },
-    annotations: { [scheduleKeys.scheduledAt]: scheduledAt },
+    annotations: { [scheduleKeys.scheduledAt]: scheduledAt, ...(results && { [scheduleKeys.results]: results }) },
     spec,
   });
 }

@@ -13,14 +13,14 @@ export type Commit = { root: string; commit: string };
 /** With the name that the user gave it. */
 export type NamedCommit = Commit & { name: string };
 
-function git(cwd: string, args: string[], more: Environment = {}): Promise<string> {
+export function git(cwd: string, args: string[], more: Environment = {}): Promise<string> {
   // Git sets these for its hooks, and they would name the wrong work tree from another folder.
   const env = { ...process.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined, ...more };
   return executeBriefly(['git', '--no-optional-locks', '-c', 'core.fsmonitor=false', ...args], { cwd, env });
 }
 
 /** Undefined where Git fails, as it does outside a repository. */
-function ask(cwd: string, ...args: string[]): Promise<string | undefined> {
+export function askGit(cwd: string, ...args: string[]): Promise<string | undefined> {
   return git(cwd, args).then(
     (answer) => answer.trimEnd(),
     () => undefined,
@@ -28,15 +28,15 @@ function ask(cwd: string, ...args: string[]): Promise<string | undefined> {
 }
 
 export function repositoryRoot(folder: string): Promise<string | undefined> {
-  return ask(folder, 'rev-parse', '--show-toplevel');
+  return askGit(folder, 'rev-parse', '--show-toplevel');
 }
 
 /** Undefined outside a repository, and before its first commit. */
 export async function workingRevision(folder: string, env: Environment): Promise<Revision | undefined> {
   const [root, commit, name] =
-    (await ask(folder, 'rev-parse', '--show-toplevel', 'HEAD', '--abbrev-ref', 'HEAD'))?.split('\n') ?? [];
+    (await askGit(folder, 'rev-parse', '--show-toplevel', 'HEAD', '--abbrev-ref', 'HEAD'))?.split('\n') ?? [];
   if (!root) return undefined;
-  const status = await ask(root, 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=all');
+  const status = await askGit(root, 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=all');
   const isResult = (path: string): boolean =>
     path !== '.' && (isSavedResult(join(root, path)) || isResult(dirname(path)));
   const dirty = status?.split('\0').some((line) => line && !isResult(dirname(line.slice(3))));
@@ -50,10 +50,10 @@ export async function resolveCommit(folder: string, name: string): Promise<Commi
   const root = await repositoryRoot(folder);
   if (!root) return { problem: `${folder} is not in a Git repository that Git will open` };
   for (const candidate of [name, `origin/${name}`]) {
-    const commit = await ask(root, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${candidate}^{commit}`);
+    const commit = await askGit(root, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${candidate}^{commit}`);
     if (commit) return { root, commit };
   }
-  const isShallow = (await ask(root, 'rev-parse', '--is-shallow-repository')) === 'true';
+  const isShallow = (await askGit(root, 'rev-parse', '--is-shallow-repository')) === 'true';
   const advice = isShallow
     ? 'This clone is shallow: run "git fetch --unshallow", or check out with "fetch-depth: 0"'
     : 'Check its name, or run "git fetch"';

@@ -15,14 +15,27 @@ class ScheduleState extends ReconcileState {
   unconfirmedRun: NewOwned | undefined;
 }
 
-export function scheduleKind(context: ReconcilerContext): Kind<Schedule, ScheduleState, Observed, OwnedAction> {
+/** Gives the run as it should be created now. A TerminalError skips its time. */
+export type RefreshRun = (schedule: Schedule, run: NewOwned) => Promise<NewOwned>;
+
+export function scheduleKind(
+  context: ReconcilerContext,
+  refresh?: RefreshRun,
+): Kind<Schedule, ScheduleState, Observed, OwnedAction> {
   return {
     cache: context.schedules,
     newState: () => new ScheduleState(),
     observe: (schedule, state) => observe(context, schedule, state),
     plan: planSchedule,
     mustWriteFirst: (_, plan) => mustWriteFirst(plan),
-    execute: (_, action, state) => execute(context, action, state),
+    async execute(schedule, action, state) {
+      const isRefreshed = action.type === 'create' && refresh;
+      return execute(
+        context,
+        isRefreshed ? { ...action, owned: await refresh(schedule, action.owned) } : action,
+        state,
+      );
+    },
     events: scheduleEvents,
     // A suspended Schedule is only paused, and would be lost if the local hub ended for want of work.
     needsHub: ({ spec, status }) => spec.suspend || !status || status.nextRunAt !== undefined,

@@ -22,7 +22,7 @@ import { manifestText, provenanceDifferences, revisionFacts, targetFacts } from 
 import { receiptSection } from '../receipt.ts';
 import { cleanupOf, verdictOf } from '../run-facts.ts';
 import { intervalChart, metricCharts, trialsLegend } from './comparison-charts.ts';
-import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
+import { aside, badge, definitions, fileLink, folded, type Page, renderPage, type Section, table } from './page.ts';
 import { loadPlotter } from './plot.ts';
 
 /** The trials' own results, by trial number, where they were saved. */
@@ -201,11 +201,15 @@ function provenanceSection(result: ComparisonReport, runs: TrialRuns): Section {
   };
 }
 
-export async function comparisonPage(result: ComparisonReport, runs: TrialRuns = new Map()): Promise<string> {
+export async function comparisonPage(result: ComparisonReport, runs?: TrialRuns): Promise<string> {
+  return renderPage(await comparisonView(result, runs));
+}
+
+export async function comparisonView(result: ComparisonReport, runs: TrialRuns = new Map()): Promise<Page> {
   const took = elapsed(result.createdAt, result.endedAt);
   const warmups = result.trials.filter(({ warmup }) => warmup).length;
   const trials = counted(result.trials.length - warmups, 'trial') + (warmups ? ` after ${warmups} to warm up` : '');
-  return renderPage({
+  return {
     kind: 'comparison',
     title: titleOf(result),
     description: result.manifest.spec.description,
@@ -223,5 +227,5 @@ export async function comparisonPage(result: ComparisonReport, runs: TrialRuns =
       ...(result.receipt ? [provenanceSection(result, runs), receiptSection(result.receipt)] : []),
     ],
     petriVersion: [...runs.values()][0]?.petriVersion,
-  });
+  };
 }

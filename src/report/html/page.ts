@@ -100,7 +100,7 @@ function anchor(title: string): string {
   return title.toLowerCase().replace(/\W+/g, '-');
 }
 
-function section({ title, note, body }: Section): Markup {
+export function section({ title, note, body }: Section): Markup {
   return html`<section id="${anchor(title)}">
     <h2>${title}</h2>
     ${note && html`<p class="note">${note}</p>`} ${body}
@@ -119,38 +119,48 @@ function head(title: string): Markup {
     ${new Markup(`<style>${styles}</style>`)}`;
 }
 
-export function renderPage({ kind, title, description, facts, verdict, petriVersion, ...page }: Page): string {
+/** The heading and the main part, without the frame of a file or of `petri ui`. */
+export function pageContent(
+  { kind, title, description, facts, verdict, ...page }: Page,
+  brand: Content = html`<b>Petri</b> ${kind}`,
+): Markup {
   const sections = page.sections.filter((each) => each !== undefined);
+  return html`<header>
+      <div class="top">
+        <p class="brand">${brand}</p>
+        <nav aria-label="Sections">
+          ${sections.map((each) => html`<a href="#${anchor(each.title)}">${each.title}</a>`)}
+        </nav>
+      </div>
+      <h1>${title}</h1>
+      ${description && html`<p class="description">${description}</p>`}
+      <ul class="facts">
+        ${facts.map((fact) => fact && html`<li>${fact}</li>`)}
+      </ul>
+    </header>
+    <main>
+      <div class="verdict ${verdict.tone}">
+        ${sign(verdict.tone)}
+        <div>
+          <h2>${verdict.word}</h2>
+          <p class="cause">${verdict.cause}</p>
+          ${verdict.more}
+        </div>
+      </div>
+      ${sections.map(section)}
+    </main>`;
+}
+
+export function renderPage(page: Page): string {
   return html`<!doctype html>
     <html lang="en">
       <head>
-        ${head(`${verdict.word}: ${title}`)}
+        ${head(`${page.verdict.word}: ${page.title}`)}
       </head>
       <body>
-        <header>
-          <div class="top">
-            <p class="brand"><b>Petri</b> ${kind}</p>
-            <nav>${sections.map((each) => html`<a href="#${anchor(each.title)}">${each.title}</a>`)}</nav>
-          </div>
-          <h1>${title}</h1>
-          ${description && html`<p class="description">${description}</p>`}
-          <ul class="facts">
-            ${facts.map((fact) => fact && html`<li>${fact}</li>`)}
-          </ul>
-        </header>
-        <main>
-          <div class="verdict ${verdict.tone}">
-            ${sign(verdict.tone)}
-            <div>
-              <h2>${verdict.word}</h2>
-              <p class="cause">${verdict.cause}</p>
-              ${verdict.more}
-            </div>
-          </div>
-          ${sections.map(section)}
-        </main>
+        ${pageContent(page)}
         <footer>
-          Recorded by Petri${petriVersion && ` ${petriVersion}`}. This page runs no script and loads nothing.
+          Recorded by Petri${page.petriVersion && ` ${page.petriVersion}`}. This page runs no script and loads nothing.
         </footer>
       </body>
     </html>`.source;

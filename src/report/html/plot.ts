@@ -17,6 +17,8 @@ export async function loadPlotter(): Promise<Plotter> {
       const svg = library.plot({ document, className: 'plot', ...frame, ...options });
       // The page's policy allows only its own style sheet.
       for (const style of svg.querySelectorAll('style')) style.remove();
+      // A chart's links are for the pointer. Its table has them for the keyboard.
+      for (const link of svg.querySelectorAll('a')) link.setAttribute('tabindex', '-1');
       return html`<div role="img" aria-label="${label}">${serialised(svg)}</div>`;
     },
   };

@@ -1,7 +1,7 @@
 import type { Log, Result } from '../../results/format.ts';
 import { counted, formatElapsed, formatTime, formatValue } from '../figures.ts';
 import { type Content, html, type Markup } from '../markup.ts';
-import { aside, badge, definitions, fileLink, folded, renderPage, type Section, table } from './page.ts';
+import { aside, badge, definitions, fileLink, folded, type Page, renderPage, type Section, table } from './page.ts';
 import { provenanceSection } from '../provenance.ts';
 import { receiptSection } from '../receipt.ts';
 import { capacitySection } from './capacity-section.ts';
@@ -114,7 +114,7 @@ function logEntry(log: Log, excerpt: Excerpt = { absent: 'Not shown here.' }, op
     log.truncated && 'Its middle was not kept, for size.',
   ].filter(Boolean);
   const body = [
-    notes.length > 0 && html`<p class="note">${notes.join(' ')} See ${fileLink(log.path)}.</p>`,
+    html`<p class="note">${notes.join(' ')} See ${fileLink(log.path)}.</p>`,
     'text' in excerpt && html`<div class="log"><pre>${excerpt.text.trimEnd() || '(empty)'}</pre></div>`,
   ];
   return folded(summary, body, open);
@@ -154,9 +154,13 @@ function outputsSection({ artifacts, outputs, metrics }: Result): Section | unde
   return body.some(Boolean) ? { title: 'Outputs', body } : undefined;
 }
 
-export async function runPage(result: Result, excerpts: Excerpts = new Map()): Promise<string> {
+export async function runPage(result: Result, excerpts?: Excerpts): Promise<string> {
+  return renderPage(await runView(result, excerpts));
+}
+
+export async function runView(result: Result, excerpts: Excerpts = new Map()): Promise<Page> {
   const duration = durationOf(result);
-  return renderPage({
+  return {
     kind: 'experiment',
     title: result.title ?? result.name,
     description: result.description,
@@ -179,5 +183,5 @@ export async function runPage(result: Result, excerpts: Excerpts = new Map()): P
       receiptSection(result.cleanup),
     ],
     petriVersion: result.petriVersion,
-  });
+  };
 }

@@ -127,7 +127,8 @@ section > .legend { margin-bottom: 1rem; }
 .fault { color: var(--bad); } .capacity { color: var(--good); }
 .outage { color: var(--bad); opacity: .1; }
 .median { color: var(--ink); }
-.lost { color: var(--bad); }`;
+.lost { color: var(--bad); } .step { color: var(--tone); }
+.plot a { color: inherit; } details > .charts { padding: .5rem .9rem; }`;
 
 const media = `
 @media screen and (max-width: 46rem) {

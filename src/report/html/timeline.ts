@@ -68,7 +68,7 @@ function gantt(rows: Row[]): Markup {
   </div>`;
 }
 
-export function timelineSection({ timeline, steps }: Result): Section | undefined {
+export function timelineSection({ timeline, steps }: Pick<Result, 'timeline' | 'steps'>): Section | undefined {
   const shown = chosenSteps(steps);
   const rows: Row[] = timeline.map(({ phase, startedAt, finishedAt }) => ({
     label: capitalised(phase),

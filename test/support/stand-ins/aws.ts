@@ -67,5 +67,5 @@ export async function startAws(minio: Minio, account: Account) {
   const server = createServer((request, response) => void (request.url === '/' ? sts : s3)(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { endpoint, close: () => void server.close().closeAllConnections() };
+  return { endpoint, close: () => server.close().closeAllConnections() };
 }
