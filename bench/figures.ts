@@ -30,8 +30,8 @@ export async function seconds(work: () => Promise<unknown>): Promise<number> {
 }
 
 /** Takes turns, so that whatever else the machine does falls on all alike. */
-export async function alternate(times: number, works: (() => Promise<number>)[]): Promise<number[][]> {
-  const samples = works.map((): number[] => []);
+export async function alternate<T>(times: number, works: (() => Promise<T>)[]): Promise<T[][]> {
+  const samples = works.map((): T[] => []);
   for (let round = 0; round < times; round++) {
     for (const [index, work] of works.entries()) samples[index]?.push(await work());
   }

@@ -1,9 +1,10 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus, freemem } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import { comparisonFile, comparisonResult } from '../src/analysis/result.ts';
+import { readResult } from '../src/results/format.ts';
 import { packagePath } from '../src/system/package.ts';
 import { Workspace } from '../test/support/petri.ts';
 import { prepareByHand } from './by-hand/job.ts';
@@ -21,7 +22,7 @@ export function helloApp(): Promise<Figure[]> {
       () => seconds(() => byHand(1)),
     ]);
     return [
-      { work: 'hello-app, command to clean machine', unit: 's', samples, against: 'by hand', baseline, limit: 0.85 },
+      { work: 'hello-app, command to clean machine', unit: 's', samples, against: 'by hand', baseline, limit: 0.6 },
     ];
   });
 }
@@ -42,13 +43,44 @@ export function trials(): Promise<Figure[]> {
     });
     return [
       { work: 'A trial on shared clusters', unit: 's', samples, ...against(1.2) },
-      { work: 'The same, beyond its load', unit: 's', samples: beyondLoad(samples), ...against(0.8, beyondLoad) },
+      { work: 'The same, beyond its load', unit: 's', samples: beyondLoad(samples), ...against(0.45, beyondLoad) },
       ...result.comparisons.map(({ metric, verdict, interval: [low = NaN, high = NaN] = [] }) => ({
         work: `A/A ${metric}: half the interval (${verdict})`,
         unit: '%',
         samples: [(100 * (high - low)) / 2],
       })),
     ];
+  });
+}
+
+/** Each save changes the server's command, so its pod is replaced. */
+export function editLoop(): Promise<Figure[]> {
+  return withLab(async (petri, workspace) => {
+    const folder = join(workspace.dir, 'hello');
+    cpSync(hello, folder, { recursive: true });
+    const file = join(folder, 'web', 'web.yaml');
+    const untilLoad = async (work: () => Promise<unknown>): Promise<number> => {
+      const began = Date.now() / 1000;
+      await work();
+      const { series } = await readResult(join(workspace.dir, 'out'));
+      return (series.find(({ metric }) => metric === 'load.rps')?.points[0]?.[0] ?? NaN) - began;
+    };
+    async function save(): Promise<number> {
+      const dev = workspace.start(['dev', folder, '--results', 'out']);
+      try {
+        await dev.says(/Watching for changes/);
+        return await untilLoad(() => {
+          writeFileSync(file, readFileSync(file, 'utf8').replace('echo hello', '$&!'));
+          return dev.says(/(Watching for changes[^]*){2}/);
+        });
+      } finally {
+        dev.child.kill('SIGINT');
+        await dev.finished;
+      }
+    }
+    const whole = (): Promise<number> => untilLoad(() => petri('run', folder, '--results', 'out'));
+    const [samples = [], baseline = []] = await alternate(repeats, [save, whole]);
+    return [{ work: 'From a save to the load', unit: 's', samples, against: 'petri run', baseline, limit: 0.4 }];
   });
 }
 

@@ -5,17 +5,19 @@ import { commandLine } from './command-line.ts';
 import { type Figure, formatFigures } from './figures.ts';
 import { firstRun } from './first-run.ts';
 import { longHistory } from './history.ts';
-import { helloApp, idleLab, trials } from './lab.ts';
-import { crowdedHub, manyExperiments, oneExperiment } from './operator.ts';
+import { editLoop, helloApp, idleLab, trials } from './lab.ts';
+import { crowdedHub, manyExperiments, oneExperiment, repeatedBursts } from './operator.ts';
 
 const groups: Record<string, () => Promise<Figure[]>> = {
   cli: commandLine,
   one: oneExperiment,
   many: manyExperiments,
+  bursts: repeatedBursts,
   crowded: crowdedHub,
   hello: helloApp,
   first: firstRun,
   trials,
+  dev: editLoop,
   idle: idleLab,
   artifact: largeArtifact,
   history: longHistory,

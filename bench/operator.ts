@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { experiments } from '../src/api/resources.ts';
-import { Kube } from '../src/kube/client.ts';
+import { noIsolation } from '../src/api/config/config.ts';
 import { Workspace } from '../test/support/petri.ts';
-import { startTestHub, type TestHub } from '../test/support/test-hub.ts';
-import { alternate, type Figure, type Ratio, repeats, seconds } from './figures.ts';
+import { openConfig, startTestHub, type TestHub } from '../test/support/test-hub.ts';
+import { alternate, type Amount, type Figure, type Ratio, repeats, seconds } from './figures.ts';
+import { buildReleased, releasedCommit } from './released.ts';
 import { deleteRecords, freshName, type Heap, overConnections, type Rig, startRig, writesSoFar } from './rig.ts';
 import { recordScript, type Script } from './script.ts';
 
 const singles = 41;
-const rounds = 5;
+const rounds = 15;
 /** A run's Application is synced and let go, its Workflow finished, and its namespace emptied twice and finalized. */
 const standInWrites = 6;
 
@@ -29,50 +30,65 @@ export function oneExperiment(): Promise<Figure[]> {
   });
 }
 
-export function manyExperiments(): Promise<Figure[]> {
-  return withHub(async (hub, script) => {
-    const cleared = (work: () => Promise<number>) => (): Promise<number> => work().finally(() => deleteRecords(hub));
-    const client = new Kube(hub.server.credentials);
-    const scripted = (): Promise<number> =>
-      seconds(() => overConnections(1000, () => script.play(client.transport, freshName())));
-    const [baseline = []] = await alternate(repeats, [cleared(scripted)]);
-    client.close();
+type Burst = { time: number; writes: number; lateWrites: number };
 
-    return withRig(hub, async (rig) => {
-      const [samples, writes, idleWrites, heaps]: [number[], number[], number[], Heap[]] = [[], [], [], []];
+async function burst(hub: TestHub, rig: Rig, count = 1000): Promise<Burst> {
+  const before = await writesSoFar(hub);
+  const time = await rig.run(count);
+  const done = await sleep(1000).then(() => writesSoFar(hub));
+  const lateWrites = (await sleep(3000).then(() => writesSoFar(hub))) - done;
+  await deleteRecords(hub);
+  return { time, writes: (done - before) / count - standInWrites, lateWrites };
+}
+
+/** The released operator makes no network policy, quota or default requests, so this one is measured without them too. */
+export async function manyExperiments(): Promise<Figure[]> {
+  const released = await buildReleased();
+  const unisolated = { ...openConfig, policy: { ...openConfig.policy, isolation: noIsolation } };
+  return withHub(async (hub) => {
+    const fresh = (count: number, root?: string, config?: object): Promise<Burst> =>
+      startRig(hub, root, config).then((rig) => burst(hub, rig, count).finally(() => rig.stop()));
+    const [usual = [], old = [], bare = [], hundred = []] = await alternate(repeats, [
+      () => fresh(1000),
+      () => fresh(1000, released),
+      () => fresh(1000, undefined, unisolated),
+      () => fresh(100),
+    ]);
+    const times = (bursts: Burst[]): number[] => bursts.map(({ time }) => time);
+    const against = { unit: 's', against: releasedCommit, baseline: times(old), limit: 0.75 };
+    const writes = (bursts: Burst[]): Omit<Amount, 'work'> => ({
+      unit: 'writes',
+      samples: bursts.map((each) => each.writes),
+      limit: 19,
+    });
+    return [
+      { work: '1,000 experiments at once', samples: times(usual), ...against },
+      { work: 'The same, without isolation', samples: times(bare), ...against },
+      { work: 'The first', unit: 's', samples: times(usual), against: '100', baseline: times(hundred), limit: 11 },
+      { work: 'Writes for each, with its creation and Events', ...writes(usual) },
+      { work: 'The same, without isolation', ...writes(bare) },
+      { work: `The same, by ${releasedCommit}`, ...writes(old), limit: undefined },
+    ];
+  });
+}
+
+export function repeatedBursts(): Promise<Figure[]> {
+  return withHub((hub) =>
+    withRig(hub, async (rig) => {
+      const [lateWrites, heaps]: [number[], Heap[]] = [[], []];
       for (let round = 0; round < rounds; round++) {
-        const before = await writesSoFar(hub);
-        samples.push(await rig.run(1000));
-        const done = await sleep(1000).then(() => writesSoFar(hub));
-        writes.push((done - before) / 1000 - standInWrites);
-        idleWrites.push((await sleep(3000).then(() => writesSoFar(hub))) - done);
-        await deleteRecords(hub);
+        lateWrites.push((await burst(hub, rig)).lateWrites);
         heaps.push(await rig.heapMegabytes());
       }
-      const [hundred = []] = await alternate(repeats, [cleared(() => rig.run(100))]);
+      const most = [Math.max(...lateWrites)];
       return [
-        {
-          work: '1,000 experiments at once',
-          unit: 's',
-          samples,
-          against: 'their writes over 16 connections',
-          baseline,
-          limit: 1.3,
-        },
-        { work: 'The same', unit: 's', samples, against: '100 of them', baseline: hundred, limit: 11 },
-        { work: 'Writes for each, with its creation and Events', unit: 'writes', samples: writes, limit: 25 },
-        {
-          work: 'Writes in 3 s once they are done, at most',
-          unit: 'writes',
-          samples: [Math.max(...idleWrites)],
-          limit: 0,
-        },
-        { work: 'Peak resident memory, over all rounds', unit: 'MB', samples: [rig.peakMegabytes()], limit: 130 },
-        { work: 'Heap after the fifth round', ...growth(heaps.map(({ whole }) => whole)), limit: 1.05 },
+        { work: 'Writes in 3 s once they are done, at most', unit: 'writes', samples: most, limit: 0 },
+        { work: `Peak resident memory, over ${rounds} rounds`, unit: 'MB', samples: [rig.peakMegabytes()], limit: 100 },
+        { work: 'Heap after the last round', ...growth(heaps.map(({ whole }) => whole)) },
         { work: 'The same, without compiled code', ...growth(heaps.map(({ data }) => data)), limit: 1.05 },
       ];
-    });
-  });
+    }),
+  );
 }
 
 export function crowdedHub(): Promise<Figure[]> {

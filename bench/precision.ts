@@ -9,10 +9,10 @@ import { hashingService } from '../test/support/hashing-service.ts';
 import { seconds } from './figures.ts';
 
 /** A request costs its hashes and about a tenth more for HTTP, so 2.3% more hashes are about 2% more work. */
-const hashes = { before: 4000, slower: 4092, same: 4000 };
+const hashes = { before: 12_000, slower: 12_276, same: 12_000 };
 const goalSeconds = 300;
 
-const judged = comparisonResult.pick({ comparisons: true, summaries: true });
+const judged = comparisonResult.pick({ comparisons: true, summaries: true, cpuPerRequest: true });
 
 async function compare(kind: 'slower' | 'same'): Promise<{ row: string[]; isGood: boolean }> {
   const workspace = new Workspace();
@@ -35,11 +35,12 @@ async function compare(kind: 'slower' | 'same'): Promise<{ row: string[]; isGood
       ({ metric, change = NaN, interval = [], verdict }) =>
         `${metric} ${formatChange(change)} (${interval.map(formatChange).join(' to ')}) ${verdict}`,
     );
+    const cpu = `CPU time ${formatChange(data.cpuPerRequest?.at(-1)?.change ?? NaN)}`;
     const isGood =
       kind === 'slower'
         ? verdicts.every((verdict) => verdict === 'worse') && took <= goalSeconds
         : !verdicts.includes('worse') && !verdicts.includes('better');
-    return { row: [kind, `${Math.round(took)} s`, `${data.summaries[0]?.n} rounds`, ...changes], isGood };
+    return { row: [kind, `${Math.round(took)} s`, `${data.summaries[0]?.n} rounds`, ...changes, cpu], isGood };
   } finally {
     await workspace.remove();
   }

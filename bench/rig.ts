@@ -1,5 +1,6 @@
 // `petri operator` as a process of its own, on a real API server, with stand-ins for Argo that answer at once.
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { isTrue } from '../src/api/conditions.ts';
 import { experiments } from '../src/api/resources.ts';
 import { packagePath } from '../src/system/package.ts';
@@ -46,15 +47,16 @@ export function freshName(): string {
   return `run-${Math.random().toString(36).slice(2, 10)}`;
 }
 
-export async function startRig(hub: TestHub): Promise<Rig> {
+/** `root` is the package whose operator runs. */
+export async function startRig(hub: TestHub, root = packagePath(), settings: object = openConfig): Promise<Rig> {
   const workspace = new Workspace();
-  const config = workspace.write('config.yaml', JSON.stringify(openConfig));
+  const config = workspace.write('config.yaml', JSON.stringify(settings));
   const node = [
     process.execPath,
     '--expose-gc',
     '--import',
     `data:text/javascript,${encodeURIComponent(reportHeap)}`,
-    packagePath('bin', 'petri.js'),
+    join(root, 'bin', 'petri.js'),
   ];
   const operator = workspace.start(['operator', '--config', config, '--kubeconfig', hub.server.kubeconfigPath], node);
   const [standIns] = await Promise.all([startStandIns(hub.kube), operator.says(/"leading"/)]);

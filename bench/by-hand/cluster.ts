@@ -1,4 +1,4 @@
-// One cluster, started as a person would: each step after the last. It uses the lab's namespaces, keys and flags.
+// One cluster, started as a person would: each step after the last. It uses the lab's namespaces and keys.
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Kube } from '../../src/kube/client.ts';
@@ -20,6 +20,7 @@ import type { Toolbox } from '../../src/local-hub/tools/toolbox.ts';
 import { yamlOf } from '../../src/manifests/yaml/write.ts';
 import { snapshotMount } from '../../src/packaging/snapshot.ts';
 import { until } from '../../src/system/wait.ts';
+import { untuned } from './settings.ts';
 
 export type Machine = { settings: LabSettings; state: LabFolder; tools: Toolbox; network: Network };
 
@@ -59,7 +60,7 @@ export async function startCluster(machine: Machine, slot: number, archives: str
     programs.proxy(facts),
     programs.coredns(),
   ];
-  for (const program of rest) sandbox.start(program);
+  for (const program of rest) sandbox.start(untuned(program));
   await kubectl('create -f -', programs.nodeRights());
   const isReady = async (): Promise<boolean> => Boolean(await kubectl(`wait --for=condition=Ready node/${name}`));
   await until(`${name} to be Ready`, isReady, { everyMs: 200 });

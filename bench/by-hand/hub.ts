@@ -1,17 +1,18 @@
 // Argo CD, Argo Workflows and MinIO on a cluster, installed with kubectl.
 import { renderClusterSecret } from '../../src/delivery/cluster-secret.ts';
 import type { KubeObject } from '../../src/kube/objects.ts';
+import { argoexecImage } from '../../src/local-hub/images/names.ts';
 import { argoCdObjects, startApplicationController, startRepoServer } from '../../src/local-hub/lab/addons/argo-cd.ts';
 import { argoCdCrds, argoWorkflowsCrds } from '../../src/local-hub/lab/addons/argo-crds.ts';
 import {
   enrolWorkflowController,
-  startWorkflowController,
   workflowsNamespace,
   workflowsObjects,
 } from '../../src/local-hub/lab/addons/argo-workflows.ts';
 import { startStore, storeOn } from '../../src/local-hub/lab/addons/store.ts';
 import { binding } from '../../src/providers/inside.ts';
 import type { HandMade } from './cluster.ts';
+import { workflowController } from './settings.ts';
 
 export const workflowAccount = 'load';
 
@@ -57,7 +58,7 @@ export async function installWorkflows(hub: HandMade): Promise<void> {
     },
   ]);
   await enrolWorkflowController(hub);
-  startWorkflowController(hub);
+  hub.sandbox.start(workflowController(argoexecImage));
 }
 
 async function createWithKinds(hub: HandMade, crds: KubeObject[], name: string, objects: KubeObject[]): Promise<void> {

@@ -1,9 +1,15 @@
 // The Events for a change of status. Each Event is a write, so only the turning points get one.
 import { type Conditioned, conditionOf, isTrue } from '../api/conditions.ts';
 import type { ScheduleStatus } from '../api/schedule.ts';
-import { isTeardownFinished, type Verdict } from '../api/experiment/status.ts';
+import { type ExperimentStatus, isTeardownFinished, type Verdict } from '../api/experiment/status.ts';
 
-export type Event = { type: 'Normal' | 'Warning'; reason: string; message: string; verdict?: Verdict };
+export type Event = {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+  verdict?: Verdict;
+  isOnlyLogged?: boolean;
+};
 
 /** The part of status that Experiments and Comparisons share. Only an Experiment has a `namespace`. */
 type RunStatus = Conditioned & { verdict?: Verdict; reason?: string; message?: string; namespace?: string };
@@ -37,6 +43,16 @@ export function runEvents(before: RunStatus | undefined, after: RunStatus): Even
     });
   }
   return events;
+}
+
+/** A hub runs thousands of Experiments, so one that passes and is removed gets a single Event, which says both. */
+export function experimentEvents(before: ExperimentStatus | undefined, after: ExperimentStatus): Event[] {
+  return runEvents(before, after).map((event) => {
+    if (event.reason === 'CleanedUp' && after.verdict)
+      return { ...event, message: `Verdict: ${after.verdict}. ${event.message}` };
+    const isToldLater = event.verdict === 'passed' && after.timeline?.teardown !== undefined;
+    return { ...event, isOnlyLogged: isToldLater || event.reason === 'Started' };
+  });
 }
 
 export function scheduleEvents(before: ScheduleStatus | undefined, after: ScheduleStatus): Event[] {

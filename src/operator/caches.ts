@@ -33,10 +33,10 @@ export function controllerOf({
 export function onChangeOfKindOrOwned<T extends StoredObject>(
   { experiments, comparisons }: Caches,
   cache: Cache<T>,
-  enqueue: (key: string) => void,
+  enqueue: (key: string, isNew?: boolean) => void,
 ): void {
   // An object that is gone is enqueued too, which cancels the timer for its TTL.
-  cache.onChange(({ metadata }) => enqueue(keyOf(metadata)));
+  cache.onChange(({ metadata, status }) => enqueue(keyOf(metadata), !status && !metadata.ownerReferences));
   for (const owned of [experiments, comparisons]) {
     owned.onChange(({ metadata }: StoredObject) => {
       const owner = controllerOf({ metadata });

@@ -16,6 +16,8 @@ export type ReconcilerContext = Caches & {
   now: () => number;
   /** Throws once this operator is no longer the leader. */
   assertLeading: () => void;
+  /** Whether objects are waiting for a reconcile. */
+  isBacklogged?: () => boolean;
   /** Finds the Components and templates that a run in this namespace may name. */
   lookup: (namespace: string) => Lookup;
   recordEvent: (object: StoredObject, event: Event) => Promise<void>;

@@ -11,6 +11,8 @@ export class ReconcileState {
   readonly attempts = new Map<string, Attempt & { count: number }>();
   /** True if a status write got no reply, so that the cache may be behind the API server. */
   writeUnconfirmed = false;
+  /** A planned status whose write is put off, with the stored status that it follows from. */
+  unwritten: { status: StatusOf<StoredObject>; over: StatusOf<StoredObject>; until: number } | undefined;
 
   /** Releases connections and timers. */
   close(): void {}

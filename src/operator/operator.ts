@@ -94,6 +94,7 @@ export class Operator {
       config,
       now: Date.now,
       assertLeading: () => this.#assertLeading(),
+      isBacklogged: () => runs.depth > 0,
       lookup: (namespace) => hubLookup(hub, namespace),
       recordEvent(object, event) {
         if (event.verdict && object.kind === 'Experiment') meter?.judged(event.verdict);
@@ -153,7 +154,7 @@ export class Operator {
     const reconciler = new Reconciler(context, kind);
     const controller = this.#controller(kind.cache.resource.kind.toLowerCase(), (key) => reconciler.reconcile(key));
     this.#reconcilers.push(reconciler);
-    onChangeOfKindOrOwned(context, kind.cache, (key) => controller.enqueue(key));
+    onChangeOfKindOrOwned(context, kind.cache, (key, isNew) => controller.enqueue(key, isNew));
     kind.cache.onChange(() => this.#listeners.forEach((listener) => listener()));
     return controller;
   }

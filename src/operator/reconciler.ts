@@ -16,6 +16,9 @@ import { removeObject } from './owned.ts';
 /** After this many rounds without a pause, status is written anyway and the object goes to the back of the queue. */
 const maxRounds = 12;
 
+/** Under a backlog, a status that only shows progress waits this long for the next, which then takes its place. */
+const mergeWindowMs = 3000;
+
 const redact = redactor();
 
 /** Status is written in `#write` and nowhere else. */
@@ -65,7 +68,8 @@ export class Reconciler<T extends StoredObject, State extends ReconcileState, Ob
     const { kind } = this;
     const { now, assertLeading } = this.#context;
     let stored = initial;
-    let status: T['status'] = stored.status;
+    if (state.unwritten && mergePatch(state.unwritten.over, stored.status ?? {})) state.unwritten = undefined;
+    let status = (state.unwritten?.status ?? stored.status) as T['status'];
     for (let round = 1; ; round++) {
       const object = withStatus(stored, status);
       const observed = await kind.observe(object, state);
@@ -74,6 +78,8 @@ export class Reconciler<T extends StoredObject, State extends ReconcileState, Ob
       const writesFirst = kind.mustWriteFirst(stored.status, plan);
       const pausing = plan.actions.length === 0 || round >= maxRounds;
       status = plan.status;
+      const writeAt = pausing && !writesFirst && round < maxRounds && this.#putOff(stored, plan.status, state);
+      if (writeAt) return wakeAt(Math.min(plan.wakeAt ?? Infinity, writeAt));
       if (writesFirst || pausing) stored = await this.#write(stored, plan.status, state);
       if (round >= maxRounds) return wakeAt(now());
       if (pausing && !writesFirst) return wakeAt(plan.wakeAt);
@@ -91,12 +97,24 @@ export class Reconciler<T extends StoredObject, State extends ReconcileState, Ob
     }
   }
 
+  /** Gives the time by which the status must be written, if it need not be written now. */
+  #putOff(stored: T, status: StatusOf<T>, state: State): number | undefined {
+    const { now, isBacklogged } = this.#context;
+    const { status: over } = stored;
+    const until = state.unwritten?.until ?? now() + mergeWindowMs;
+    if (!over || !isBacklogged?.() || now() >= until || this.kind.isFinished(stored)) return undefined;
+    if (!mergePatch(over, status) || this.kind.events(over, status).length > 0) return undefined;
+    state.unwritten = { status, over, until };
+    return until;
+  }
+
   /** Fails with 409 if the object has changed since it was read, so no decision on a stale view takes effect. */
   async #write(stored: T, planned: StatusOf<T>, state: State): Promise<T> {
     const { kind } = this;
     const { hub, assertLeading, recordEvent } = this.#context;
     const status = kind.redactStatus?.(stored, planned, state) ?? planned;
     const changes = mergePatch(stored.status ?? {}, status);
+    state.unwritten = undefined;
     if (!changes) return stored;
     await kind.beforeStatusWrite?.(stored, withStatus(stored, status));
     assertLeading();
@@ -105,11 +123,7 @@ export class Reconciler<T extends StoredObject, State extends ReconcileState, Ob
     const written = await hub.patch(kind.cache.resource, stored.metadata, patch, 'status');
     state.writeUnconfirmed = false;
     kind.cache.remember(written);
-    for (const event of kind.events(stored.status, status)) {
-      const sent = recordEvent(written, event);
-      // The warning of an expiry must come before the deletion. No other Event is waited for.
-      if (event.reason === 'Expiring') await sent;
-    }
+    await Promise.all(kind.events(stored.status, status).map((event) => recordEvent(written, event)));
     return written;
   }
 

@@ -52,12 +52,24 @@ export function isolationObjects(config: OperatorConfig, owner: Owner, place: Pl
   ].filter((each) => each !== false);
 }
 
+/** A large hub's list of nodes is megabytes, and a new node takes longer than this to run a pod. */
+const rangesFreshMs = 2000;
+const knownRanges = new WeakMap<Kube, { ranges: string[]; until: number }>();
+
 /**
  * Where traffic seems to come from once it has passed a node port or the API server's proxy: a node, the first two
  * addresses of its pod range, which its tunnel and bridge have, or the API server.
  */
 export async function nodeRanges(hub: Kube, { policy }: OperatorConfig): Promise<string[]> {
   if (!policy.isolation.networkPolicy) return [];
+  const known = knownRanges.get(hub);
+  if (known && Date.now() < known.until) return known.ranges;
+  const ranges = await readNodeRanges(hub);
+  knownRanges.set(hub, { ranges, until: Date.now() + rangesFreshMs });
+  return ranges;
+}
+
+async function readNodeRanges(hub: Kube): Promise<string[]> {
   const [nodes, servers] = await Promise.all([hub.list(resource<Node>('v1', 'Node')), apiServerEndpoints(hub)]);
   const internal = nodes.flatMap(({ status }) => status?.addresses ?? []).filter(({ type }) => type === 'InternalIP');
   const podRanges = nodes.flatMap(({ spec }) => spec?.podCIDRs ?? []).map((range) => range.replace(/\/.*/, ''));

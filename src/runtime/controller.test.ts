@@ -46,6 +46,19 @@ test.for([25, 365])('wakes after %i days, no sooner, and only once', async (days
   expect([queue.take(), vi.getTimerCount()]).toEqual(['a', 0]);
 });
 
+test('work under way goes before new work, which still gets a turn', () => {
+  const queue = new WorkQueue(() => undefined);
+  for (const key of ['new', 'promoted']) queue.add(key, true);
+  for (const key of ['promoted', 'busy']) queue.add(key);
+  const taken = Array.from({ length: 17 }, () => {
+    const key = queue.take()!;
+    queue.done(key);
+    if (key === 'busy') queue.add(key);
+    return key;
+  });
+  expect(taken).toEqual(['promoted', ...Array(14).fill('busy'), 'new', 'busy']);
+});
+
 test('of two deadlines the earlier wins', () => {
   const queue = new WorkQueue(() => undefined);
   for (const at of [500, 100, 900]) queue.addAt('a', at);

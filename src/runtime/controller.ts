@@ -48,8 +48,8 @@ export class Controller {
   }
 
   /** Keys may be added before `start`, while the caches fill. */
-  enqueue(key: string): void {
-    if (this.#state !== 'stopped') this.#queue.add(key);
+  enqueue(key: string, isNew = false): void {
+    if (this.#state !== 'stopped') this.#queue.add(key, isNew);
   }
 
   start(): void {

@@ -1,5 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
-import pWaitFor from 'p-wait-for';
 import { messageOf } from './errors.ts';
 
 /** Rejects if the work takes too long. The work itself goes on, so the caller must allow for its late effects. */
@@ -18,17 +18,16 @@ export async function until(
   holds: () => boolean | Promise<boolean>,
   { signal, timeoutMs = 180_000, everyMs = 40 }: WaitOptions = {},
 ): Promise<void> {
-  let cause = '';
-  async function poll(): Promise<boolean> {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    signal?.throwIfAborted();
+    let cause = '';
     try {
-      const answer = await holds();
-      cause = '';
-      return answer;
+      if (await holds()) return;
     } catch (error) {
       cause = `: ${messageOf(error)}`;
-      return false;
     }
+    if (performance.now() >= deadline) throw new Error(`waited ${timeoutMs / 1000} s for ${what}${cause}`);
+    await sleep(everyMs, undefined, { signal }).catch(() => undefined);
   }
-  const fallback = (): Promise<never> => Promise.reject(new Error(`waited ${timeoutMs / 1000} s for ${what}${cause}`));
-  await pWaitFor(poll, { interval: everyMs, signal, timeout: { milliseconds: timeoutMs, fallback } });
 }

@@ -80,7 +80,7 @@ export async function narrowingSection({ spec, status }: Comparison): Promise<Se
     title: 'So far',
     note: `${counted(rounds, 'round')}, against ${latest.baseline}. The grey band is the margin.${caution}`,
     body: [
-      table(['Metric', '>Change, and 95% interval', latest.method ? 'Verdict' : ''], rows),
+      table(['Metric', '>Change', latest.method ? 'Verdict' : ''], rows),
       html`<div class="charts">${charts}</div>`,
     ],
   };

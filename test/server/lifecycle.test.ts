@@ -61,8 +61,8 @@ describe('a run', () => {
     ]);
     expect(await hub.remains(experiment)).toEqual([]);
     await expect
-      .poll(async () => (await hub.events(experiment)).map(({ reason }) => String(reason)).sort(), patiently)
-      .toEqual(['CleanedUp', 'Started', 'Succeeded']);
+      .poll(async () => (await hub.events(experiment)).map(({ message }) => String(message)), patiently)
+      .toEqual(['Verdict: passed. Everything that the run made is confirmed gone.']);
     expect(JSON.stringify([experiment, await hub.events(experiment)])).not.toContain('secret-token');
   });
 

@@ -87,8 +87,9 @@ export async function operator(context: Context, options: OperatorOptions): Prom
 
 /** Nearly all that the operator allocates is dead within a request, so a small heap costs it little time. */
 function keepHeapSmall(): void {
-  setFlagsFromString('--semi-space-growth-factor=1');
-  setFlagsFromString('--heap-growing-percent=50');
+  const flags = ['semi-space-growth-factor=1', 'heap-growing-percent=20', 'optimize-for-size'];
+  // The optimising compiler's working memory is 10 MB, and the operator mostly waits for the API server.
+  for (const flag of [...flags, 'no-opt']) setFlagsFromString(`--${flag}`);
 }
 
 function jsonLog({ stdout }: Context, level: string): Log {

@@ -118,7 +118,7 @@ export async function seriesHistory(
   options: HistoryOptions,
   isOneOfMany = false,
 ): Promise<History> {
-  const shown = runs.map(({ name: label, time, commit, id, dir, verdict, message }: Run): HistoryRun => ({
+  const shown = runs.map(({ name: label, time, commits: [commit], id, dir, verdict, message }: Run): HistoryRun => ({
     label,
     time,
     commit,

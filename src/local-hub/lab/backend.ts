@@ -1,4 +1,5 @@
 // The lab as a backend. Clients load this file, and none of the code that runs a lab.
+import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { minute } from '../../api/duration.ts';
 import { snapshot } from '../../packaging/snapshot.ts';
@@ -26,7 +27,8 @@ export function labBackend(settings: LabSettings): Backend {
     async install(images, { progress, signal }) {
       const problems = prerequisites(settings);
       if (problems.length > 0) throw new LocalHubError(problems.join('\n'));
-      const installer = { settings, progress, signal };
+      const installer = { settings, progress, signal: AbortSignal.any(signal ? [signal] : []) };
+      setMaxListeners(0, installer.signal);
       const wanted = [...new Set([...images, ...nodeImages, ...hubImages].filter(isLocalImage))];
       await allSettledOrThrow([
         ensureTools(settings, progress, signal),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -34,6 +35,7 @@ export async function ensureServerTools(
 export async function ensureTools(settings: LabSettings, progress: Progress, signal?: AbortSignal): Promise<Toolbox> {
   const failure = new AbortController();
   const installer = { settings, progress, signal: AbortSignal.any([failure.signal, ...(signal ? [signal] : [])]) };
+  setMaxListeners(0, installer.signal);
   const installs = [
     ensureArgoWorkflows(installer),
     ensureCondaPackages(installer, 'lab', condaSpecs),

@@ -2,7 +2,7 @@
 import type { Experiment } from '../../api/experiment/experiment.ts';
 import { areTargetsRemoved } from '../../api/experiment/status.ts';
 import type { AnyAction, OwnAction } from '../../lifecycle/actions.ts';
-import { runEvents } from '../../lifecycle/events.ts';
+import { experimentEvents } from '../../lifecycle/events.ts';
 import type { Action, Observed } from '../../lifecycle/experiment/observed.ts';
 import { mustWriteFirst, planExperiment } from '../../lifecycle/experiment/plan.ts';
 import { isFinished } from '../../lifecycle/owned.ts';
@@ -25,7 +25,7 @@ export function experimentKind(
     plan: planExperiment,
     mustWriteFirst,
     execute: (experiment, action, state) => new Executor(context, state, experiment).execute(action),
-    events: runEvents,
+    events: experimentEvents,
     needsHub,
     isFinished,
     redactStatus: (stored, planned, state) => state.maskStatus(stored, planned),

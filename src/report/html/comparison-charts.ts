@@ -195,7 +195,7 @@ export function trialsLegend(result: ComparisonReport): Markup {
   const variants = result.variants.map((label, index) => ({
     look: seriesClass(index),
     key: html`<path d="${shapeOf(index)[1]}" fill="currentColor" />`,
-    label: index ? label : `${label} (baseline)`,
+    label: index || label === 'baseline' ? label : `${label} (baseline)`,
   }));
   const band = html`<rect width="24" height="12" fill="currentColor" opacity=".16" />${stroked('M12-1v14', 2)}`;
   const median = result.summaries.some(({ interval }) => interval)

@@ -78,7 +78,7 @@ function changesSection(result: ComparisonReport): Section {
   const headings = ['Metric', 'Verdict', '>Median', '>Change', '95% interval against the margin', '>Adjusted p'];
   return {
     title: 'Changes',
-    note: `Against the baseline, ${result.baseline}. ${termsOf(result).join(' ')}`,
+    note: `Against the baseline${result.baseline === 'baseline' ? '' : `, ${result.baseline}`}. ${termsOf(result).join(' ')}`,
     body: [table(headings, rows, 'forest'), notesOf(result).map((note) => html`<p class="note">${note}</p>`)],
   };
 }

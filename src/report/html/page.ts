@@ -65,6 +65,7 @@ export function table(headings: string[], rows: Content[][], name = ''): Content
 /** Pairs whose value is missing are left out. */
 export function definitions(pairs: [term: Content, value: Content][]): Markup {
   const known = pairs.filter(([, value]) => (Array.isArray(value) ? value.length : value));
+  if (known.length === 0) return html``;
   return html`<dl>
     ${known.map(
       ([term, value]) =>

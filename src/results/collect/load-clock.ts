@@ -5,7 +5,7 @@ import type { Kube } from '../../kube/client.ts';
 import { pathOf } from '../../kube/objects.ts';
 import { watch } from '../../kube/watch.ts';
 import { k6ParametersAnnotation } from '../../workflows/k6/inputs.ts';
-import { loadMarks } from '../../workflows/k6/run-script.ts';
+import { loadMarks, loadReadyAnnotation } from '../../workflows/k6/run-script.ts';
 import { isArgoContainer, type Pod, pods, workflowLabel } from './target.ts';
 
 const markPattern = new RegExp(`(${loadMarks.start}|${loadMarks.end})(\\d{13})`);
@@ -17,7 +17,7 @@ export type LoadClockOptions = {
   usesK6: boolean;
   /** Called as each load starts or ends. */
   onMark(this: void): void;
-  /** Called when an interleaved load is ready, and waits for the others of its round. `ended` fires with its end. */
+  /** Called when an interleaved load is ready, and waits for the others of its round. `ended` fires with its end. Never rejects. */
   onWaiting?(this: void, pod: Pod, ended: AbortSignal): Promise<void>;
 };
 
@@ -28,6 +28,9 @@ export class LoadClock {
   readonly #options: LoadClockOptions;
   readonly #stopped = new AbortController();
   readonly #followed = new Set<string>();
+  readonly #waiting = new Set<string>();
+  /** An interleaved trial has only one load. */
+  readonly #ended = new AbortController();
 
   constructor(hub: Kube, options: LoadClockOptions) {
     this.#hub = hub;
@@ -40,10 +43,15 @@ export class LoadClock {
 
   stop(): void {
     this.#stopped.abort();
+    this.#ended.abort();
   }
 
   #see(pod: Pod): void {
     const { uid = '', annotations } = pod.metadata;
+    if (annotations?.[loadReadyAnnotation] && !this.#waiting.has(uid)) {
+      this.#waiting.add(uid);
+      void this.#options.onWaiting?.(pod, this.#ended.signal);
+    }
     const step = pod.status?.containerStatuses?.find(({ name, state }) => !isArgoContainer(name) && !state?.waiting);
     const { startedAt } = (step?.state?.running ?? step?.state?.terminated ?? {}) as { startedAt?: string };
     if (!startedAt || this.#followed.has(uid)) return;
@@ -67,18 +75,12 @@ export class LoadClock {
       stream: true,
       idleMs: 0,
     });
-    const ended = new AbortController();
-    try {
-      for await (const line of createInterface({ input: log })) {
-        if (line.includes(loadMarks.waiting)) await this.#options.onWaiting?.(pod, ended.signal);
-        const [, mark, time] = markPattern.exec(line) ?? [];
-        if (mark === loadMarks.start) this.#began(Number(time));
-        if (mark !== loadMarks.end) continue;
-        this.#options.onMark();
-        ended.abort();
-      }
-    } finally {
-      ended.abort();
+    for await (const line of createInterface({ input: log })) {
+      const [, mark, time] = markPattern.exec(line) ?? [];
+      if (mark === loadMarks.start) this.#began(Number(time));
+      if (mark !== loadMarks.end) continue;
+      this.#options.onMark();
+      this.#ended.abort();
     }
   }
 

@@ -5,8 +5,10 @@ import { k6SlicesKey } from './inputs.ts';
 export const loadMarks = {
   start: 'petri: the load starts at ',
   end: 'petri: the load ends at ',
-  waiting: 'petri: the load waits for those of the other variants',
 };
+
+/** A pod gives itself this annotation once its interleaved load is ready. Its log can be read only a second later. */
+export const loadReadyAnnotation = 'experiments.illm.io/load-ready';
 
 /**
  * Unpacks the test's files, then runs k6 three times: to wait for the URL, to apply the load, and to judge the load.
@@ -41,7 +43,7 @@ prepare() {
 }
 
 # The arguments are further flags for k6. Its log goes on to the pod's, and its samples into the timeline.
-# k6 would wait for ever on a pipe that nothing reads.
+# k6 would wait for ever on a pipe that nothing reads. The reader gives way to k6, whose requests it would delay.
 load() {
   set -- "$@" --env "URL=$(cat url)" --summary-export="$work/export.json"
   set -- "$@" --out csv=fileName=/dev/fd/3,timeFormat=unix_milli,saveInterval=$flush
@@ -51,7 +53,7 @@ load() {
       cd "$(dirname "$entry")" && run "$@" "./$(basename "$entry")" 2>&1
       echo $? >"$work/code"
     ) | awk '{ print; fflush() } /^time="[^"]*" level=error / && !/ source=console$/ && errors++ < 200 { print >"errors.log" }' >&4
-  } 3>&1 | { awk -f timeline.awk >timeline.txt || cat >/dev/null; }
+  } 3>&1 | { sh -c 'renice -n 10 -p $$ >/dev/null 2>&1; exec awk -f timeline.awk' >timeline.txt || cat >/dev/null; }
 } 4>&1
 
 judge() {

@@ -37,7 +37,7 @@ export function runners() {
   });
 }
 
-export const sayReady = () => call('PATCH', '/pods/' + podName, { metadata: { annotations: { [readyKey]: String(Date.now()) } } }).status === 200;
+export const sayReady = (key = readyKey) => call('PATCH', '/pods/' + podName, { metadata: { annotations: { [key]: String(Date.now()) } } }).status === 200;
 
 export const mayStartLoad = () => call('GET', '/configmaps/${loadStartName}').status === 200;
 

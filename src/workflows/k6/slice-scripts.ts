@@ -1,12 +1,12 @@
 // The programs with which the `k6-http` pods of an interleaved round take turns. Each pod loads one variant, and works
 // out from the clock and a shared seed which slices of time are its own.
-import { loadMarks } from './run-script.ts';
+import { loadMarks, loadReadyAnnotation } from './run-script.ts';
 
 /** `meet.js` runs beside the paused load. It has k6 run `setup`, and starts the load when the operator says so. */
 export const meetScript = String.raw`
 import { sleep } from 'k6';
 import http from 'k6/http';
-import { mayStartLoad } from './hub.js';
+import { mayStartLoad, sayReady } from './hub.js';
 
 const k6 = 'http://127.0.0.1:6565/v1/';
 const pausedBeforeRun = 4;
@@ -25,7 +25,8 @@ export function setup() {
   until(() => http.get(k6 + 'status').json().data.attributes.status >= pausedBeforeRun);
   const prepared = http.post(k6 + 'setup', null, { timeout: '24h' });
   if (prepared.status !== 200) return 'the script threw ' + prepared.json().errors[0].detail.split('\n')[0];
-  console.log('${loadMarks.waiting}');
+  console.log('petri: the load waits for those of the other variants');
+  until(() => sayReady('${loadReadyAnnotation}'));
   until(mayStartLoad);
   http.patch(k6 + 'status', JSON.stringify({ data: { type: 'status', id: 'default', attributes: { paused: false } } }));
 }
@@ -119,6 +120,10 @@ const loadStart = new Gauge('petri_load_start');
 const waited = new Counter('petri_waited_ms');
 // k6's own iteration_duration includes the wait for a slice.
 const took = new Trend('petri_iteration_ms');
+
+// A garbage collection in k6 stalls whichever variant has the turn. Go collects once its heap has doubled, so memory
+// that is allocated and never touched makes collections rare, at a fixed cost.
+export const ballast = __VU === 1 && JSON.parse(open('./settings.json')).slices ? new ArrayBuffer(256 * 2 ** 20) : undefined;
 
 // An iteration belongs to the variant that it started on, however late it ends. One that ends late slows the next
 // variant, so a user starts none where a recent slow one, such as one that met a garbage collection, would not fit.

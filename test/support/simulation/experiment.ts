@@ -83,11 +83,13 @@ export class ExperimentSimulation implements Scene {
   #faultRate: number;
   #meddleRate: number;
   readonly #dice: Dice;
+  readonly #isBacklogged: boolean;
   #process: Process;
   #violation: unknown;
 
   constructor(seed: number) {
     this.#dice = new Dice(seed);
+    this.#isBacklogged = seed % 3 === 0;
     this.fate = this.chance(0.55) ? 'all is well' : this.pick(fates);
     this.#faultRate = this.pick([0, 0.03, 0.1, 0.25]);
     this.#meddleRate = this.pick([0, 0.005, 0.03]);
@@ -237,6 +239,7 @@ export class ExperimentSimulation implements Scene {
       clusters,
       now: () => this.now,
       assertLeading() {},
+      isBacklogged: () => this.#isBacklogged && this.#dice.chance(0.8),
       admit: (experiment) =>
         admit(experiment, {
           hub: { get: async () => undefined },

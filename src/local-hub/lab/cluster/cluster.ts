@@ -42,8 +42,14 @@ export type LabContext = {
   log(text: string): void;
 };
 
-// A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
-const untaintedNode = { 'disable-admission-plugins': 'TaintNodesByCondition' };
+const serverFlags = {
+  // A node's loss is the supervisor's to report. Left to Kubernetes, a new node would stay tainted for seconds.
+  'disable-admission-plugins': 'TaintNodesByCondition',
+  // The server has one user, and its plain limits on requests in flight cost less.
+  'enable-priority-and-fairness': false,
+};
+// The programs' heaps are small, and collecting them a third as often saves a fifth of their start-up's CPU time.
+const goRuntime = { GOGC: '300' };
 const controllers = {
   controllers: '*,-node-lifecycle-controller',
   // At the default of 15 s, a short load could end before an autoscaler has looked at its new metrics.
@@ -140,7 +146,7 @@ export class Cluster {
     if (slot === hubSlot) folders[snapshotMount] = state.snapshots;
     const enter = async (): Promise<Sandbox> => {
       const sandbox = await createSandbox({
-        tools,
+        tools: { ...tools, env: { ...tools.env, ...goRuntime } },
         folder,
         setup: nodeSetupScript({ ...facts, folders }),
         died: this.#fail,
@@ -151,7 +157,7 @@ export class Cluster {
       return sandbox;
     };
     const [sandbox, keys] = await allSettledOrThrow([enter(), writeKeys(plane)]);
-    sandbox.start(apiServer(plane, untaintedNode));
+    sandbox.start(apiServer(plane, serverFlags));
     await programs.writeNodeFiles(facts, keys);
     await writeRegistryHosts(programs.registryHostsFolder(folder), registryUrl, settings);
     sandbox.start(programs.containerd(egress?.env ?? {}));
