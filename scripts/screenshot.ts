@@ -1,4 +1,4 @@
-// Takes the README's pictures from a result folder: npx tsx scripts/screenshot.ts DIR [PREFIX]
+// Takes the README's pictures of a report from a result folder: npx tsx scripts/screenshot.ts DIR [PREFIX]
 import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { packagePath } from '../src/system/package.ts';

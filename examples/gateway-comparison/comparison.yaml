@@ -12,7 +12,8 @@ spec:
           - app: backend
     workflow:
       template: k6-http
-      params: {users: "10", duration: 6s}
+      # With more users, k6 itself would be the limit on a small machine, and would hide what each proxy adds.
+      params: {users: "1", duration: 4s}
   matrix:
     - apps: [nginx, traefik, caddy]
   method: interleaved

@@ -10,12 +10,12 @@ spec:
       - name: app
         cluster: {type: local}
     workflow:
-      template: s3-round-trip
-      params: {objects: "100", bytes: "65536"}
+      template: k6-http
+      params: {file: round-trip.js, port: "30900"}
   matrix:
     - apps: [minio, seaweedfs]
-  method: paired
+  method: interleaved
   trials: 10
   metrics:
-    - {name: s3.write_ms, unit: ms, better: lower}
-    - {name: s3.read_ms, unit: ms, better: lower}
+    - {name: write_time.p50, unit: ms, better: lower}
+    - {name: read_time.p50, unit: ms, better: lower}

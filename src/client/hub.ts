@@ -17,6 +17,7 @@ import { InputError, messageOf } from '../system/errors.ts';
 import { clearAfterDeadHub } from './dead-hub.ts';
 import { hubConfigFrom } from './hub-config.ts';
 import { describeUndownloaded } from './results/undownloaded-text.ts';
+import type { ReleaseOptions } from '../local-hub/protocol.ts';
 import { flagsFor, isRemote, type Session, settingsFor } from './session.ts';
 
 export type HubConnection = {
@@ -34,7 +35,7 @@ export type HubConnection = {
   /** Fires, with the cause, if the local hub dies. */
   lost: AbortSignal;
   /** Releases the hub. A local hub that nothing else needs is gone by the time this resolves. */
-  close(): Promise<Release>;
+  close(options?: ReleaseOptions): Promise<Release>;
 };
 
 /** There is no such hub, or the hub has no record of that name. */
@@ -103,8 +104,8 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
     kube.close();
     lost.abort(new Error(cause));
   });
-  async function release(): Promise<Release> {
-    const own = await attached.release();
+  async function release(options?: ReleaseOptions): Promise<Release> {
+    const own = await attached.release(options);
     if (!own.stopped) return own;
     const outside = await clearAfterDeadHub(settingsFor(session), {});
     if (outside.leftovers.length > 0) session.reportLeftovers(outside.leftovers);
@@ -120,9 +121,9 @@ function localHub(session: Session, attached: AttachedHub): HubConnection {
     config: configReader(kube, session),
     snapshot: (folder) => attached.snapshot(folder),
     lost: lost.signal,
-    close() {
+    close(options) {
       kube.close();
-      return (released ??= release());
+      return (released ??= release(options));
     },
   };
 }
@@ -188,6 +189,6 @@ export async function withHubContext<T>(
     const lookup = hub ? hubLookup(hub.kube, namespace) : nothingOnHub;
     return await work({ lookup, config: (await hub?.config()) ?? localDefaults() }, hub?.kube);
   } finally {
-    await hub?.close();
+    await hub?.close({ endedNothing: true });
   }
 }

@@ -11,7 +11,10 @@ import { socketName } from './state.ts';
 
 export type Attachment = Needs & { type: 'attach'; keep: boolean };
 
-export type ClientMessage = Attachment | { type: 'release' } | { type: 'down' };
+/** `endedNothing` spares the wait for the operator to see what the client has seen. */
+export type ReleaseOptions = { endedNothing?: boolean };
+
+export type ClientMessage = Attachment | ({ type: 'release' } & ReleaseOptions) | { type: 'down' };
 
 export type SupervisorMessage =
   | { type: 'hello'; hub: HubType; offline: boolean; networkNamespace: number; supervisor?: ProcessIdentity }

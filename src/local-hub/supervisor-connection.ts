@@ -9,7 +9,7 @@ import { within } from '../system/wait.ts';
 import { type Backend, type HubType, LocalHubError, type Removal } from './backend.ts';
 import { isLocalImage } from './images/names.ts';
 import { KindFolder } from './kind/folder.ts';
-import type { SupervisorMessage, ToSupervisor } from './protocol.ts';
+import type { SupervisorMessage, ToSupervisor, ReleaseOptions } from './protocol.ts';
 import type { LabSettings } from './settings.ts';
 import { removeIfUnowned, type StateFolder } from './state.ts';
 
@@ -44,7 +44,7 @@ export type AttachedHub = {
   /** Resolves with the cause if the hub fails, or is removed before `release`. */
   failure: Promise<string>;
   /** Where that ends the lab, resolves once it is gone. */
-  release(): Promise<Release>;
+  release(options?: ReleaseOptions): Promise<Release>;
 };
 
 export type Release = Removal & { stopped: boolean };
@@ -109,8 +109,8 @@ export class SupervisorConnection {
     }
   }
 
-  async end(request: 'release' | 'down'): Promise<Release> {
-    this.#channel.send({ type: request });
+  async end(request: 'release' | 'down', options?: ReleaseOptions): Promise<Release> {
+    this.#channel.send({ type: request, ...options });
     const hello = await this.#hello();
     const answer = hello && (await answerWithin(this.#backend.removalMs, this.#next('released', 'removed')));
     // A supervisor that is stuck still has the lock, so the record names that process.
@@ -136,8 +136,8 @@ export class SupervisorConnection {
     return undefined;
   }
 
-  #leave(): Promise<Release> {
-    return (this.#left ??= this.end('release'));
+  #leave(options?: ReleaseOptions): Promise<Release> {
+    return (this.#left ??= this.end('release', options));
   }
 
   async #greet({ start }: AttachOptions): Promise<void> {
@@ -176,7 +176,7 @@ export class SupervisorConnection {
       credentialsFor: (cluster) =>
         this.#backend.credentialsFor(cluster) ?? new KindFolder(this.#settings).credentialsFor(cluster),
       snapshot: (folder) => this.#backend.snapshot(folder),
-      release: () => this.#leave(),
+      release: (options) => this.#leave(options),
     };
   }
 

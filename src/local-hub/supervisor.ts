@@ -6,7 +6,7 @@ import { tryLock } from '../system/lock.ts';
 import { identify, ownNetworkNamespace } from '../system/process-identity.ts';
 import { until } from '../system/wait.ts';
 import type { Backend, Hooks, RunningHub, RunningOperator } from './backend.ts';
-import { type Attachment, listen, type SupervisorMessage, type ToClient } from './protocol.ts';
+import { type Attachment, listen, type ReleaseOptions, type SupervisorMessage, type ToClient } from './protocol.ts';
 import type { LabSettings } from './settings.ts';
 import { StateFolder } from './state.ts';
 
@@ -96,7 +96,7 @@ class Supervisor {
     for (let message = await client.receive(); message; message = await client.receive()) {
       // Ignore `attach` during shutdown. The client then gets `removed` and starts a new hub.
       if (message.type === 'attach' && !this.#isEnding) void this.#attach(client, message);
-      if (message.type === 'release') await this.#release(client);
+      if (message.type === 'release') await this.#release(client, message);
       if (message.type === 'down') this.fail('The local hub was removed by `petri down`.');
     }
     this.#connected.delete(client);
@@ -139,10 +139,11 @@ class Supervisor {
     }
   }
 
-  async #release(client: ToClient): Promise<void> {
+  async #release(client: ToClient, { endedNothing }: ReleaseOptions): Promise<void> {
     this.#detach(client);
     const isDecided = (): boolean => this.#isEnding || this.#isWanted() || !this.#isBusy();
-    await until('the operator', isDecided, { timeoutMs: settleMs, everyMs: 10 }).catch(() => undefined);
+    if (!endedNothing)
+      await until('the operator', isDecided, { timeoutMs: settleMs, everyMs: 10 }).catch(() => undefined);
     this.#endIfIdle();
     if (!this.#isEnding) client.send({ type: 'released' });
   }

@@ -22,7 +22,7 @@ export async function releaseHub<T extends Followed>(session: Session, hub: HubC
   const done = ({ status }: T): boolean => isTeardownFinished(status) || isHeld(status);
   let run = isRemote(session) && !done(seen) ? await follow(hub, seen, session, done) : seen;
   if (!isHeld(run.status) && hub.credentials) session.progress('Removing', 'releasing the local hub');
-  let release = await hub.close();
+  let release = await hub.close({ endedNothing: isHeld(run.status) });
   if (!release.stopped && !done(run) && !isRemote(session)) {
     const again = await openHub(session);
     try {

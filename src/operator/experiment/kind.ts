@@ -45,7 +45,7 @@ function needsHub({ spec, status }: Experiment): boolean {
 
 /** Nothing watches a target, so the actions that wait for its objects to go are repeated at a steady pace. */
 function retryDelayMs({ type }: AnyAction, count: number): number | undefined {
-  if (type === 'replacePods' || type === 'prepareFaults') return Math.min(2000, 100 + 10 * count);
+  if (type === 'replacePods' || type === 'prepareFaults') return Math.min(2000, 30 + 10 * count);
   const polls = type === 'drainCluster' || type === 'shortenGrace' || type === 'emptyNamespaces';
   return polls ? Math.min(backoffMs(count), 50 * (count + 1)) : undefined;
 }

@@ -108,6 +108,18 @@ function chart({ Plot, draw }: Plotter, history: History, metric: MetricHistory,
   return figure(metric.name, [unitName(scale), every > 1 && `one run in ${every}`].filter(Boolean).join(', '), svg);
 }
 
+/** The latest change, and the largest too, which a small one after it must not hide. */
+function headlines(history: History, turns: Turn[]): string[] {
+  const all = turns.flatMap(({ steps }) => steps);
+  const [largest] = all.toSorted((a, b) => Math.abs(b.step.change ?? 0) - Math.abs(a.step.change ?? 0));
+  const [latest] = turns.toSorted((a, b) => b.first - a.first);
+  const earlier = largest && !latest?.steps.includes(largest) ? [largest] : [];
+  return [...(latest?.steps.slice(0, 1) ?? []), ...earlier].map(
+    ({ metric, step }) =>
+      `${metric.name} changed by ${stepText(metric, step).size} at ${runText(history, step.first)}.`,
+  );
+}
+
 function turnBlock(history: History, turn: Turn, links: HistoryLinks): Markup {
   const rows = turn.steps.map(({ metric, step }) => {
     const { size, interval, levels } = stepText(metric, step);
@@ -171,7 +183,7 @@ export async function historyPage(history: History, links: HistoryLinks): Promis
     latest && first
       ? {
           ...stepJudgement(first.metric, first.step),
-          cause: `${first.metric.name} changed by ${stepText(first.metric, first.step).size} at ${runText(history, latest.first)}. ${caveats.join(' ')}`,
+          cause: [...headlines(history, turns), ...caveats].join(' '),
         }
       : {
           tone: isShort ? ('unsure' as const) : ('same' as const),

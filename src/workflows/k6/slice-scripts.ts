@@ -121,10 +121,6 @@ const waited = new Counter('petri_waited_ms');
 // k6's own iteration_duration includes the wait for a slice.
 const took = new Trend('petri_iteration_ms');
 
-// A garbage collection in k6 stalls whichever variant has the turn. Go collects once its heap has doubled, so memory
-// that is allocated and never touched makes collections rare, at a fixed cost.
-export const ballast = __VU === 1 && JSON.parse(open('./settings.json')).slices ? new ArrayBuffer(256 * 2 ** 20) : undefined;
-
 // An iteration belongs to the variant that it started on, however late it ends. One that ends late slows the next
 // variant, so a user starts none where a recent slow one, such as one that met a garbage collection, would not fit.
 export function turnTaker(slices, warmupMs) {
