@@ -96,7 +96,7 @@ describe('plan', () => {
     async (type) => {
       const { code, out, err } = await petriIn('', ['plan', packagePath('examples/hello-app'), '--cluster', type]);
       expect(code).toBe(0);
-      expect(documentsOf(out).map(({ kind }) => kind)).toContain('Cluster');
+      expect(documentsOf(out).map(({ kind }) => kind)).toContain(type === 'vcluster' ? 'Application' : 'Cluster');
       expect(err).toContain('exists only on local and kind clusters');
       expect(err.includes('placeholder')).toBe(type !== 'vcluster');
     },

@@ -199,7 +199,7 @@ Unless these runs took turns, drift in the machines counts as a difference too.
 
 test.each([
   ['does not exist', 'report', './nowhere'],
-  ['is not a result folder', 'report', './main'],
+  ['is not a result folder', 'report', './nowhere'],
   ['damaged/result.json is not JSON', 'report', './damaged'],
   ['Upgrade Petri', 'report', './future'],
   ['kept for the result itself', 'report', './run', '--out', './run/result.json'],

@@ -17,7 +17,7 @@ beforeAll(async () => {
   const { code, stderr } = await workspace.petri('up');
   if (code !== 0) throw new Error(stderr);
   const kubeconfig = workspace.write('hub.yaml', (await workspace.petri('kubeconfig')).stdout);
-  hub = new Kube(await userConnection({ kubeconfig }));
+  hub = new Kube(await userConnection({ kubeconfig, env: {} }));
 });
 
 afterAll(async () => {

@@ -87,7 +87,7 @@ async function runIn(root: string, { params, files, env, hasFaults, slices }: K6
 
   if (slices) {
     write(`petri/inputs/${k6SlicesKey}`, JSON.stringify(slices));
-    write('petri/programs/hub.js', 'export const mayStartLoad = () => true;');
+    write('petri/programs/hub.js', 'export const mayStartLoad = () => true, sayReady = () => true;');
     // A pod has a network of its own.
     const port = String(await freePort());
     for (const file of ['run.sh', 'meet.js', 'release.js'].map((name) => `petri/programs/${name}`))
