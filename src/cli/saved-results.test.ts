@@ -48,6 +48,7 @@ beforeAll(async () => {
   const broken = trials.map((trial) => (trial.number === 5 ? { ...trial, outcome: 'failed' as const } : trial));
   const doubled = trials.map((trial) => ({ ...trial, values: { ...trial.values, p95: 2 * trial.values!.p95! } }));
   await writeFolder(root, {
+    'notes/todo.txt': 'Measure again.',
     ...runs('main', 10),
     ...runs('branch', 12, () => ({ petriVersion: '0.2.0' })),
     ...runs('flaky', 10, (index) => (index ? {} : { verdict: 'failed', message: 'out of memory' })),
@@ -199,7 +200,7 @@ Unless these runs took turns, drift in the machines counts as a difference too.
 
 test.each([
   ['does not exist', 'report', './nowhere'],
-  ['is not a result folder', 'report', './nowhere'],
+  ['is not a result folder', 'report', './notes'],
   ['damaged/result.json is not JSON', 'report', './damaged'],
   ['Upgrade Petri', 'report', './future'],
   ['kept for the result itself', 'report', './run', '--out', './run/result.json'],
