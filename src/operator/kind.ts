@@ -37,6 +37,8 @@ export type Kind<T extends StoredObject, State extends ReconcileState, Observed,
   needsHub(object: T): boolean;
   /** Whether only the object's TTL remains, so that its state can be dropped. */
   isFinished(object: T): boolean;
+  /** Whether another status will follow this one with no user's doing. Only then can a write be put off. */
+  isUnderWay?(status: StatusOf<T>): boolean;
   /** The status to write in place of the planned one. */
   redactStatus?(stored: T, planned: StatusOf<T>, state: State): StatusOf<T>;
   beforeStatusWrite?(stored: T, next: T): Promise<void>;

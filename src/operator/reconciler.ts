@@ -102,7 +102,7 @@ export class Reconciler<T extends StoredObject, State extends ReconcileState, Ob
     const { now, isBacklogged } = this.#context;
     const { status: over } = stored;
     const until = state.unwritten?.until ?? now() + mergeWindowMs;
-    if (!over || !isBacklogged?.() || now() >= until || this.kind.isFinished(stored)) return undefined;
+    if (!over || !isBacklogged?.() || now() >= until || !this.kind.isUnderWay?.(status)) return undefined;
     if (!mergePatch(over, status) || this.kind.events(over, status).length > 0) return undefined;
     state.unwritten = { status, over, until };
     return until;

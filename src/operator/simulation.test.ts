@@ -24,3 +24,11 @@ test('all three kinds keep their promises through crashes, lost replies, stale c
     expect(outcomes[outcome], outcome).toBeGreaterThan(5);
   }
 }, 300_000);
+
+test.each([
+  ['held', 507_768],
+  ['cleaned up', 65_259],
+])('under a backlog, no write is put off for a run that is %s', async (_, seed) => {
+  const { Experiment } = await simulateSeeds(seed, seed);
+  expect(Experiment!.lifecycles).toBe(1);
+});

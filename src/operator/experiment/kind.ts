@@ -1,6 +1,6 @@
 // How the reconciler handles an Experiment. The decisions are all in lifecycle/experiment.
 import type { Experiment } from '../../api/experiment/experiment.ts';
-import { areTargetsRemoved } from '../../api/experiment/status.ts';
+import { areTargetsRemoved, isHeld } from '../../api/experiment/status.ts';
 import type { AnyAction, OwnAction } from '../../lifecycle/actions.ts';
 import { experimentEvents } from '../../lifecycle/events.ts';
 import type { Action, Observed } from '../../lifecycle/experiment/observed.ts';
@@ -28,6 +28,7 @@ export function experimentKind(
     events: experimentEvents,
     needsHub,
     isFinished,
+    isUnderWay: (status) => !isHeld(status) && !status.timeline?.cleanedUp,
     redactStatus: (stored, planned, state) => state.maskStatus(stored, planned),
     beforeStatusWrite: context.beforeStatusWrite,
     beforeFinalizerRemoval: ({ metadata, spec }) => removeCommandSecret(context.hub, metadata, spec),
