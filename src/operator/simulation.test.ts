@@ -26,9 +26,10 @@ test('all three kinds keep their promises through crashes, lost replies, stale c
 }, 300_000);
 
 test.each([
-  ['held', 507_768],
-  ['cleaned up', 65_259],
-])('under a backlog, no write is put off for a run that is %s', async (_, seed) => {
+  ['under a backlog, no write is put off for a run that is held', 507_768],
+  ['under a backlog, no write is put off for a run that is cleaned up', 65_259],
+  ['no workflow starts on an Application whose update lost its reply', 121_895],
+])('%s', async (_, seed) => {
   const { Experiment } = await simulateSeeds(seed, seed);
   expect(Experiment!.lifecycles).toBe(1);
 });

@@ -186,7 +186,9 @@ export class Executor {
     // The server refuses a patch whose UID is not the object's, so this cannot change another object that has taken the name.
     const metadata = { ...patch.metadata, uid: object.metadata.uid };
     const patched = await hub.patch(cache.resource, child, { ...patch, metadata }).catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
+      if (hasStatus(error, 404)) return;
+      if (child.role === 'application') this.#state.unconfirmedPatches.add(child);
+      throw error;
     });
     const gone = !patched || (patched.metadata.deletionTimestamp && !patched.metadata.finalizers?.length);
     if (gone) cache.forget(object);

@@ -70,6 +70,7 @@ export class Observer {
     };
 
     if (timeline.admitted && !timeline.cleanedUp) {
+      await this.#rereadPatched();
       const { targets, children } = this.#state.desiredObjects(this.#experiment);
       const [found, views] = await Promise.all([
         Promise.all(children.map(async (id) => ({ id, object: await this.#find(id) }))),
@@ -121,6 +122,16 @@ export class Observer {
       );
       return id && !isExpected ? [{ id, object }] : [];
     });
+  }
+
+  /** Otherwise a workflow could start on an Application that looks healthy in the cache, and is being synced. */
+  async #rereadPatched(): Promise<void> {
+    const cache = this.#context.children.cacheFor('application');
+    for (const id of this.#state.unconfirmedPatches) {
+      const live = await this.#context.hub.get(cache.resource, id);
+      if (live) cache.remember(live);
+      this.#state.unconfirmedPatches.delete(id);
+    }
   }
 
   /** A cache can lag behind a write whose reply was lost, so where an absence has consequences it is read live. */

@@ -33,6 +33,8 @@ export class ExperimentState extends ReconcileState {
   readonly results: Results;
   /** Children that a live read found gone after teardown began, when nothing creates them any more. */
   readonly confirmedGone = new Set<ChildId>();
+  /** Applications whose patch failed. The patch may have taken effect all the same, so their cached state proves nothing. */
+  readonly unconfirmedPatches = new Set<ChildId>();
   /** Targets whose `create` has not returned, so that `absent` would prove nothing. */
   readonly creating = new Set<string>();
   readonly maskStatus: MaskStatus = statusMasker();
