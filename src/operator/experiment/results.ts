@@ -96,7 +96,12 @@ function startMeters(
     });
     meters.isLoadReady = true;
   }
-  meters.clock = new LoadClock(hub, { ...workflow, onMark: () => sampler?.sampleNow(), onWaiting });
+  meters.clock = new LoadClock(hub, {
+    ...workflow,
+    onStart: (time) => void sampler?.loadStarted(time),
+    onEnd: () => void sampler?.loadEnded(),
+    onWaiting,
+  });
   return meters;
 }
 

@@ -15,8 +15,9 @@ export type LoadClockOptions = {
   workflow: string;
   /** Without k6, the load starts with the first step's container. */
   usesK6: boolean;
-  /** Called as each load starts or ends. */
-  onMark(this: void): void;
+  /** Called once a load has started, with the time at which it did. */
+  onStart(this: void, time: number): void;
+  onEnd(this: void): void;
   /** Called when an interleaved load is ready, and waits for the others of its round. `ended` fires with its end. Never rejects. */
   onWaiting?(this: void, pod: Pod, ended: AbortSignal): Promise<void>;
 };
@@ -79,7 +80,7 @@ export class LoadClock {
       const [, mark, time] = markPattern.exec(line) ?? [];
       if (mark === loadMarks.start) this.#began(Number(time));
       if (mark !== loadMarks.end) continue;
-      this.#options.onMark();
+      this.#options.onEnd();
       this.#ended.abort();
     }
   }
@@ -87,6 +88,6 @@ export class LoadClock {
   #began(time: number): void {
     this.startedAt = Math.min(this.startedAt ?? time, time);
     // A load says so before its warm-up or its first scenario's delay.
-    setTimeout(this.#options.onMark, Math.min(2 ** 31 - 1, Math.max(0, time - Date.now()))).unref();
+    setTimeout(this.#options.onStart, Math.min(2 ** 31 - 1, Math.max(0, time - Date.now())), time).unref();
   }
 }

@@ -8,8 +8,11 @@ import type { Track, Usage } from './usage.ts';
 
 export type CostReadings = Readings & { workloads: WorkloadCost[] };
 
-/** In seconds. A reading this near to a load's edge counts as taken there. */
+/** In seconds. A reading this near to a load's edge tells of the load's rate. */
 const nearEdge = 0.25;
+
+/** In seconds. A reading this near counts as taken at the edge. */
+const atEdge = 0.05;
 
 /** In cores. */
 const idle = 0.001;
@@ -39,7 +42,7 @@ export function counterGain(points: Points, window: Window): number | undefined 
   const loadRate = inner.reduce((sum, each) => sum + each.used, 0) / covered;
   const shares = touching.map((each) => {
     const [within, outside] = [overlap(each), each.end - each.start - overlap(each)];
-    if (outside <= 0) return each.used;
+    if (outside <= Math.min(atEdge, within)) return each.used;
     const neighbour = stretches[stretches.indexOf(each) + (each.start < window.start ? -1 : 1)];
     const weight = within * loadRate;
     const share = weight / (weight + outside * (neighbour ? rateOf(neighbour) : 0)) || 0;

@@ -7,6 +7,7 @@ import { type PodCounters, type Workload, workloadOf } from '../../kube/pods.ts'
 import { messageOf } from '../../system/errors.ts';
 import { type CollectTarget, idleMs, listAcross, type Pod, pods, readAtMost, isPetris } from '../collect/target.ts';
 import type { Points } from '../format.ts';
+import { RecentCpu } from './recent-cpu.ts';
 
 /** One pod over time. `first` and `last` are when it was seen running, and `cpu` counts core-seconds since it was `born`, through any restart. */
 export type Track = {
@@ -29,8 +30,9 @@ export type Usage = {
 };
 
 export type Sampler = {
-  /** For the moment at which a load starts or ends. */
-  sampleNow(): void;
+  /** `time` is in milliseconds since 1970, and has passed. */
+  loadStarted(time: number): Promise<void>;
+  loadEnded(): Promise<void>;
   /** Takes a last reading. It may be called again. */
   finish(): Promise<Usage>;
   stop(): void;
@@ -38,6 +40,8 @@ export type Sampler = {
 
 /** One line of the kubelet's `/metrics/resource`. `time` is when the kubelet measured it, not when it answered. */
 export type Reading = { resource: 'cpu' | 'memory'; namespace: string; pod: string; time: number; value: number };
+
+type Tracked = { pod: Pod; track: Track };
 
 /** In seconds. The rate between two readings that are closer would be mostly noise. */
 const leastGap = 0.2;
@@ -53,6 +57,8 @@ export function sampleUsage(
   const tracks = new Map<string, Track>();
   const failures = new Map<string, string>();
   const forbidden = new Set<CollectTarget>();
+  const lastRunning = new Map<CollectTarget, Tracked[]>();
+  const recent = podCounters && new RecentCpu(() => cpuOf([...lastRunning.values()].flat(), podCounters), signal);
 
   async function sample(target: CollectTarget, atEdge = false): Promise<void> {
     const { kube } = target;
@@ -60,7 +66,9 @@ export function sampleUsage(
     try {
       const all = await listAcross(kube, pods, target.namespaces, signal);
       const running = all.filter((pod) => pod.status?.phase === 'Running' && !isPetris(pod));
-      const byName = new Map(running.map((pod) => [keyOf(pod.metadata), trackOf(pod, target, tracks)]));
+      const tracked = running.map((pod) => ({ pod, track: trackOf(pod, target, tracks) }));
+      lastRunning.set(target, tracked);
+      const byName = new Map(tracked.map(({ pod, track }) => [keyOf(pod.metadata), track]));
       for (const { resource, namespace, pod, time, value } of await readingsOf(kube, running, podCounters, signal)) {
         const points = byName.get(keyOf({ namespace, name: pod }))?.[resource] ?? [];
         const gap = time - (points.at(-1)?.[0] ?? 0);
@@ -82,24 +90,42 @@ export function sampleUsage(
     }
   }
 
+  const sampleAll = (atEdge: boolean): Promise<unknown> => Promise.all(targets.map((each) => sample(each, atEdge)));
   for (const target of targets) void follow(target);
   return {
-    sampleNow: () => void Promise.all(targets.map((target) => sample(target, true))),
+    async loadStarted(time) {
+      const atStart = recent?.pauseAt(time / 1000) ?? [];
+      await sampleAll(true);
+      for (const [track, value] of atStart) track.cpu = withPoint(track.cpu, time / 1000, value);
+    },
+    async loadEnded() {
+      recent?.resume();
+      await sampleAll(true);
+    },
     stop: () => stopped.abort(),
     async finish() {
-      await Promise.all(targets.map((target) => sample(target)));
+      await sampleAll(false);
       stopped.abort();
-      return {
-        since,
-        tracks: [...tracks.values()],
-        targets: targets.map(({ name, components }) => ({
-          name,
-          components: components.map((each) => each.name),
-          failure: failures.get(name),
-        })),
-      };
+      return { since, tracks: [...tracks.values()], targets: targets.map((each) => summaryOf(each, failures)) };
     },
   };
+}
+
+function summaryOf({ name, components }: CollectTarget, failures: Map<string, string>): Usage['targets'][number] {
+  return { name, components: components.map((each) => each.name), failure: failures.get(name) };
+}
+
+function cpuOf(running: Tracked[], podCounters: PodCounters): [Track, number][] {
+  return running.flatMap(({ pod, track }): [Track, number][] => {
+    const counters = podCounters(pod.metadata.uid ?? '', pod.status?.qosClass ?? '');
+    return counters ? [[track, counters.cpu]] : [];
+  });
+}
+
+/** The new point takes the place of any that are too near to it. */
+function withPoint(points: Points, time: number, value: number): Points {
+  const others = points.filter(([at]) => Math.abs(at - time) >= leastGap);
+  return [...others.filter(([at]) => at < time), [time, value], ...others.filter(([at]) => at > time)];
 }
 
 /** Notes that the pod is running now. */
